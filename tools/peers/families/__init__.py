@@ -1,0 +1,27 @@
+"""Every case, with the cases of a family next to each other."""
+
+from families import (
+    attention,
+    elementwise,
+    latency,
+    matmul,
+    norms,
+    primitives,
+    reductions,
+    softmax,
+    tiles,
+    tuning,
+)
+
+CASES = [
+    *primitives.CASES,
+    *elementwise.CASES,
+    *reductions.CASES,
+    *softmax.CASES,
+    *norms.CASES,
+    *tiles.CASES,
+    *matmul.CASES,
+    *attention.CASES,
+    *latency.CASES,
+    *tuning.CASES,
+]
