@@ -1,0 +1,7 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include("${CMAKE_CURRENT_LIST_DIR}/tegula-targets.cmake")
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.24)
+include("${CMAKE_CURRENT_LIST_DIR}/TegulaEmbed.cmake")
+cmake_policy(POP)

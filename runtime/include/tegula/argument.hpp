@@ -1,0 +1,110 @@
+// A kernel's parameters and arguments as run-time values.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <tegula/buffer.hpp>
+#include <tegula/element_type.hpp>
+#include <type_traits>
+#include <vector>
+
+namespace tegula {
+
+/// A parameter as the compiler saw it.
+struct Parameter {
+  std::string name;
+  ParameterKind kind = ParameterKind::Number;
+  ElementType element = ElementType::Other;  ///< A number's type, or that of what a pointer or tensor refers to.
+  bool read_only = false;                    ///< Whether a pointer or tensor refers to `const`.
+  std::size_t bytes = 0;                     ///< The size of the parameter itself.
+  std::vector<int> tile;                     ///< A tensor's tile extents.
+};
+
+namespace detail {
+
+template <class T>
+concept Real = std::is_floating_point_v<T> || std::is_same_v<T, f16> || std::is_same_v<T, bf16> ||
+    std::is_same_v<T, f8e4m3> || std::is_same_v<T, f8e5m2>;
+
+enum class ArgumentKind : std::uint8_t { Pointer, Signed, Unsigned, Real, Bytes, Tensor };
+
+struct ArgumentValue {
+  ArgumentKind kind = ArgumentKind::Pointer;
+  bool read_only = false;
+  ElementType element = ElementType::Other;  // Of a pointer; `Other` passes for any.
+  std::uint64_t integer = 0;
+  double real = 0;
+  Region region;  // What a pointer refers to, or where a struct or a tensor's description lies on the host.
+};
+
+}  // namespace detail
+
+/// One argument of a `DynamicKernel`. It refers to a buffer or struct, and does not own it.
+class Argument {
+ public:
+  Argument(std::nullptr_t = nullptr) noexcept {}
+  explicit Argument(const detail::ArgumentValue& value) noexcept : value_(value) {}
+
+  template <class T>
+  requires std::is_integral_v<T> Argument(T integer)
+  noexcept {
+    value_.kind = std::is_signed_v<T> ? detail::ArgumentKind::Signed : detail::ArgumentKind::Unsigned;
+    value_.integer = static_cast<std::uint64_t>(+integer);
+  }
+  template <detail::Real T>
+  Argument(T real) noexcept {
+    value_.kind = detail::ArgumentKind::Real;
+    value_.real = static_cast<double>(real);
+  }
+  template <class T>
+  Argument(const Pointer<T>& pointer) noexcept {
+    value_.read_only = std::is_const_v<T>;
+    value_.element = element_type_of<T>;
+    value_.region = pointer.region();
+  }
+  template <class T>
+  Argument(const Span<T>& span) noexcept : Argument(Pointer<T>(span)) {}
+  template <class T>
+  Argument(T* raw) noexcept : Argument(Pointer<T>(raw)) {}
+
+  /// Memory whose element type is known only at run time.
+  static Argument pointer(const Span<std::byte>& memory, ElementType element) noexcept {
+    Argument argument(memory);
+    argument.value_.element = element;
+    return argument;
+  }
+  /// A struct, byte for byte.
+  template <class T>
+  static Argument bytes_of(const T& value) noexcept {
+    static_assert(std::is_trivially_copyable_v<T>, "a kernel's parameter is plain data");
+    Argument argument;
+    argument.value_.kind = detail::ArgumentKind::Bytes;
+    argument.value_.region = {const_cast<T*>(&value), sizeof(T)};
+    return argument;
+  }
+
+  [[nodiscard]] const detail::ArgumentValue& value() const noexcept { return value_; }
+
+ private:
+  detail::ArgumentValue value_;
+};
+
+/// A view of a launch's arguments: a braced list, a vector or an array.
+class Arguments {
+ public:
+  Arguments() = default;
+  Arguments(const Argument* first, std::size_t count) noexcept : first_(first), count_(count) {}
+  Arguments(std::initializer_list<Argument> list) noexcept : Arguments(list.begin(), list.size()) {}
+  Arguments(const std::vector<Argument>& list) noexcept : Arguments(list.data(), list.size()) {}
+
+  [[nodiscard]] const Argument* begin() const noexcept { return first_; }
+  [[nodiscard]] const Argument* end() const noexcept { return first_ + count_; }
+  [[nodiscard]] std::size_t size() const noexcept { return count_; }
+  const Argument& operator[](std::size_t index) const noexcept { return first_[index]; }
+
+ private:
+  const Argument* first_ = nullptr;
+  std::size_t count_ = 0;
+};
+
+}  // namespace tegula

@@ -1,0 +1,14 @@
+// The host API: devices, streams, buffers and kernels.
+#pragma once
+#include <tegula/buffer.hpp>
+#include <tegula/cache.hpp>
+#include <tegula/device.hpp>
+#include <tegula/dsl/numbers.hpp>
+#include <tegula/dynamic_kernel.hpp>
+#include <tegula/error.hpp>
+#include <tegula/graph.hpp>
+#include <tegula/kernel.hpp>
+#include <tegula/source.hpp>
+#include <tegula/stream.hpp>
+
+namespace tg = tegula;
