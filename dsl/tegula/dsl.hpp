@@ -1,0 +1,23 @@
+// The tile language. It is freestanding: one standard header would cost more to compile than a whole kernel.
+#pragma once
+
+#include "dsl/grid.hpp"
+#include "dsl/memory.hpp"
+
+// A run-time compile includes only the families that the kernel's text names.
+#ifndef TG_FAMILIES_NAMED
+#include "dsl/families/argmax.hpp"
+#include "dsl/families/atomics.hpp"
+#include "dsl/families/axes.hpp"
+#include "dsl/families/debug.hpp"
+#include "dsl/families/maths.hpp"
+#include "dsl/families/random.hpp"
+#include "dsl/families/ranges.hpp"
+#include "dsl/families/rearrange.hpp"
+#include "dsl/families/reduce.hpp"
+#include "dsl/families/scan.hpp"
+#endif
+
+#include "dsl/capture.hpp"
+
+namespace tg = tegula;

@@ -1,0 +1,172 @@
+// Loads and stores of a tile on a GPU: as vectors along one axis where that is safe, and lane by lane elsewhere.
+#pragma once
+
+#include "addresses.hpp"
+
+namespace tegula::detail {
+
+/// How a thread's registers make up vectors along an axis.
+struct Vectors {
+  int adjacent;  // registers in a row along the axis
+  int width;     // lanes in a vector
+  int step;      // between the registers of one
+
+  constexpr Vectors(Dims dims, Layout layout, int back, int element_bytes, bool possible)
+      : adjacent(0), width(0), step(0) {
+    const int registers = register_bits(dims.shift(4), layout),
+              along = (registers & dims.mask(back)) >> dims.shift(back);
+    adjacent = lesser(~along & (along + 1), 16 / element_bytes);
+    width = possible ? lesser(adjacent, dims.extent[back] & -dims.extent[back]) : 1;
+    step = width > 1 ? 1 << count_bits(registers & ((1 << dims.shift(back)) - 1)) : 1;
+  }
+};
+
+template <class X>
+concept Conjunction = AnyComputed<X> && Same<typename X::Function, Both>;
+
+/// Whether the mask's type alone can say if it cuts any vector along axis BACK in two.
+template <class M, int BACK>
+constexpr bool has_plain_edges() {
+  if constexpr (Conjunction<M>) {
+    return has_plain_edges<decltype(M::a), BACK>() && has_plain_edges<decltype(M::b), BACK>();
+  } else {
+    return AnyBox<M> || ShapeOf<M>::extent(BACK) == 1;
+  }
+}
+
+/// All the coordinates along BACK at which such a mask changes, ORed.
+template <int BACK, class M>
+int edges_of([[maybe_unused]] const M& mask) {
+  if constexpr (ShapeOf<M>::extent(BACK) == 1) {
+    return 0;
+  } else if constexpr (AnyBox<M>) {
+    return mask.low[BACK] | mask.high[BACK];
+  } else {
+    return edges_of<BACK>(mask.a) | edges_of<BACK>(mask.b);
+  }
+}
+
+/// One predicated access of a thread. For a load, `data` starts as the fill.
+template <bool STORE, unsigned HINTS, class V>
+void access_if(bool live, const void* at, V& data) {
+  if constexpr ((HINTS & (evict_first | evict_last)) != 0) {
+    const CachePolicy policy = cache_policy((HINTS & evict_last) != 0);
+    if constexpr (STORE) {
+      store_if(live, const_cast<void*>(at), data, policy);
+    } else {
+      data = load_if(live, at, data, policy);
+    }
+  } else if constexpr (STORE) {
+    store_if(live, const_cast<void*>(at), data);
+  } else {
+    data = load_if(live, at, data);
+  }
+}
+
+#define TG_MARK_ACCESS(why)                                                        \
+  if constexpr (STORE) {                                                           \
+    TG_MARK("store %0 %1" why, "n"(kWidth * int(sizeof(T))), "n"(int(sizeof(T)))); \
+  } else {                                                                         \
+    TG_MARK("load %0 %1" why, "n"(kWidth * int(sizeof(T))), "n"(int(sizeof(T))));  \
+  }
+
+/// Loads or stores `lanes`, which for a load start as the fill.
+template <bool STORE, unsigned HINTS, int BACK, class T, class S, Layout L, class P, class M>
+void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
+  constexpr bool kLinear = AnyAffine<P> || (BACK == 0 && is_consecutive<P>());
+  constexpr int kWidth = Vectors(S::dims(), L, BACK, sizeof(T), kLinear).width;
+  constexpr int kStep = Vectors(S::dims(), L, BACK, sizeof(T), kLinear).step;
+  constexpr int kCount = Held<T, S, L>::kCount / kWidth, kCopies = STORE ? copies_of(L) : 0;
+  using Lane = Bytes<sizeof(T)>;
+  using Whole = Bytes<kWidth * sizeof(T)>;
+  if constexpr (kWidth * sizeof(T) == 16) {
+    TG_MARK_ACCESS("")
+  } else if constexpr (!kLinear) {
+    TG_MARK_ACCESS(" why=gather")
+  } else if constexpr (kWidth < Vectors(S::dims(), L, BACK, sizeof(T), kLinear).adjacent) {
+    TG_MARK_ACCESS(" why=extent")
+  } else {
+    TG_MARK_ACCESS(" why=layout")
+  }
+
+  const auto& address = p.template view<S, L>();
+  const auto& wanted = view_of<S, L>(mask);
+  const auto live = [&](int r) {
+    bool on = bool(wanted(r));
+    if constexpr (kCopies != 0) on &= (thread() & kCopies) == 0;
+    if constexpr (S::kPadded) on &= is_real<S>(first_index<L>(thread()) | deposit<Held<T, S, L>::kRegisters>(r));
+    return on;
+  };
+  if constexpr (Ordered<P, HINTS>) barrier();
+
+  if constexpr (kWidth == 1) {
+    TG_UNROLL
+    for (int r = 0; r < kCount; ++r) {
+      auto data = __builtin_bit_cast(Lane, lanes.reg[r]);
+      access_if<STORE, HINTS>(live(r), address(r), data);
+      if constexpr (!STORE) lanes.reg[r] = __builtin_bit_cast(T, data);
+    }
+  } else {
+    // Both tests fold away when the launch has told the compiler of its arguments' alignment.
+    int64_t misaligned = 0;
+    if constexpr (AnyAffine<P>) {
+      misaligned = (reinterpret_cast<int64_t>(p.base) & (sizeof(Whole) - 1)) | (p.stride[BACK] ^ 1) |
+                   ((p.stride[BACK ^ 1] | p.stride[BACK ^ 2] | p.stride[BACK ^ 3]) & (kWidth - 1));
+    } else {
+      TG_UNROLL
+      for (int v = 0; v < kCount; ++v)
+        misaligned |= reinterpret_cast<int64_t>(address(v * kWidth)) & (sizeof(Whole) - 1);
+    }
+    bool ragged = false;
+    if constexpr (has_plain_edges<M, BACK>()) {
+      ragged = (edges_of<BACK>(mask) & (kWidth - 1)) != 0;
+    } else {
+      TG_UNROLL
+      for (int r = 0; r < kCount * kWidth; ++r) ragged |= bool(wanted(r)) != bool(wanted(r & ~((kWidth - 1) * kStep)));
+    }
+
+    // The data stays packed until both paths have met, so that nothing waits for a load before the next is issued.
+    Whole data[kCount];
+    if constexpr (kStep == 1) {
+      copy_bytes(data, &lanes, sizeof data);
+    } else {
+      TG_UNROLL
+      for (int r = 0; r < kCount * kWidth; ++r) {
+        T* const vector = reinterpret_cast<T*>(&data[r % kStep + r / (kStep * kWidth) * kStep]);
+        copy_bytes(vector + r / kStep % kWidth, &lanes.reg[r], sizeof(T));
+      }
+    }
+    if (misaligned == 0 && !ragged) {
+      TG_UNROLL
+      for (int v = 0; v < kCount; ++v) {
+        const int r = v % kStep + v / kStep * kStep * kWidth;
+        access_if<STORE, HINTS>(live(r), address(r), data[v]);
+      }
+    } else {
+      if (misaligned != 0) TG_MARK("unaligned");
+      TG_UNROLL
+      for (int v = 0; v < kCount; ++v) {
+        Lane parts[kWidth];
+        copy_bytes(parts, &data[v], sizeof parts);
+        TG_UNROLL
+        for (int i = 0; i < kWidth; ++i) {
+          const int r = v % kStep + (v / kStep * kWidth + i) * kStep;
+          access_if<STORE, HINTS>(live(r), address(r), parts[i]);
+        }
+        if constexpr (!STORE) copy_bytes(&data[v], parts, sizeof parts);
+      }
+    }
+    if constexpr (!STORE && kStep == 1) {
+      copy_bytes(&lanes, data, sizeof data);
+    } else if constexpr (!STORE) {
+      TG_UNROLL
+      for (int r = 0; r < kCount * kWidth; ++r) {
+        const T* const vector = reinterpret_cast<const T*>(&data[r % kStep + r / (kStep * kWidth) * kStep]);
+        copy_bytes(&lanes.reg[r], vector + r / kStep % kWidth, sizeof(T));
+      }
+    }
+  }
+}
+#undef TG_MARK_ACCESS
+
+}  // namespace tegula::detail

@@ -1,0 +1,53 @@
+// What the type of a tile of addresses says about the accesses to it.
+#pragma once
+
+#include "hints.hpp"
+#include "operators.hpp"
+
+namespace tegula::detail {
+
+/// Whether the lanes along the last axis are known to be consecutive, as in `table + column(rows) * width + j`.
+template <class X>
+constexpr bool is_consecutive() {
+  if constexpr (AnyAffine<X>) {
+    return X::kUnit == 0;
+  } else if constexpr (AnyComputed<X>) {
+    using A = decltype(X::a);
+    using B = decltype(X::b);
+    constexpr bool kPlus = Same<typename X::Function, Plus>, kMinus = Same<typename X::Function, Minus>;
+    return Linear<typename X::Element> && (((kPlus || kMinus) && is_consecutive<A>() && ShapeOf<B>::extent(0) == 1) ||
+                                           (kPlus && is_consecutive<B>() && ShapeOf<A>::extent(0) == 1));
+  } else {
+    return false;
+  }
+}
+
+/// The axis along which addresses are most likely adjacent.
+template <class P>
+constexpr int fastest_axis() {
+  if constexpr (AnyAffine<P>) {
+    if (P::kUnit >= 0) return P::kUnit;
+  }
+  int back = 0;
+  while (back < 3 && P::Extents::extent(back) == 1) ++back;
+  return back;
+}
+
+/// Whether a warp's accesses in this layout fall in few memory sectors.
+constexpr bool is_coalesced(Dims dims, Layout layout, int back) {
+  const int near = threads_on(layout, dims.mask(back) & 15 << dims.shift(back));
+  const int nearest = threads_on(layout, dims.mask(back) & 7 << dims.shift(back));
+  return nearest >> kWarpBits == 0 && ((near & 31) != 0 || dims.bits(back) <= 2);
+}
+
+template <class P>
+concept Writable = Same < ElementOf<P>,
+        Pointee<ElementOf<P>>
+* > ;
+
+/// Program order: an access through a pointer to non-const waits for the whole program's earlier accesses. A barrier
+/// before a store, rather than after it, also protects the copies of a lane that is updated in place.
+template <class P, unsigned HINTS>
+concept Ordered = Writable<P> &&(HINTS& unordered) == 0;
+
+}  // namespace tegula::detail

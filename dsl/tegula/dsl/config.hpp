@@ -1,0 +1,58 @@
+// What a compile is for. Generated source sets these; the defaults are those of the host compiler's type check, which
+// uses a GPU's layouts so that what compiles there compiles for the GPU.
+#pragma once
+
+#ifndef TG_GPU
+#ifdef __CUDACC_RTC__
+#define TG_GPU 1
+#else
+#define TG_GPU 0
+#endif
+#endif
+#ifndef TG_SIMULATOR
+#define TG_SIMULATOR 0
+#endif
+#ifndef TG_THREADS  // to a program; 1 on the CPU
+#define TG_THREADS 128
+#endif
+#ifndef TG_VECTOR  // adjacent lanes that a thread holds, whatever their type
+#define TG_VECTOR 4
+#endif
+#ifndef TG_ARCH
+#define TG_ARCH 90
+#endif
+#ifndef TG_FAST_MATH
+#define TG_FAST_MATH 0
+#endif
+#ifndef TG_TF32
+#define TG_TF32 0
+#endif
+#ifndef TG_PORTABLE
+#define TG_PORTABLE 0
+#endif
+#ifndef TG_CHECK
+#define TG_CHECK 0
+#endif
+#ifndef TG_ANY_GRID
+#define TG_ANY_GRID 0
+#endif
+#ifndef TG_ZEROS_ACCUMULATE  // `zeros` and `full` matrices start in the layout of `accumulator`
+#define TG_ZEROS_ACCUMULATE 0
+#endif
+
+#define TG_CPU (TG_THREADS == 1)
+#define TG_HOPPER (TG_ARCH == 90 && !TG_PORTABLE && !TG_CPU)
+
+#if TG_GPU
+#define TG_UNROLL _Pragma("unroll")
+#define TG_ROLLED _Pragma("unroll 1")
+// NVRTC makes a device global of every constexpr variable, which slows the compile and the module's load.
+#define TG_CONSTANT(Type, name, ...) enum : Type { name = (__VA_ARGS__) }
+// A comment in the PTX for the runtime to read. The operands are constants: TG_MARK("x %0", "n"(1)).
+#define TG_MARK(text, ...) asm volatile("// tg." text ::__VA_ARGS__)
+#else
+#define TG_UNROLL
+#define TG_ROLLED
+#define TG_CONSTANT(Type, name, ...) static constexpr Type name = (__VA_ARGS__)
+#define TG_MARK(...) static_cast<void>(0)
+#endif

@@ -1,0 +1,159 @@
+// names: min max clamp abs exp exp2 expm1 log log2 log1p pow sqrt rsqrt sin cos tanh erf sigmoid floor ceil round trunc
+// fma isnan isinf popcount countl_zero countr_zero Functions of each lane. They are computed in double for a double,
+// and otherwise in float.
+#pragma once
+
+#include "../machine/maths.hpp"
+#include "../operators.hpp"
+
+namespace tegula {
+namespace detail {
+
+template <class... T>
+using RealOf = Either<(Same<T, double> || ...), double, float>;
+
+#define TG_EXTREME(Name, of_floats, op)                              \
+  struct Name {                                                      \
+    template <class A, class B>                                      \
+    auto operator()(A a, B b) const {                                \
+      using R = decltype(a + b);                                     \
+      if constexpr (Same<R, float>) {                                \
+        return of_floats(a, b);                                      \
+      } else {                                                       \
+        return (int(R(a) op R(b)) | int(a != a)) != 0 ? R(a) : R(b); \
+      }                                                              \
+    }                                                                \
+  }
+TG_EXTREME(Larger, larger_float, >);
+TG_EXTREME(Smaller, smaller_float, <);
+#undef TG_EXTREME
+
+struct Magnitude {
+  template <class T>
+  auto operator()(T x) const {
+    if constexpr (Same<T, double>) {
+      return TG_LIBM(fabs)(x);
+    } else if constexpr (Floating<T>) {
+      return TG_LIBM(fabsf)(x);
+    } else {
+      return Signed<T> && int64_t(x) < 0 ? Promoted<T>(0 - uint64_t(x)) : +x;
+    }
+  }
+};
+
+struct Power {
+  template <class A, class B>
+  RealOf<A, B> operator()(A a, B b) const {
+    if constexpr (Same<RealOf<A, B>, double>) {
+      return TG_LIBM(pow)(double(a), double(b));
+    } else {
+      return TG_LIBM(powf)(float(a), float(b));
+    }
+  }
+};
+
+struct MultiplyAdd {
+  template <class A, class B, class C>
+  auto operator()(A a, B b, C c) const {
+    using R = decltype(a * b + c);
+    if constexpr (Same<R, double>) {
+      return TG_LIBM(fma)(R(a), R(b), R(c));
+    } else if constexpr (Same<R, float>) {
+      return TG_LIBM(fmaf)(R(a), R(b), R(c));
+    } else {
+      return a * b + c;
+    }
+  }
+};
+
+/// An integer's own bits, with zeros above them.
+template <class T>
+auto own_bits(T x) {
+  static_assert(Integer<T>, "only integers have bits to count: use bitcast");
+  return Either<sizeof(T) == 8, uint64_t, uint32_t>(Unsigned<sizeof(T)>(x));
+}
+
+TG_UNARY_FUNCTION(IsNan, a != a);
+TG_UNARY_FUNCTION(IsInf, Magnitude{}(RealOf<A>(a)) == infinity<RealOf<A>>);
+TG_UNARY_FUNCTION(Popcount, set_bits(own_bits(a)));
+TG_UNARY_FUNCTION(CountlZero, leading_zeros(own_bits(a)) - greater(0, 32 - 8 * int(sizeof(A))));
+TG_UNARY_FUNCTION(CountrZero, set_bits(own_bits(Unsigned<sizeof(A)>(~own_bits(a) & (own_bits(a) - 1)))));
+
+}  // namespace detail
+
+#define TG_OF_EACH_LANE(name, Name)                 \
+  template <class X>                                \
+  auto name(const X& x) {                           \
+    return detail::apply_function<detail::Name>(x); \
+  }
+#define TG_OF_REALS(name, Name, of_float, of_double) \
+  namespace detail {                                 \
+  struct Name {                                      \
+    template <class T>                               \
+    RealOf<T> operator()(T value) const {            \
+      const auto x = RealOf<T>(value);               \
+      if constexpr (Same<T, double>) {               \
+        return of_double;                            \
+      } else {                                       \
+        return of_float;                             \
+      }                                              \
+    }                                                \
+  };                                                 \
+  }                                                  \
+  TG_OF_EACH_LANE(name, Name)
+#define TG_FROM_LIBM(name, Name, in_c) TG_OF_REALS(name, Name, TG_LIBM(in_c##f)(x), TG_LIBM(in_c)(x))
+
+TG_OF_REALS(exp, Exp, power_of_e(x), power_of_e(x))
+TG_OF_REALS(exp2, Exp2, power_of_two(x), power_of_two(x))
+TG_OF_REALS(rsqrt, Rsqrt, reciprocal_root(x), reciprocal_root(x))
+TG_OF_REALS(tanh, Tanh, hyperbolic_tangent(x), TG_LIBM(tanh)(x))
+TG_OF_REALS(sigmoid, Sigmoid, near_reciprocal(1 + power_of_e(-x)), 1 / (1 + power_of_e(-x)))
+TG_FROM_LIBM(expm1, Expm1, expm1)
+TG_FROM_LIBM(log, Log, log)
+TG_FROM_LIBM(log2, Log2, log2)
+TG_FROM_LIBM(log1p, Log1p, log1p)
+TG_FROM_LIBM(sqrt, Sqrt, sqrt)
+TG_FROM_LIBM(sin, Sin, sin)
+TG_FROM_LIBM(cos, Cos, cos)
+TG_FROM_LIBM(erf, Erf, erf)
+TG_FROM_LIBM(floor, Floor, floor)
+TG_FROM_LIBM(ceil, Ceil, ceil)
+TG_FROM_LIBM(trunc, Trunc, trunc)
+TG_FROM_LIBM(round, Round, rint)  // ties to even
+TG_OF_EACH_LANE(abs, Magnitude)
+TG_OF_EACH_LANE(isnan, IsNan)
+TG_OF_EACH_LANE(isinf, IsInf)
+TG_OF_EACH_LANE(popcount, Popcount)
+TG_OF_EACH_LANE(countl_zero, CountlZero)
+TG_OF_EACH_LANE(countr_zero, CountrZero)
+#undef TG_FROM_LIBM
+#undef TG_OF_REALS
+#undef TG_OF_EACH_LANE
+
+/// Both give NaN if either operand is.
+template <class A, class B>
+auto min(const A& a, const B& b) {
+  return detail::combine<detail::Smaller>(a, b);
+}
+template <class A, class B>
+auto max(const A& a, const B& b) {
+  return detail::combine<detail::Larger>(a, b);
+}
+
+template <class X, class A, class B>
+auto clamp(const X& x, const A& low, const B& high) {
+  return tegula::min(tegula::max(x, low), high);
+}
+
+template <class A, class B>
+auto pow(const A& base, const B& exponent) {
+  return detail::apply_function<detail::Power>(base, exponent);
+}
+
+/// a * b + c, rounded once.
+template <class A, class B, class C>
+auto fma(const A& a, const B& b, const C& c) {
+  return detail::apply_function<detail::MultiplyAdd>(a, b, c);
+}
+
+}  // namespace tegula

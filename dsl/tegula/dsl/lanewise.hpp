@@ -1,0 +1,156 @@
+// Lane-wise operations: broadcasting, the choice of the result's layout, `map`, `cast` and `where`.
+#pragma once
+
+#include "symbolic.hpp"
+#include "tuple.hpp"
+
+namespace tegula {
+namespace detail {
+
+template <class X, class S>
+concept HeldWhole = InRegisters<X> && Same<typename X::Extents, S>;
+
+/// The first full-sized operand with a layout of its own decides; the default is what fresh variables have.
+template <class S, class... X>
+constexpr Layout joint_layout() {
+  const Layout plain = default_layout(S::kBits);
+  Layout layout = plain;
+  ((layout = layout == plain && HeldWhole<X, S> ? layout_of<X>() : layout), ...);
+  return layout;
+}
+
+template <class S, Layout L, class F, class... View>
+auto each_register(const F& f, const View&... lane) {
+  Held<decltype(f(lane(0)...)), S, L> result;
+  TG_UNROLL
+  for (int r = 0; r < result.kCount; ++r) result.reg[r] = f(lane(r)...);
+  return result;
+}
+
+template <class F, class... X>
+auto each_lane(const F& f, const X&... operands) {
+  if constexpr ((AnyTile<X> || ...)) {
+    using S = JointShape<X...>;
+    constexpr Layout kLayout = joint_layout<S, X...>();
+    return each_register<S, kLayout>(f, view_of<S, kLayout>(operands)...);
+  } else {
+    return f(operands...);
+  }
+}
+
+/// A tile of tuples as a tuple of tiles. Anything else passes through.
+template <class X>
+auto unzipped(const X& x) {
+  if constexpr (AnyTile<X> && AnyTuple<ElementOf<X>>) {
+    const auto a = each_lane([](const auto& t) { return t.first; }, x);
+    const auto b = each_lane([](const auto& t) { return t.second; }, x);
+    if constexpr (requires { x.reg[0].third; }) {
+      const auto c = each_lane([](const auto& t) { return t.third; }, x);
+      if constexpr (requires { x.reg[0].fourth; }) {
+        return tuple(a, b, c, each_lane([](const auto& t) { return t.fourth; }, x));
+      } else {
+        return tuple(a, b, c);
+      }
+    } else {
+      return tuple(a, b);
+    }
+  } else {
+    return x;
+  }
+}
+
+template <class X>
+concept Symbolic = AnyTile<X> && !InRegisters<X>;
+
+/// Whether a result of type R and shape S waits for its consumer's layout. Vectors of numbers do not, so that they
+/// can be reassigned; nor do floats that are made of loaded values.
+template <class R, class S, class... X>
+concept Deferred = (Symbolic<X> || ...) && !(HeldWhole<X, S> || ...) &&
+                   (Same<R, bool> || (S::kRank > 1 && !(Floating<R> && (InRegisters<X> || ...))));
+
+/// A plain double does not widen a floating tile.
+template <class X, class... Others>
+using Weakened =
+    Either<Same<X, double> &&
+               ((AnyTile<Others> && Floating<ElementOf<Others>> && !Same<ElementOf<Others>, double>) || ...) &&
+               !((AnyTile<Others> && Same<ElementOf<Others>, double>) || ...),
+           float, const X&>;
+
+/// One of the library's own functions, lane by lane.
+template <class F, class... X>
+auto apply_function(const X&... operands) {
+  if constexpr (!(Same<Weakened<X, X...>, const X&> && ...)) {
+    return apply_function<F>(Weakened<X, X...>(operands)...);
+  } else {
+    using R = decltype(F{}(some<ElementOf<X>>()...));
+    if constexpr (Deferred<R, JointShape<X...>, X...>) {
+      return Computed<F, R, X...>{operands...};
+    } else {
+      return each_lane(F{}, operands...);
+    }
+  }
+}
+
+template <class T>
+struct Cast {
+  template <class U>
+  T operator()(U x) const {
+    return T(x);
+  }
+};
+
+template <class T>
+struct Bitcast {
+  template <class U>
+  T operator()(U x) const {
+    static_assert(sizeof(T) == sizeof(U), "bitcast needs types of one size");
+    return __builtin_bit_cast(T, x);
+  }
+};
+
+struct Where {
+  template <class A, class B>
+  auto operator()(bool condition, A a, B b) const {
+    if constexpr (Same<A, B> || Address<A>) {
+      return condition ? a : b;
+    } else {
+      using R = decltype(a + b);
+      return condition ? R(a) : R(b);
+    }
+  }
+};
+
+}  // namespace detail
+
+/// f of each lane. If f returns a tuple, the result is a tuple of tiles.
+template <class F, class... X>
+auto map(const F& f, const X&... operands) {
+  return detail::unzipped(detail::each_lane(f, operands...));
+}
+
+template <class T, class X>
+auto cast(const X& x) {
+  using From = detail::ElementOf<X>;
+  if constexpr (detail::InRegisters<X>) {
+    detail::Held<T, typename X::Extents, X::kLayout> result;
+    detail::assign_registers(result.reg, x);
+    return result;
+  } else if constexpr (detail::AnyAffine<X> && detail::Integer<T> && (detail::Same<T, From> || sizeof(T) == 8)) {
+    return detail::Affine<T, typename X::Extents, X::kUnit>{T(x.base),
+                                                            {x.stride[0], x.stride[1], x.stride[2], x.stride[3]}};
+  } else {
+    return detail::apply_function<detail::Cast<T>>(x);
+  }
+}
+
+template <class T, class X>
+auto bitcast(const X& x) {
+  return detail::apply_function<detail::Bitcast<T>>(x);
+}
+
+template <class C, class A, class B>
+auto where(const C& condition, const A& a, const B& b) {
+  return detail::apply_function<detail::Where>(condition, a, b);
+}
+
+}  // namespace tegula

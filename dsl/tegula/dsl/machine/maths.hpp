@@ -1,0 +1,101 @@
+// Functions of one number, where the machines differ. The C library's names serve for the rest.
+#pragma once
+
+#include "../machine.hpp"
+
+#if TG_GPU
+#define TG_LIBM(name) ::name
+#else
+#define TG_LIBM(name) __builtin_##name
+#endif
+
+namespace tegula::detail {
+
+#if TG_GPU
+
+inline float larger_float(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+inline float smaller_float(float a, float b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+inline float power_of_two(float x) {
+#if TG_FAST_MATH
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+#else
+  asm("ex2.approx.f32 %0, %0;" : "+f"(x));
+#endif
+  return x;
+}
+inline float power_of_e(float x) { return power_of_two(x * 1.44269504F); }
+
+inline float reciprocal_root(float x) { return ::rsqrtf(x); }
+inline double reciprocal_root(double x) { return ::rsqrt(x); }
+
+/// Within one unit in the last place.
+inline float near_reciprocal(float x) {
+#if TG_FAST_MATH
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+#else
+  asm("rcp.approx.f32 %0, %0;" : "+f"(x));
+#endif
+  return x;
+}
+
+inline float hyperbolic_tangent(float x) {
+#if TG_FAST_MATH
+  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return ::tanhf(x);
+#endif
+}
+
+inline int set_bits(uint32_t x) { return __popc(x); }
+inline int set_bits(uint64_t x) { return __popcll(x); }
+inline int leading_zeros(uint32_t x) { return __clz(int(x)); }
+inline int leading_zeros(uint64_t x) { return __clzll(static_cast<long long>(x)); }
+
+#else
+
+// `|` rather than `||`, and no call of the C library, so that loops over these are vectorised.
+inline float larger_float(float a, float b) { return (int(a > b) | int(a != a)) != 0 ? a : b; }
+inline float smaller_float(float a, float b) { return (int(a < b) | int(a != a)) != 0 ? a : b; }
+
+/// e^x, where x is a multiple of `unit` = ln 2 (given in two parts) plus a remainder that `scale` makes natural.
+inline float exponential(float x, float per_unit, float unit_high, float unit_low, float scale) {
+  constexpr float kRounder = 0x1.8p23F;
+  const float bound = 160 * unit_high;
+  x = x < -bound ? -bound : x;
+  x = x > bound ? bound : x;
+  const float shifted = x * per_unit + kRounder, whole = shifted - kRounder;
+  const float r = (x - whole * unit_high - whole * unit_low) * scale;
+  const float tail = 1.F / 24 + r * (1.F / 120 + r * (1.F / 720 + r * (1.F / 5040)));
+  const float series = 1 + r * (1 + r * (0.5F + r * (1.F / 6 + r * tail)));
+  // Two factors, because 2^n itself may be out of range when the result is not.
+  const int n = int(__builtin_bit_cast(unsigned, shifted) - __builtin_bit_cast(unsigned, kRounder)), half = n >> 1;
+  return series * __builtin_bit_cast(float, unsigned(half + 127) << 23) *
+         __builtin_bit_cast(float, unsigned(n - half + 127) << 23);
+}
+inline float power_of_two(float x) { return exponential(x, 1, 1, 0, 0.69314718F); }
+inline float power_of_e(float x) { return exponential(x, 1.44269504F, 0.693359375F, -2.12194440e-4F, 1); }
+
+inline double power_of_two(double x) { return __builtin_exp2(x); }
+inline double power_of_e(double x) { return __builtin_exp(x); }
+
+inline float reciprocal_root(float x) { return 1 / __builtin_sqrtf(x); }
+inline double reciprocal_root(double x) { return 1 / __builtin_sqrt(x); }
+inline float near_reciprocal(float x) { return 1 / x; }
+inline float hyperbolic_tangent(float x) { return __builtin_tanhf(x); }
+
+inline int set_bits(uint32_t x) { return __builtin_popcount(x); }
+inline int set_bits(uint64_t x) { return __builtin_popcountl(x); }
+inline int leading_zeros(uint32_t x) { return x == 0 ? 32 : __builtin_clz(x); }
+inline int leading_zeros(uint64_t x) { return x == 0 ? 64 : __builtin_clzl(x); }
+
+#endif
+
+}  // namespace tegula::detail

@@ -1,0 +1,46 @@
+// A GPU as a host compiler sees it. The tests' simulator defines the hooks; a type check never calls them.
+#pragma once
+
+#include "host.hpp"
+
+#if TG_SIMULATOR || defined(TG_DEFINES_HOOKS)
+#define TG_HOOK(...) extern "C" __attribute__((visibility("default"))) __VA_ARGS__;
+#else
+#define TG_HOOK(...) \
+  inline __VA_ARGS__ { __builtin_trap(); }
+#endif
+
+namespace tegula::detail {
+
+TG_HOOK(void tegula_simulator_run(int /*threads*/, void (* /*body*/)(const void*), const void* /*context*/))
+TG_HOOK(int tegula_simulator_thread())
+TG_HOOK(void tegula_simulator_barrier())
+TG_HOOK(void* tegula_simulator_scratch(int /*bytes*/))
+/// Every thread of a warp offers a word, and gets all 32.
+TG_HOOK(const unsigned* tegula_simulator_exchange(unsigned /*word*/))
+
+inline int thread() { return tegula_simulator_thread(); }
+inline void barrier() { tegula_simulator_barrier(); }
+inline void warp_barrier() { tegula_simulator_exchange(0); }
+inline unsigned shuffle_word(unsigned word, int from) { return tegula_simulator_exchange(word)[from & 31]; }
+
+inline unsigned ballot(bool bit) {
+  const unsigned* const offered = tegula_simulator_exchange(bit ? 1 : 0);
+  unsigned bits = 0;
+  for (int lane = 0; lane < 32; ++lane) bits |= offered[lane] << lane;
+  return bits;
+}
+
+template <class T, int COUNT>
+T* scratch() {
+  return static_cast<T*>(tegula_simulator_scratch(COUNT * int(sizeof(T))));
+}
+
+template <class Body>
+void run_program(const unsigned* id, const unsigned* count, const Body& body) {
+  enter_program(id, count);
+  tegula_simulator_run(
+      kThreads, [](const void* context) { (*static_cast<const Body*>(context))(); }, &body);
+}
+
+}  // namespace tegula::detail

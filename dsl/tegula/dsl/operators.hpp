@@ -1,0 +1,269 @@
+// C++'s operators on tiles. Sums and multiples of indices stay affine, and their comparisons with a number are boxes.
+#pragma once
+
+#include "lanewise.hpp"
+
+namespace tegula {
+namespace detail {
+
+#define TG_FUNCTION(Name, ...)        \
+  struct Name {                       \
+    template <class A, class B>       \
+    auto operator()(A a, B b) const { \
+      return __VA_ARGS__;             \
+    }                                 \
+  }
+
+/// Masks give masks.
+template <class A, class B>
+using Bitwise = Either<Same<A, bool> && Same<B, bool>, bool, decltype(some<A>() & some<B>())>;
+/// Comparing in this type is what C++ does, without its warning about signs.
+template <class A, class B>
+using Compared = decltype(true ? +some<A>() : +some<B>());
+
+/// A masked-off lane loads 0, and a CPU traps on dividing by that, and on dividing the lowest integer by -1.
+template <class A, class B>
+auto safe_divisor(A a, B b) {
+  if constexpr (!TG_GPU && Integer<A> && Integer<B>) {
+    using R = decltype(a / b);
+    return R(b) == 0 || (Signed<R> && R(b) == R(-1) && R(a) == lowest<R>) ? R(1) : R(b);
+  } else {
+    return b;
+  }
+}
+
+TG_FUNCTION(Plus, a + b);
+TG_FUNCTION(Minus, a - b);
+TG_FUNCTION(Times, a* b);
+TG_FUNCTION(Over, a / safe_divisor(a, b));
+TG_FUNCTION(Remainder, a % safe_divisor(a, b));
+TG_FUNCTION(CeilingOver, cdiv(a, b));
+TG_FUNCTION(ShiftLeft, a << b);
+TG_FUNCTION(ShiftRight, a >> b);
+TG_FUNCTION(BitAnd, Bitwise<A, B>(a& b));
+TG_FUNCTION(BitOr, Bitwise<A, B>(a | b));
+TG_FUNCTION(BitXor, Bitwise<A, B>(a ^ b));
+TG_FUNCTION(Both, bool(int(bool(a)) & int(bool(b))));
+TG_FUNCTION(OneOrBoth, bool(int(bool(a)) | int(bool(b))));
+TG_FUNCTION(Equal, Compared<A, B>(a) == Compared<A, B>(b));
+TG_FUNCTION(Unequal, Compared<A, B>(a) != Compared<A, B>(b));
+TG_FUNCTION(Less, Compared<A, B>(a) < Compared<A, B>(b));
+TG_FUNCTION(AtMost, Compared<A, B>(a) <= Compared<A, B>(b));
+TG_FUNCTION(Greater, Compared<A, B>(a) > Compared<A, B>(b));
+TG_FUNCTION(AtLeast, Compared<A, B>(a) >= Compared<A, B>(b));
+
+#define TG_UNARY_FUNCTION(Name, ...) \
+  struct Name {                      \
+    template <class A>               \
+    auto operator()(A a) const {     \
+      return __VA_ARGS__;            \
+    }                                \
+  }
+TG_UNARY_FUNCTION(Negative, -a);
+TG_UNARY_FUNCTION(Positive, +a);
+TG_UNARY_FUNCTION(Complement, ~a);
+TG_UNARY_FUNCTION(Not, !bool(a));
+
+/// Types in which an affine tile's 64-bit strides are exact: a 32-bit unsigned sum may wrap.
+template <class R>
+concept Linear = Address<R> || Signed<R> ||(Integer<R> && sizeof(R) == 8);
+
+/// An affine tile and a plain integer or pointer whose sum is affine.
+template <class A, class N>
+concept Shiftable = AnyAffine<A> && !__is_class(N) && Linear<decltype(some<typename A::Element>() + some<N>())>;
+
+/// An index that varies along one axis, by steps of 1, and a number that compares with it as a signed one.
+template <class A, class N>
+concept Boundable = AnyAffine<A> && A::kUnit >= 0 &&
+                    Integer<N>&& Signed<decltype(some<typename A::Element>() + some<N>())>&& A::Extents::extent(
+                        A::kUnit & 3) == A::Extents::kLanes;
+
+constexpr int unit_of_sum(int a, Dims a_dims, int b, Dims b_dims) {
+  a = a >= 0 && b_dims.extent[a] == 1 ? a : -1;
+  b = b >= 0 && a_dims.extent[b] == 1 ? b : -1;
+  return a < 0 || b < 0 ? greater(a, b) : lesser(a, b);
+}
+
+template <class F, class A, class B>
+auto combine(const A& a, const B& b) {
+  if constexpr (InRegisters<A> && (Same<A, B> || (!AnyTile<B> && !Same<B, double>))) {
+    // The commonest cases, without the cost of compiling views.
+    Held<decltype(F{}(a.reg[0], some<ElementOf<B>>())), typename A::Extents, A::kLayout> result;
+    TG_UNROLL
+    for (int r = 0; r < result.kCount; ++r) {
+      if constexpr (AnyTile<B>) {
+        result.reg[r] = F{}(a.reg[r], b.reg[r]);
+      } else {
+        result.reg[r] = F{}(a.reg[r], b);
+      }
+    }
+    return result;
+  } else {
+    return apply_function<F>(a, b);
+  }
+}
+
+#define TG_ON_TILES(op)             \
+  template <class A, class B>       \
+  requires AnyTile<A> || AnyTile<B> \
+  auto operator op(const A& a, const B& b)
+
+TG_ON_TILES(+) {
+  if constexpr (Shiftable<A, B>) {
+    return Affine<decltype(a.base + b), typename A::Extents, A::kUnit>{
+        a.base + b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}};
+  } else if constexpr (Shiftable<B, A>) {
+    return Affine<decltype(a + b.base), typename B::Extents, B::kUnit>{
+        a + b.base, {b.stride[0], b.stride[1], b.stride[2], b.stride[3]}};
+  } else if constexpr (AnyAffine<A> && AnyAffine<B>) {
+    constexpr int kUnit = unit_of_sum(A::kUnit, A::Extents::dims(), B::kUnit, B::Extents::dims());
+    return Affine<decltype(a.base + b.base), JointShape<A, B>, kUnit>{
+        a.base + b.base,
+        {a.stride[0] + b.stride[0], a.stride[1] + b.stride[1], a.stride[2] + b.stride[2], a.stride[3] + b.stride[3]}};
+  } else {
+    return combine<Plus>(a, b);
+  }
+}
+
+TG_ON_TILES(*) {
+  if constexpr (Shiftable<A, B>) {
+    const auto times = [by = uint64_t(b)](int64_t stride) { return int64_t(uint64_t(stride) * by); };
+    return Affine<decltype(a.base * b), typename A::Extents, kNoAxis>{
+        a.base * b, {times(a.stride[0]), times(a.stride[1]), times(a.stride[2]), times(a.stride[3])}};
+  } else if constexpr (Shiftable<B, A>) {
+    return b * a;
+  } else {
+    return combine<Times>(a, b);
+  }
+}
+
+template <AnyTile A>
+auto operator-(const A& a) {
+  if constexpr (AnyAffine<A>) {
+    return a * -1;
+  } else {
+    return apply_function<Negative>(a);
+  }
+}
+
+TG_ON_TILES(-) {
+  if constexpr (Shiftable<A, B> && Integer<B>) {
+    return Affine<decltype(a.base - b), typename A::Extents, A::kUnit>{
+        a.base - b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}};
+  } else if constexpr (AnyAffine<B> && Signed<ElementOf<B>> && (AnyAffine<A> || Shiftable<B, A>)) {
+    return a + -b;
+  } else {
+    return combine<Minus>(a, b);
+  }
+}
+
+/// The lanes of `index` that are under `bound` (or up to it, if INCLUSIVE), or else all the others.
+template <bool UNDER, int INCLUSIVE, class T, class S, int UNIT>
+Box<S, !UNDER> box_of(const Affine<T, S, UNIT>& index, int64_t bound) {
+  Box<S, !UNDER> box;
+  (UNDER ? box.high : box.low)[UNIT] = count_below(index.base, bound, INCLUSIVE, S::kLanes);
+  return box;
+}
+
+#define TG_COMPARISON(op, Name, UNDER, INCLUSIVE) \
+  TG_ON_TILES(op) {                               \
+    if constexpr (Boundable<A, B>) {              \
+      return box_of<UNDER, INCLUSIVE>(a, b);      \
+    } else if constexpr (Boundable<B, A>) {       \
+      return box_of<!UNDER, 1 - INCLUSIVE>(b, a); \
+    } else {                                      \
+      return combine<Name>(a, b);                 \
+    }                                             \
+  }
+TG_COMPARISON(<, Less, true, 0)
+TG_COMPARISON(<=, AtMost, true, 1)
+TG_COMPARISON(>, Greater, false, 1)
+TG_COMPARISON(>=, AtLeast, false, 0)
+#undef TG_COMPARISON
+
+TG_ON_TILES(&&) {
+  if constexpr (AnyBox<A> && AnyBox<B>) {
+    Box<JointShape<A, B>, bool(A::kHasLow) || bool(B::kHasLow)> both;
+    both.on = a.on && b.on;
+    TG_UNROLL
+    for (int back = 0; back < decltype(both)::Extents::kRank; ++back) {
+      both.low[back] = greater(a.low[back], b.low[back]);
+      both.high[back] = lesser(a.high[back], b.high[back]);
+    }
+    return both;
+  } else if constexpr (AnyBox<A> && !AnyTile<B>) {
+    A both = a;
+    both.on = a.on && bool(b);
+    return both;
+  } else if constexpr (AnyBox<B> && !AnyTile<A>) {
+    return b && a;
+  } else {
+    return combine<Both>(a, b);
+  }
+}
+
+TG_ON_TILES(&) {
+  if constexpr (Same<ElementOf<A>, bool> && Same<ElementOf<B>, bool>) {
+    return a && b;
+  } else {
+    return combine<BitAnd>(a, b);
+  }
+}
+
+TG_ON_TILES(/) { return combine<Over>(a, b); }
+TG_ON_TILES(%) { return combine<Remainder>(a, b); }
+TG_ON_TILES(<<) { return combine<ShiftLeft>(a, b); }
+TG_ON_TILES(>>) { return combine<ShiftRight>(a, b); }
+TG_ON_TILES(|) { return combine<BitOr>(a, b); }
+TG_ON_TILES(^) { return combine<BitXor>(a, b); }
+TG_ON_TILES(||) { return combine<OneOrBoth>(a, b); }
+TG_ON_TILES(==) { return combine<Equal>(a, b); }
+TG_ON_TILES(!=) { return combine<Unequal>(a, b); }
+#undef TG_ON_TILES
+
+template <AnyTile A>
+auto operator+(const A& a) {
+  return apply_function<Positive>(a);
+}
+template <AnyTile A>
+auto operator!(const A& a) {
+  return apply_function<Not>(a);
+}
+template <AnyTile A>
+auto operator~(const A& a) {
+  static_assert(!Same<ElementOf<A>, bool>, "~ of a mask is never false in C++: use ! to invert it");
+  return apply_function<Complement>(a);
+}
+
+#define TG_ASSIGNING(op, IS_STEP)                                                            \
+  template <AnyTile A, class B>                                                              \
+  A& operator op##=(A& a, const B& b) {                                                      \
+    using T = typename A::Element;                                                           \
+    if constexpr (IS_STEP && AnyAffine<A> && Integer<B>) {                                   \
+      a.base op## = b;                                                                       \
+    } else if constexpr (IS_STEP && AnyComputed<A> && !AnyTile<B> && Same<T, Promoted<T>>) { \
+      a.added op## = b;                                                                      \
+    } else {                                                                                 \
+      a = a op b;                                                                            \
+    }                                                                                        \
+    return a;                                                                                \
+  }
+TG_ASSIGNING(+, true)
+TG_ASSIGNING(-, true)
+TG_ASSIGNING(*, false)
+TG_ASSIGNING(/, false)
+TG_ASSIGNING(%, false)
+TG_ASSIGNING(&, false)
+TG_ASSIGNING(|, false)
+TG_ASSIGNING(^, false)
+TG_ASSIGNING(<<, false)
+TG_ASSIGNING(>>, false)
+#undef TG_ASSIGNING
+
+}  // namespace detail
+
+template <class A, class B>
+requires detail::AnyTile<A> || detail::AnyTile<B>
+auto cdiv(const A& a, const B& b) { return detail::combine<detail::CeilingOver>(a, b); }
+
+}  // namespace tegula

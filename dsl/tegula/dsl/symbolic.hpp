@@ -1,0 +1,148 @@
+// Indices, addresses and masks that stay symbolic: no registers and no layout until something consumes them. This is
+// how `load` knows, at compile time, that its addresses are adjacent and its mask is a range.
+#pragma once
+
+#include "tile.hpp"
+
+#define TG_SYMBOLIC_MISUSES(Name)                                                                    \
+  TG_TILE_MISUSES                                                                                    \
+  template <class Other>                                                                             \
+  Name& operator=(const Other&) {                                                                    \
+    static_assert(Impossible<Other>,                                                                 \
+                  "an index, address or mask expression cannot be reassigned: declare the variable " \
+                  "as Tile<T, EXTENTS...> rather than auto");                                        \
+    return *this;                                                                                    \
+  }
+
+namespace tegula {
+namespace detail {
+
+TG_CONSTANT(int, kNoAxis, -1);
+TG_CONSTANT(int, kNoLimit, 1 << 30);
+
+/// base + the sum of stride * coordinate, for an integer or a pointer. The stride along UNIT is known to be 1, and
+/// that of an axis of extent 1 is 0.
+template <class T, class S, int UNIT>
+struct Affine {
+  using Element = T;
+  using Extents = S;
+  TG_CONSTANT(int, kUnit, UNIT);
+  T base;
+  int64_t stride[4];
+
+  template <class To>
+  int64_t offset(int index) const {
+    int64_t sum = 0;
+    if constexpr (S::extent(0) > 1) sum += coordinate<To, 0>(index) * (UNIT == 0 ? 1 : stride[0]);
+    if constexpr (S::extent(1) > 1) sum += coordinate<To, 1>(index) * stride[1];
+    if constexpr (S::extent(2) > 1) sum += coordinate<To, 2>(index) * stride[2];
+    if constexpr (S::extent(3) > 1) sum += coordinate<To, 3>(index) * stride[3];
+    return sum;
+  }
+
+  template <class To, Layout L>
+  auto view() const {
+    return [*this, mine = base + offset<To>(first_index<L>(thread()))](int r) {
+      return T(mine + offset<To>(deposit<register_bits(To::kBits, L)>(r)));
+    };
+  }
+
+  TG_SYMBOLIC_MISUSES(Affine)
+};
+
+/// True, if `on`, where each coordinate is in [low, high). Without LOW every `low` is 0. The 64-bit comparison is made
+/// once, and the lanes' take 32 bits.
+template <class S, bool LOW>
+struct Box {
+  using Element = bool;
+  using Extents = S;
+  TG_CONSTANT(bool, kHasLow, LOW);
+  bool on = true;
+  int low[4] = {};
+  int high[4] = {kNoLimit, kNoLimit, kNoLimit, kNoLimit};
+
+  template <class To, int BACK>
+  bool holds(int first, int index) const {
+    const int mine = coordinate<To, BACK>(first), step = coordinate<To, BACK>(index);
+    return bool(int(step < high[BACK] - mine) & int(!LOW || step >= low[BACK] - mine));
+  }
+
+  template <class To, Layout L>
+  auto view() const {
+    return [*this, first = first_index<L>(thread())](int r) {
+      [[maybe_unused]] const int index = deposit<register_bits(To::kBits, L)>(r);
+      bool inside = on;
+      if constexpr (S::extent(0) > 1) inside &= holds<To, 0>(first, index);
+      if constexpr (S::extent(1) > 1) inside &= holds<To, 1>(first, index);
+      if constexpr (S::extent(2) > 1) inside &= holds<To, 2>(first, index);
+      if constexpr (S::extent(3) > 1) inside &= holds<To, 3>(first, index);
+      return inside;
+    };
+  }
+
+  TG_SYMBOLIC_MISUSES(Box)
+};
+
+template <class X>
+concept AnyAffine = requires(X x) {
+  x.stride;
+};
+template <class X>
+concept AnyBox = requires(X x) {
+  x.high;
+};
+
+struct Absent {};
+
+/// F of up to three operands that have no layout to give it. It waits for its consumer's, so that a causal mask or a
+/// bias made of indices is never converted.
+template <class F, class R, class A, class B = Absent, class C = Absent>
+struct Computed {
+  using Element = R;
+  using Extents = JointShape<A, B, C>;
+  using Function = F;
+  using Step = Either<Address<R>, int64_t, Promoted<R>>;
+  A a;
+  B b = {};
+  C c = {};
+  Step added = Floating<R> ? Step(-0.0) : Step(0);  // by +=
+
+  template <class To, Layout L>
+  auto view() const {
+    return [x = view_of<To, L>(a), y = view_of<To, L>(b), z = view_of<To, L>(c), step = added](int r) {
+      R value;
+      if constexpr (Same<B, Absent>) {
+        value = F{}(x(r));
+      } else if constexpr (Same<C, Absent>) {
+        value = F{}(x(r), y(r));
+      } else {
+        value = F{}(x(r), y(r), z(r));
+      }
+      if constexpr (Same<R, Promoted<R>>) value += step;
+      return value;
+    };
+  }
+
+  TG_SYMBOLIC_MISUSES(Computed)
+};
+
+template <class X>
+concept AnyComputed = requires {
+  typename X::Function;
+};
+
+/// How many of base, base + 1, ... are under `bound`, or up to it if `inclusive` is 1.
+inline int count_below(int64_t base, int64_t bound, int inclusive, int extent) {
+  const uint64_t room = uint64_t(bound) - uint64_t(base);
+  return bound < base ? 0 : room >= uint64_t(extent) ? int(kNoLimit) : int(room) + inclusive;
+}
+
+}  // namespace detail
+
+/// LO, LO + 1, ..., HI - 1.
+template <int LO, int HI>
+detail::Affine<int, detail::Shape<HI - LO>, (HI - LO > 1 ? 0 : detail::kNoAxis)> arange() {
+  return {LO, {HI - LO > 1 ? 1 : 0}};
+}
+
+}  // namespace tegula

@@ -1,0 +1,224 @@
+// A tile in registers.
+//
+// Every kind of tile has Element, Extents, and view<S, L>(): a function from a register's number to its lane, with the
+// tile broadcast to S and laid out as L. A view fills no array, because every loop costs compile time. Making one may
+// use the scratch arena, so an operation makes its views first.
+#pragma once
+
+#include "convert.hpp"
+#include "numbers.hpp"
+
+// Members that put the commonest mistakes in the user's words.
+#define TG_TILE_MISUSES                                                                                              \
+  explicit operator bool() const {                                                                                   \
+    static_assert(Impossible<Extents>, "a tile is not one condition: use where(c, a, b), a mask, any(t) or all(t)"); \
+    return false;                                                                                                    \
+  }                                                                                                                  \
+  Element operator[](int64_t) const {                                                                                \
+    static_assert(Impossible<Extents>,                                                                               \
+                  "a tile has no []: use at<AXIS, I>(t) or gather<AXIS>(t, index), or load(p + i)");                 \
+    return {};                                                                                                       \
+  }                                                                                                                  \
+  Element operator*() const {                                                                                        \
+    static_assert(Impossible<Extents>, "a tile of addresses has no *: use load(p) and store(p, value)");             \
+    return {};                                                                                                       \
+  }
+
+namespace tegula {
+namespace detail {
+
+template <class X>
+concept InRegisters = requires(X x) {
+  x.reg;
+};
+
+template <class T>
+struct Everywhere {
+  T value;
+  T operator()(int /*register*/) const { return value; }
+};
+
+template <class S, Layout L, class X>
+decltype(auto) view_of(const X& x) {
+  if constexpr (AnyTile<X>) {
+    return x.template view<S, L>();
+  } else {
+    return Everywhere<X>{x};
+  }
+}
+
+/// Sets each register to its lane of a view, converting as `cast` does.
+template <class T, int COUNT, class View>
+void assign_registers(T (&reg)[COUNT], const View& lane) {
+  using From = decltype(lane(0));
+  if constexpr (TG_GPU && NarrowFloat<T> && Same<From, float> && COUNT > 1) {
+    TG_UNROLL
+    for (int r = 0; r < COUNT; r += 2) {
+      const unsigned pair = T::Format::encode(lane(r), lane(r + 1));
+      reg[r].bits = typename T::Bits(pair);
+      reg[r + 1].bits = typename T::Bits(pair >> 8 * sizeof(T));
+    }
+  } else {
+    TG_UNROLL
+    for (int r = 0; r < COUNT; ++r) reg[r] = T(lane(r));
+  }
+}
+
+template <class T, class S, Layout L>
+struct Held {
+  using Element = T;
+  using Extents = S;
+  TG_CONSTANT(Layout, kLayout, L);
+  TG_CONSTANT(int, kRegisters, register_bits(S::kBits, L));
+  TG_CONSTANT(int, kCount, 1 << count_bits(kRegisters));
+
+  T reg[kCount];
+
+  Held() = default;
+
+  // Only the default layout converts implicitly, so that `c ? tile : zeros<...>()` has one type.
+  template <AnyTile X>
+  explicit(L != default_layout(S::kBits)) Held(const X& other) {
+    static_assert(Same<typename X::Extents, S>, "the tile assigned has another shape: use broadcast or reshape");
+    if constexpr (InRegisters<X> && sizeof(T) < sizeof(typename X::Element) && !TG_CPU) {
+      Held<T, S, X::kLayout> narrowed;  // first, so that fewer bytes change hands
+      assign_registers(narrowed.reg, other);
+      *this = narrowed.template view<S, L>();
+    } else if constexpr (Same<typename X::Extents, S>) {
+      assign_registers(reg, other.template view<S, L>());
+    }
+  }
+
+  // A variable keeps the type and layout that it was declared with; what is assigned to it converts.
+  template <class X>
+  Held& operator=(const X& other) {
+    if constexpr (AnyTile<X>) {
+      *this = Held(other);
+    } else {
+      assign_registers(reg, Everywhere<T>{T(other)});
+    }
+    return *this;
+  }
+
+  T operator()(int r) const { return reg[r]; }
+
+  template <class To, Layout M>
+  decltype(auto) view() const {
+    if constexpr (Same<To, S> && M == L) {
+      return *this;
+    } else if constexpr (Same<To, S>) {
+      return convert<M>(*this);
+    } else if constexpr (TG_CPU) {
+      // Filled row by row, so that the loops here and those that read it are vectorised.
+      constexpr int kPicks = ((1 << To::kBits) - 1) & ~repeated_bits(S::dims(), To::dims());
+      constexpr int kRow = 1 << To::shift(1), kStep = S::extent(0) > 1 ? 1 : 0;
+      Held<T, To, M> wide;
+      for (int row = 0; row < wide.kCount; row += kRow) {
+        const T* const from = reg + extract<kPicks>(row);
+        for (int column = 0; column < kRow; ++column) wide.reg[row + column] = from[column * kStep];
+      }
+      return wide;
+    } else {
+      constexpr int kRepeated = repeated_bits(S::dims(), To::dims()), kWide = register_bits(To::kBits, M);
+      constexpr int kPicks = extract<kWide>(kWide & ~kRepeated);
+      return [narrow = view<S, without(M, kRepeated)>()](int r) { return narrow.reg[extract<kPicks>(r)]; };
+    }
+  }
+
+  TG_TILE_MISUSES
+};
+
+template <class T, class S>
+using Plain = Held<T, S, default_layout(S::kBits)>;
+
+/// The layout that a tile has, or would get.
+template <class X>
+constexpr Layout layout_of() {
+  if constexpr (InRegisters<X>) {
+    return X::kLayout;
+  } else {
+    return default_layout(ShapeOf<X>::kBits);
+  }
+}
+
+/// Any tile, in registers, as elements of type T.
+template <class T, class X>
+decltype(auto) held_as(const X& x) {
+  if constexpr (InRegisters<X> && Same<T, ElementOf<X>>) {
+    return x;
+  } else {
+    Held<T, ShapeOf<X>, layout_of<X>()> tile;
+    assign_registers(tile.reg, view_of<ShapeOf<X>, layout_of<X>()>(x));
+    return tile;
+  }
+}
+
+/// The same registers under another shape and layout. A result of rank 0 is a plain number.
+template <class To, Layout M, class T, class S, Layout L>
+auto relabel(const Held<T, S, L>& tile) {
+  if constexpr (To::kRank == 0) {
+    return tile.reg[0];
+  } else {
+    Held<T, To, M> result;
+    static_assert(sizeof result == sizeof tile);
+    copy_bytes(&result, &tile, sizeof tile);
+    return result;
+  }
+}
+
+template <class S>
+constexpr Layout fresh_layout() {
+  if (TG_ZEROS_ACCUMULATE && S::kRank == 2 && S::extent(1) > 8 && S::extent(0) > 4) {
+    return accumulator_layout(S::dims().bits(1), S::dims().bits(0));
+  }
+  return default_layout(S::kBits);
+}
+
+}  // namespace detail
+
+/// The tile in the default layout. Every tile of this shape converts to it.
+template <class T, int... EXTENTS>
+using Tile = detail::Held<T, detail::Shape<EXTENTS...>, detail::default_layout(detail::Shape<EXTENTS...>::kBits)>;
+
+template <class X>
+using element_t = detail::ElementOf<decltype(detail::pointee(&detail::some<const X&>()))>;
+
+template <int AXIS, class X>
+constexpr int extent(const X& /*tile*/) {
+  using S = detail::ShapeOf<X>;
+  constexpr int kExtent = S::extent(detail::Back<S, AXIS>::kValue);
+  return kExtent;
+}
+
+template <class T, int... EXTENTS, class V>
+auto full(V value) {
+  static_assert(!detail::AnyTile<V>, "full takes a plain number: use broadcast for a tile");
+  if constexpr (sizeof...(EXTENTS) == 0) {
+    return T(value);
+  } else {
+    using S = detail::Shape<EXTENTS...>;
+    detail::Held<T, S, detail::fresh_layout<S>()> tile;
+    tile = value;
+    return tile;
+  }
+}
+
+template <class T, int... EXTENTS>
+auto zeros() {
+  return full<T, EXTENTS...>(0.0F);
+}
+
+template <class X, class V>
+auto full_like(const X& /*model*/, V value) {
+  detail::Either<detail::AnyTile<X>, detail::Held<detail::ElementOf<X>, detail::ShapeOf<X>, detail::layout_of<X>()>, X>
+      tile;
+  tile = value;
+  return tile;
+}
+
+template <class X>
+auto zeros_like(const X& model) {
+  return full_like(model, 0);
+}
+
+}  // namespace tegula
