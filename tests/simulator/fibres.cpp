@@ -1,0 +1,162 @@
+// The fortified longjmp refuses to change stacks.
+#undef _FORTIFY_SOURCE
+
+#include "fibres.hpp"
+
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <array>
+#include <csetjmp>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <numeric>
+#include <random>
+#include <vector>
+
+namespace tegula::simulator {
+namespace {
+
+constexpr int kMostThreads = 1024;
+constexpr std::size_t kStackBytes = std::size_t{1} << 20;
+constexpr int kWaiting = -1, kDone = -2;
+
+struct Fibre {
+  std::jmp_buf resume{};
+  int stop = 0;  // why it last paused: the size of the group that it meets, kWaiting or kDone
+  unsigned exchanges = 0;
+};
+
+// One to each thread of the pool. Its fibres live on from program to program, and switch by _longjmp, which unlike
+// swapcontext makes no system call.
+class Scheduler {
+ public:
+  Scheduler() = default;
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler() { munmap(stacks_, kStackBytes * kMostThreads); }
+
+  void run(int count, void (*body)(const void*), const void* context) {
+    threads = count;
+    body_ = body;
+    context_ = context;
+    while (started_ < count) start_fibre();
+    std::vector<int> warps(count / kWarp);
+    std::iota(warps.begin(), warps.end(), 0);
+    std::fill_n(stop_of_warp_.begin(), warps.size(), kWarp);
+    for (int thread = 0; thread < count; ++thread) fibres_[thread].exchanges = 0;
+    while (!all_stopped_at(0, count / kWarp, kDone)) {
+      progress = false;
+      std::ranges::shuffle(warps, random_);
+      for (const int warp : warps) advance(warp);
+      for (const int warp : warps) release_group_of(warp);
+      if (!progress) fail("the warps of a program wait for each other, or took different paths");
+    }
+  }
+
+  void pause(int stop) {
+    fibres_[current].stop = stop;
+    if (_setjmp(fibres_[current].resume) == 0) _longjmp(home_, 1);
+  }
+
+  // Two sets take turns, so that a thread may run on to its next exchange while the others still read this one.
+  std::byte* next_offers() { return offers_[current / kWarp * 2 + fibres_[current].exchanges++ % 2].data(); }
+
+  int current = 0, threads = 0;
+  bool progress = false;
+
+ private:
+  static void fibre_main();
+
+  void start_fibre() {
+    if (stacks_ == MAP_FAILED) fail("there is no address space for the fibres' stacks");
+    ucontext_t context;
+    getcontext(&context);
+    current = started_++;
+    context.uc_stack = {static_cast<char*>(stacks_) + kStackBytes * current, 0, kStackBytes};
+    makecontext(&context, fibre_main, 0);
+    if (_setjmp(home_) == 0) setcontext(&context);
+  }
+
+  void resume(int thread) {
+    current = thread;
+    if (_setjmp(home_) == 0) _longjmp(fibres_[thread].resume, 1);
+  }
+
+  void advance(int warp) {
+    int& stop = stop_of_warp_[warp];
+    if (stop != kWarp && stop != kWaiting) return;
+    do {
+      // A missing warp barrier shows in one order or the other.
+      const int flip = random_() % 2 == 0 ? 0 : kWarp - 1;
+      for (int lane = 0; lane < kWarp; ++lane) resume(warp * kWarp + (lane ^ flip));
+      stop = fibres_[current].stop;
+      for (int lane = 0; lane < kWarp; ++lane) {
+        if (fibres_[warp * kWarp + lane].stop != stop) fail("the threads of a warp took different paths");
+      }
+      progress |= stop != kWaiting;
+    } while (stop == kWarp);
+  }
+
+  bool all_stopped_at(int first, int count, int stop) const {
+    return std::all_of(&stop_of_warp_[first], &stop_of_warp_[first] + count, [stop](int s) { return s == stop; });
+  }
+
+  void release_group_of(int warp) {
+    const int stop = stop_of_warp_[warp], count = stop / kWarp;
+    if (count < 2 || !all_stopped_at(warp / count * count, count, stop)) return;
+    std::fill_n(&stop_of_warp_[warp - warp % count], count, kWarp);
+    progress = true;
+  }
+
+  void* stacks_ = mmap(nullptr, kStackBytes* kMostThreads, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  std::vector<Fibre> fibres_ = std::vector<Fibre>(kMostThreads);
+  std::vector<std::array<std::byte, kWarp * kOfferBytes>> offers_{2 * kMostThreads / kWarp};
+  std::array<int, kMostThreads / kWarp> stop_of_warp_{};
+  std::jmp_buf home_{};
+  std::minstd_rand random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat
+  int started_ = 0;
+  void (*body_)(const void*) = nullptr;
+  const void* context_ = nullptr;
+};
+
+Scheduler& scheduler() {
+  thread_local Scheduler mine;
+  return mine;
+}
+
+void Scheduler::fibre_main() {
+  Scheduler& self = scheduler();
+  for (;;) {
+    self.pause(kDone);
+    self.body_(self.context_);
+  }
+}
+
+}  // namespace
+
+int current_thread() { return scheduler().current; }
+int thread_count() { return scheduler().threads; }
+void meet(int count) { scheduler().pause(count); }
+void wait_for_others() { scheduler().pause(kWaiting); }
+void note_progress() { scheduler().progress = true; }
+void run_fibres(int threads, void (*body)(const void*), const void* context) {
+  scheduler().run(threads, body, context);
+}
+
+const std::byte* exchange(const void* offer, std::size_t bytes) {
+  std::byte* const offers = scheduler().next_offers();
+  std::memcpy(offers + current_thread() % kWarp * kOfferBytes, offer, bytes);
+  meet(kWarp);
+  return offers;
+}
+
+void fail(const char* what) {
+  std::fprintf(stderr, "simulator: %s (thread %d)\n", what, current_thread());
+  std::abort();
+}
+
+}  // namespace tegula::simulator
