@@ -1,6 +1,5 @@
-// names: atomic_add atomic_min atomic_max atomic_and atomic_or atomic_xor atomic_xchg atomic_cas atomic_load
-// atomic_store Atomics on a plain pointer or a tile of addresses. Each lane acts once, and the whole program gets the
-// old values.
+// names: atomic_add atomic_min atomic_max atomic_and atomic_or atomic_xor atomic_xchg atomic_cas atomic_load atomic_store
+// Atomics on a plain pointer or a tile of addresses. Each lane acts once, and the whole program gets the old values.
 #pragma once
 
 #include "../machine/atomics.hpp"

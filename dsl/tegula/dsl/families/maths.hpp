@@ -1,6 +1,5 @@
-// names: min max clamp abs exp exp2 expm1 log log2 log1p pow sqrt rsqrt sin cos tanh erf sigmoid floor ceil round trunc
-// fma isnan isinf popcount countl_zero countr_zero Functions of each lane. They are computed in double for a double,
-// and otherwise in float.
+// names: min max clamp abs exp exp2 expm1 log log2 log1p pow sqrt rsqrt sin cos tanh erf sigmoid floor ceil round trunc fma isnan isinf popcount countl_zero countr_zero
+// Functions of each lane. They are computed in double for a double, and otherwise in float.
 #pragma once
 
 #include "../machine/maths.hpp"
