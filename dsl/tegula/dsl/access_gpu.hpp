@@ -34,15 +34,15 @@ constexpr bool has_plain_edges() {
   }
 }
 
-/// All the coordinates along BACK at which such a mask changes, ORed.
-template <int BACK, class M>
-int edges_of([[maybe_unused]] const M& mask) {
+/// Whether such a mask changes inside a vector of WIDTH lanes.
+template <int BACK, int WIDTH, class M>
+bool cuts_a_vector([[maybe_unused]] const M& mask) {
   if constexpr (ShapeOf<M>::extent(BACK) == 1) {
-    return 0;
+    return false;
   } else if constexpr (AnyBox<M>) {
-    return mask.low[BACK] | mask.high[BACK];
+    return (mask.cuts[BACK] & (WIDTH - 1)) != 0 && ((mask.low[BACK] | mask.high[BACK]) & (WIDTH - 1)) != 0;
   } else {
-    return edges_of<BACK>(mask.a) | edges_of<BACK>(mask.b);
+    return cuts_a_vector<BACK, WIDTH>(mask.a) || cuts_a_vector<BACK, WIDTH>(mask.b);
   }
 }
 
@@ -119,7 +119,7 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
     }
     bool ragged = false;
     if constexpr (has_plain_edges<M, BACK>()) {
-      ragged = (edges_of<BACK>(mask) & (kWidth - 1)) != 0;
+      ragged = cuts_a_vector<BACK, kWidth>(mask);
     } else {
       TG_UNROLL
       for (int r = 0; r < kCount * kWidth; ++r) ragged |= bool(wanted(r)) != bool(wanted(r & ~((kWidth - 1) * kStep)));
@@ -136,13 +136,14 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
         copy_bytes(vector + r / kStep % kWidth, &lanes.reg[r], sizeof(T));
       }
     }
-    if (misaligned == 0 && !ragged) {
+    if (!TG_FALLBACKS && (misaligned != 0 || ragged)) TG_MARK("retry TG_FALLBACKS");
+    if (!TG_FALLBACKS || (misaligned == 0 && !ragged)) {
       TG_UNROLL
       for (int v = 0; v < kCount; ++v) {
         const int r = v % kStep + v / kStep * kStep * kWidth;
         access_if<STORE, HINTS>(live(r), address(r), data[v]);
       }
-    } else {
+    } else if constexpr (TG_FALLBACKS) {
       if (misaligned != 0) TG_MARK("unaligned");
       TG_UNROLL
       for (int v = 0; v < kCount; ++v) {
@@ -164,6 +165,38 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
         const T* const vector = reinterpret_cast<const T*>(&data[r % kStep + r / (kStep * kWidth) * kStep]);
         copy_bytes(&lanes.reg[r], vector + r / kStep % kWidth, sizeof(T));
       }
+    }
+  }
+}
+
+/// A run of addresses under an upper bound, in the default layout, where no fallback is wanted.
+template <class P, class M, unsigned HINTS>
+concept PlainRun = !TG_FALLBACKS && HINTS == 0 && P::kUnit == 0 && P::Extents::kRank == 1 && !P::Extents::kPadded &&
+                   P::Extents::kLanes >= kThreads && Same<M, Box<typename P::Extents, false>> &&
+                   sizeof(*some<P>().base) * TG_VECTOR <= 16;
+
+/// What access_lanes does for a PlainRun. Most kernels have no other access, and this compiles in a third of the time.
+template <bool STORE, class Lanes, class T, class M>
+void access_run(Lanes& lanes, T* base, const M& mask) {
+  constexpr int kWidth = lesser(Lanes::kCount, TG_VECTOR), kCount = Lanes::kCount / kWidth;
+  auto* const data = reinterpret_cast<Bytes<kWidth * sizeof(T)>*>(lanes.reg);
+  if constexpr (kWidth * sizeof(T) == 16) {
+    TG_MARK_ACCESS("")
+  } else {
+    TG_MARK_ACCESS(" why=layout")
+  }
+  if (((reinterpret_cast<int64_t>(base) & (sizeof *data - 1)) | (mask.cuts[0] & (kWidth - 1))) != 0) {
+    TG_MARK("retry TG_FALLBACKS");
+  }
+  const int first = thread() * kWidth, room = mask.on ? mask.high[0] - first : 0;
+  if constexpr (!Same<T, const T>) barrier();
+  TG_UNROLL
+  for (int v = 0; v < kCount; ++v) {
+    const int step = v * (kThreads * kWidth);
+    if constexpr (STORE) {
+      store_if(step < room, base + first + step, data[v]);
+    } else {
+      data[v] = load_if(step < room, base + first + step, data[v]);
     }
   }
 }

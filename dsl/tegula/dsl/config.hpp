@@ -36,6 +36,9 @@
 #ifndef TG_ANY_GRID
 #define TG_ANY_GRID 0
 #endif
+#ifndef TG_FALLBACKS  // without them a compile is quicker, and asks for a second one if it turns out to need any
+#define TG_FALLBACKS 1
+#endif
 #ifndef TG_ZEROS_ACCUMULATE  // `zeros` and `full` matrices start in the layout of `accumulator`
 #define TG_ZEROS_ACCUMULATE 0
 #endif

@@ -79,7 +79,9 @@ using Weakened =
 /// One of the library's own functions, lane by lane.
 template <class F, class... X>
 auto apply_function(const X&... operands) {
-  if constexpr (!(Same<Weakened<X, X...>, const X&> && ...)) {
+  if constexpr (sizeof...(X) == 1 && (InRegisters<X> && ...)) {
+    return each_register<typename X::Extents..., X::kLayout...>(F{}, operands...);
+  } else if constexpr (!(Same<Weakened<X, X...>, const X&> && ...)) {
     return apply_function<F>(Weakened<X, X...>(operands)...);
   } else {
     using R = decltype(F{}(some<ElementOf<X>>()...));

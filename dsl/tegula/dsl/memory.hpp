@@ -55,6 +55,13 @@ auto load(const P& p, const M& mask = true, [[maybe_unused]] const F& fill = {})
     auto lane = load<HINTS>(single_address(p), bool(mask) && (!Writable<P> || thread() == 0), fill);
     if constexpr (Writable<P>) share_registers<kThreads - 1, 0>(lane.reg);
     return lane.reg[0];
+#if TG_GPU
+  } else if constexpr (PlainRun<P, M, HINTS> && !AnyTile<F>) {
+    Plain<T, typename P::Extents> lanes{};
+    if constexpr (!Same<F, Absent>) lanes = fill;
+    access_run<false>(lanes, p.base, mask);
+    return lanes;
+#endif
   } else {
     using S = typename P::Extents;
     constexpr Layout kLayout = load_layout<HINTS, P>();
@@ -88,6 +95,16 @@ void store(const P& p, const V& value, const M& mask = true) {
   static_assert(Integer<T> || Floating<T> || Address<T> || __is_enum(T), "store writes numbers: store each member");
   if constexpr (!AnyTile<P>) {
     store<HINTS>(single_address(p), value, mask);
+#if TG_GPU
+  } else if constexpr (PlainRun<P, M, HINTS> && Same<V, Plain<ElementOf<V>, ShapeOf<P>>>) {
+    Plain<T, typename P::Extents> lanes;
+    if constexpr (Same<T, ElementOf<V>>) {
+      lanes = value;
+    } else {
+      assign_registers(lanes.reg, value);
+    }
+    access_run<true>(lanes, p.base, mask);
+#endif
   } else {
     using S = typename P::Extents;
     constexpr Layout kLayout = store_layout<P, V>();

@@ -162,6 +162,7 @@ template <bool UNDER, int INCLUSIVE, class T, class S, int UNIT>
 Box<S, !UNDER> box_of(const Affine<T, S, UNIT>& index, int64_t bound) {
   Box<S, !UNDER> box;
   (UNDER ? box.high : box.low)[UNIT] = count_below(index.base, bound, INCLUSIVE, S::kLanes);
+  box.cuts[UNIT] = int(unsigned(bound) - unsigned(index.base) + INCLUSIVE);
   return box;
 }
 
@@ -189,6 +190,7 @@ TG_ON_TILES(&&) {
     for (int back = 0; back < decltype(both)::Extents::kRank; ++back) {
       both.low[back] = greater(a.low[back], b.low[back]);
       both.high[back] = lesser(a.high[back], b.high[back]);
+      both.cuts[back] = a.cuts[back] | b.cuts[back];
     }
     return both;
   } else if constexpr (AnyBox<A> && !AnyTile<B>) {

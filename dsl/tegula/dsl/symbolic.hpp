@@ -60,6 +60,7 @@ struct Box {
   bool on = true;
   int low[4] = {};
   int high[4] = {kNoLimit, kNoLimit, kNoLimit, kNoLimit};
+  int cuts[4] = {};  // the limits before clamping, ORed: what the compiler knows of their low bits shows here
 
   template <class To, int BACK>
   bool holds(int first, int index) const {

@@ -71,6 +71,7 @@ auto with_axes(const X& x) {
       if (source_axis(SOURCES, back) == kNewAxis) continue;
       to.low[back] = x.low[source_axis(SOURCES, back) & 3];
       to.high[back] = x.high[source_axis(SOURCES, back) & 3];
+      to.cuts[back] = x.cuts[source_axis(SOURCES, back) & 3];
     }
     return to;
   } else if constexpr (AnyComputed<X>) {
