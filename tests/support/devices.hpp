@@ -22,6 +22,8 @@ std::vector<Device> gpu_if_any();
 /// Whether NVRTC can be loaded. If not, the case is counted as skipped.
 bool has_nvrtc();
 
+void report_skips();
+
 }  // namespace tegula::test
 
 template <>

@@ -1,0 +1,115 @@
+// What a generated entry point needs. Only generated source includes it.
+#pragma once
+#include <tegula/dsl.hpp>
+#include <tegula/dsl/element_code.hpp>
+
+namespace tegula::detail {
+
+// A number for a constant whose type is an enum or an alias. One that does not fit is no constant expression.
+struct EntryConstant {
+  long long value;
+
+  template <class T>
+  constexpr operator T() const {
+    if (static_cast<long long>(static_cast<T>(value)) != value) the_constant_does_not_fit_its_type();
+    return static_cast<T>(value);
+  }
+
+  static void the_constant_does_not_fit_its_type();
+};
+
+// How a parameter travels, and what the host is told about it.
+template <class T>
+struct EntryType {
+  using Type = T;
+  enum {
+    kElement = ElementCode<T>::kValue,
+    kKind = static_cast<int>(kElement == static_cast<int>(ElementType::Other) ? ParameterKind::Struct
+                                                                              : ParameterKind::Number),
+    kReadOnly = 0,
+    kHasFacts = !__is_enum(T) && kElement >= static_cast<int>(ElementType::I8) &&
+                kElement <= static_cast<int>(ElementType::U64),
+    kTile0 = 0,
+    kTile1 = 0,
+    kTile2 = 0,
+    kTile3 = 0,
+  };
+};
+template <class T>
+struct EntryType<T*> : EntryType<bool> {
+  using Type = T*;
+  enum { kElement = ElementCode<T>::kValue, kKind = static_cast<int>(ParameterKind::Pointer), kHasFacts = 1 };
+};
+template <class T>
+struct EntryType<const T*> : EntryType<T*> {
+  using Type = const T*;
+  enum { kReadOnly = 1 };
+};
+template <class T>
+struct EntryType<T* __restrict__> : EntryType<T*> {};
+template <class T>
+struct EntryType<const T&> : EntryType<T> {};
+
+template <int INDEX, class Function>
+struct EntryParameter;
+template <class First, class... Rest>
+struct EntryParameter<0, void(First, Rest...)> : EntryType<First> {};
+template <int INDEX, class First, class... Rest>
+struct EntryParameter<INDEX, void(First, Rest...)> : EntryParameter<INDEX - 1, void(Rest...)> {};
+template <int INDEX, class... All>
+struct EntryParameter<INDEX, void(All...) noexcept> : EntryParameter<INDEX, void(All...)> {};
+
+// Facts are stated before the host knows the parameters' types, so each does nothing where it does not apply.
+template <class T>
+inline T known_aligned(const T& value) {
+  if constexpr (EntryType<T>::kHasFacts == 0) {
+    return value;
+  } else if constexpr (EntryType<T>::kKind == static_cast<int>(ParameterKind::Number)) {
+    return value & ~T(15);  // An assumption would not survive a widening.
+  } else {
+#ifdef __CUDACC_RTC__
+    __builtin_assume(((long long)(value)&15) == 0);
+#endif
+    return value;
+  }
+}
+
+template <class T>
+inline T known_one(const T& value) {
+  if constexpr (EntryType<T>::kHasFacts != 0 && EntryType<T>::kKind == static_cast<int>(ParameterKind::Number)) {
+    return 1;
+  } else {
+    return value;
+  }
+}
+
+#ifndef __CUDACC_RTC__
+// Programs `first` to `end` of a grid, with x counting fastest.
+template <class Body>
+inline void run_programs(const unsigned* grid, unsigned first, unsigned end, const Body& body) {
+  const unsigned count[3] = {grid[0], grid[1], grid[2]};
+  unsigned id[3] = {first % count[0], first / count[0] % count[1], first / count[0] / count[1]};
+  for (unsigned program = first; program < end; ++program) {
+    run_program(id, count, body);
+    if (++id[0] < count[0]) continue;
+    id[0] = 0;
+    if (++id[1] < count[1]) continue;
+    id[1] = 0;
+    ++id[2];
+  }
+}
+#endif
+
+}  // namespace tegula::detail
+
+// Leaves a line in the PTX, or in the CPU's module, from which the host learns a parameter's type.
+#ifdef __CUDACC_RTC__
+#define TG_PARAMETER_LINE "// tg.parameter %0 %1 %2 %3 %4 %5 %6 %7 %8"
+#else
+#define TG_PARAMETER_LINE \
+  ".pushsection .rodata\n.ascii \"// tg.parameter %c0 %c1 %c2 %c3 %c4 %c5 %c6 %c7 %c8\\n\"\n.popsection"
+#endif
+#define TG_REPORT_PARAMETER(index, P)                                                                             \
+  asm volatile(TG_PARAMETER_LINE ::"n"(index), "n"(int(P::kKind)), "n"(int(P::kElement)), "n"(int(P::kReadOnly)), \
+               "n"(int(sizeof(P::Type))), "n"(int(P::kTile0)), "n"(int(P::kTile1)), "n"(int(P::kTile2)),          \
+               "n"(int(P::kTile3)))

@@ -1,0 +1,22 @@
+// The two compilers. cuda/ and cpu/ implement them.
+#pragma once
+#include <string>
+#include <tegula/code.hpp>
+#include <tegula/device.hpp>
+
+#include "compile/generate.hpp"
+
+namespace tegula::detail {
+
+/// An identity changes when the compiler's output might. Finding it does not load or start the compiler.
+std::string gpu_compiler_identity();
+std::string host_compiler_identity();
+
+/// Each fills in the architecture, source, log, and PTX or binary. False means that the kernel did not compile.
+bool compile_for_gpu(const Build& build, Code& code);
+bool compile_for_host(const Build& build, Code& code);
+
+void describe_cuda_tools(Toolchain& tools);
+std::string host_compiler_path();
+
+}  // namespace tegula::detail

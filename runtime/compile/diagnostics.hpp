@@ -1,0 +1,16 @@
+// Turns a compiler's log into a screenful that starts with the user's line.
+#pragma once
+#include <string>
+#include <string_view>
+
+#include "text/text.hpp"
+
+namespace tegula::detail {
+
+/// Reads the logs of NVRTC, g++ and clang. The result has under 36 lines and 5000 characters.
+std::string fold_log(std::string_view log, const Text& text);
+
+/// "file:line: error: message", and below it the user's line.
+std::string error_at(const Place& place, std::string_view message, const Text& text);
+
+}  // namespace tegula::detail

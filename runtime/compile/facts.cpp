@@ -1,0 +1,50 @@
+#include "compile/facts.hpp"
+
+#include "base/format.hpp"
+
+namespace tegula::detail {
+
+std::string categories_of(const std::vector<Parameter>& parameters) {
+  std::string categories;
+  for (const Parameter& parameter : parameters) {
+    if (parameter.kind == ParameterKind::Pointer || parameter.kind == ParameterKind::Tensor) {
+      categories += parameter.kind == ParameterKind::Pointer ? 'p' : 't';
+    } else {
+      categories += parameter.element >= ElementType::I8 && parameter.element <= ElementType::U64 ? 'i' : '-';
+    }
+  }
+  return categories;
+}
+
+Facts Facts::aligned(std::string_view categories, std::string_view wanted) {
+  Facts facts;
+  for (std::size_t i = 0; i < categories.size(); ++i) {
+    if (wanted.find(categories[i]) != std::string_view::npos) facts.add(i, Fact::Aligned);
+  }
+  return facts;
+}
+
+bool Facts::know_all(std::string_view categories) const {
+  for (std::size_t i = 0; i < categories.size(); ++i) {
+    if (categories[i] != '-' && of(i) == Fact::Unknown) return false;
+  }
+  return true;
+}
+
+Facts Facts::applied_to(const std::vector<Parameter>& parameters) const {
+  return {bits & (aligned(categories_of(parameters)).bits * 3 | kAnyGrid)};
+}
+
+std::string Facts::describe(const std::vector<std::string>& names) const {
+  std::vector<std::string> aligned_names;
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (of(i) == Fact::Aligned) aligned_names.push_back(names[i]);
+    if (of(i) == Fact::One) parts.push_back(names[i] + " = 1");
+  }
+  parts.insert(parts.begin(), (aligned_names.empty() ? "nothing" : joined(aligned_names)) + " aligned");
+  if (any_grid()) parts.emplace_back("any grid");
+  return joined(parts, "; ");
+}
+
+}  // namespace tegula::detail

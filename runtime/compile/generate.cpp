@@ -1,0 +1,158 @@
+#include "compile/generate.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/format.hpp"
+#include "text/includes.hpp"
+#include "text/language.hpp"
+
+namespace tegula {
+namespace detail {
+namespace {
+
+constexpr std::string_view kEntryFile = "tegula/entry";
+
+std::string settings(const Build& build) {
+  const Options& options = build.instance.options;
+  std::string text;
+  const auto define = [&](std::string_view name, int value) { text += text_of("#define TG_{} {}\n", name, value); };
+  define("JIT", 1);
+  if (build.target.kind == TargetKind::Simulator) define("SIMULATOR", 1);
+  if (build.target.kind != TargetKind::Cpu) define("ARCH", build.target.architecture);
+  define("THREADS", build.threads());
+  define("VECTOR", build.vector);
+  define("FAST_MATH", static_cast<int>(options.fast_math));
+  define("TF32", static_cast<int>(options.tf32));
+  define("PORTABLE", static_cast<int>(options.portable));
+  define("CHECK", static_cast<int>(options.check));
+  define("ANY_GRID", static_cast<int>(build.facts.any_grid()));
+  define("FAMILIES_NAMED", 1);
+  for (const auto& [name, value] : build.macros) text += text_of("#define {} {}\n", name, value);
+  return text;
+}
+
+// Parsing is a large part of a small kernel's compile, so a family of operations is included only if it is named.
+std::string language_includes(const Text& text) {
+  constexpr std::string_view kNames = "// names:";
+  std::string includes = "#include <tegula/dsl.hpp>\n";
+  for (const Header& header : language_headers()) {
+    if (!std::string_view(header.name).starts_with("tegula/dsl/families/")) continue;
+    const std::string_view whole = header.text;
+    bool named = false;
+    for (const std::string_view line : split_text(whole.substr(0, whole.find("\n#")), '\n')) {
+      if (!line.starts_with(kNames)) continue;
+      for (const auto word : split_text(line.substr(kNames.size()), ' ')) named = named || text.words.contains(word);
+    }
+    if (named) includes += text_of("#include <{}>\n", header.name);
+  }
+  return includes + "#include <tegula/dsl/entry.hpp>\n";
+}
+
+std::string gpu_entry(const Build& build, const std::string& reports) {
+  const Instance& instance = build.instance;
+  std::vector<std::string> parameters;
+  std::vector<std::string> arguments;
+  for (std::size_t i = 0; i < instance.categories.size(); ++i) {
+    parameters.push_back(text_of("TegulaP{0}::Type tg_p{0}", i));
+    const Fact fact = build.facts.of(i);
+    arguments.push_back(fact == Fact::Unknown
+                            ? text_of("tg_p{}", i)
+                            : text_of("tegula::detail::known_{}(tg_p{})", fact == Fact::One ? "one" : "aligned", i));
+  }
+  const int programs = instance.options.programs_per_multiprocessor;
+  return text_of("extern \"C\" __global__ void __launch_bounds__(TG_THREADS{})\n{}({}) {{\n{}  {}({});\n}}\n",
+                 programs != 0 ? text_of(", {}", programs) : "", entry_name(instance), joined(parameters), reports,
+                 instance.call, joined(arguments));
+}
+
+std::string host_entry(const Instance& instance, const std::string& reports) {
+  std::string copies;
+  std::vector<std::string> arguments;
+  for (std::size_t i = 0; i < instance.categories.size(); ++i) {
+    copies += text_of("  auto tg_p{0} = *static_cast<const TegulaP{0}::Type*>(tg_arguments[{0}]);\n", i);
+    arguments.push_back(text_of("tg_p{}", i));
+  }
+  return text_of(
+      "extern \"C\" __attribute__((visibility(\"default\")))\n"
+      "void {}(void* const* tg_arguments, const unsigned* tg_grid, unsigned tg_first, unsigned tg_end) {{\n{}{}"
+      "  tegula::detail::run_programs(tg_grid, tg_first, tg_end, [&] {{ {}({}); }});\n}}\n",
+      entry_name(instance), reports, copies, instance.call, joined(arguments));
+}
+
+// In the kernel's own namespace, where the defaults of its template parameters were written.
+std::string entry_point(const Build& build) {
+  const Instance& instance = build.instance;
+  const std::string& name = instance.declaration.name;
+  const auto last = name.rfind("::");
+  std::string text = line_directive(1, kEntryFile);
+  text += text_of("namespace {}tegula_entry {{\n", last == std::string::npos ? "" : name.substr(0, last + 2));
+  // Wrong template arguments are reported at the user's declaration.
+  if (const Declaration* found = instance.text->find(name)) {
+    const Declarations& all = instance.text->declarations;
+    const Place& place = all.places[static_cast<std::size_t>(found - all.functions.data())];
+    text += line_directive(place.line, place.file);
+  }
+  text += text_of("using TegulaKernel = decltype({});\n{}", instance.call, line_directive(3, kEntryFile));
+  std::string reports;
+  for (std::size_t i = 0; i < instance.categories.size(); ++i) {
+    text += text_of("using TegulaP{0} = tegula::detail::EntryParameter<{0}, TegulaKernel>;  // {1}\n", i,
+                    instance.declaration.parameter_names[i]);
+    reports += text_of("  TG_REPORT_PARAMETER({0}, TegulaP{0});\n", i);
+  }
+  return text + (build.target.kind == TargetKind::Gpu ? gpu_entry(build, reports) : host_entry(instance, reports)) +
+         "}\n";
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a header is not entered again while it is open
+void append_with_headers(std::string_view text, std::set<std::string_view>& open, std::set<std::string_view>& done,
+                         int conditions, std::string& result) {
+  for (const std::string_view line : split_text(text, '\n')) {
+    conditions += static_cast<int>(line.starts_with("#if")) - static_cast<int>(line.starts_with("#endif"));
+    const auto headers = language_headers();
+    const auto header = !line.starts_with("#include") ? headers.end() : std::ranges::find_if(headers, [&](auto& each) {
+      return line.find(text_of("<{}>", each.name)) != std::string_view::npos;
+    });
+    if (header == headers.end()) {
+      if (line != "#pragma once") result.append(line).append("\n");
+    } else if (!done.contains(header->name) && open.insert(header->name).second) {
+      if (conditions == 0) done.insert(header->name);
+      result +=
+          text_of("#ifndef TG_HEADER_{0}  // {1}\n#define TG_HEADER_{0}\n", header - headers.begin(), header->name);
+      append_with_headers(header->text, open, done, conditions, result);
+      result += "#endif\n";
+      open.erase(header->name);
+    }
+  }
+}
+
+}  // namespace
+
+// With every argument aligned, the slow paths of wide accesses are seldom needed, and they double the optimiser's work.
+std::map<std::string, int> first_macros(const Instance& instance, Target target, Facts facts) {
+  if (target.kind != TargetKind::Gpu || instance.options.check || !facts.know_all(instance.categories)) return {};
+  return {{"TG_FALLBACKS", 0}};
+}
+
+std::string entry_name(const Instance& instance) {
+  const std::string& name = instance.declaration.name;
+  return "tg_" + name.substr(name.rfind(':') + 1);
+}
+
+std::string generate_source(const Build& build) {
+  const Instance& instance = build.instance;
+  return text_of("// {} for {}, generated by Tegula\n{}{}\n{}\n{}", instance.name, build.target.name(), settings(build),
+                 language_includes(*instance.text), instance.text->text, entry_point(build));
+}
+
+}  // namespace detail
+
+std::string with_headers(std::string_view generated_source) {
+  std::set<std::string_view> open;
+  std::set<std::string_view> done;
+  std::string result;
+  detail::append_with_headers(generated_source, open, done, 0, result);
+  return result;
+}
+
+}  // namespace tegula

@@ -1,0 +1,28 @@
+// The source that a compiler is given: settings, the language, the user's text unchanged, and an entry point.
+#pragma once
+#include <map>
+#include <string>
+
+#include "compile/instance.hpp"
+
+namespace tegula::detail {
+
+std::map<std::string, int> first_macros(const Instance& instance, Target target, Facts facts);
+
+/// One attempt at a variant.
+struct Build {
+  const Instance& instance;
+  Target target;
+  Facts facts;
+  int warps = instance.options.warps != 0 ? instance.options.warps : 4;
+  int vector = instance.options.vector != 0 ? instance.options.vector : 4;
+  bool line_info = instance.options.line_info;
+  std::map<std::string, int> macros = first_macros(instance, target, facts);  // A compile may ask for others.
+
+  [[nodiscard]] int threads() const { return target.kind == TargetKind::Cpu ? 1 : 32 * warps; }
+};
+
+std::string entry_name(const Instance& instance);
+std::string generate_source(const Build& build);
+
+}  // namespace tegula::detail

@@ -1,0 +1,49 @@
+// A function of a text with its template arguments and options: all that a variant depends on, but for facts and
+// target.
+#pragma once
+#include <memory>
+#include <string>
+#include <tegula/dynamic_kernel.hpp>
+#include <vector>
+
+#include "compile/facts.hpp"
+#include "text/text.hpp"
+
+namespace tegula::detail {
+
+inline constexpr std::size_t kMaxParameters = 256;
+
+struct Instance {
+  /// Checks the arguments' names and the options, and fills in defaults.
+  Instance(std::shared_ptr<const Text> whole_text, Declaration function, const std::vector<TemplateArgument>& given,
+           const Options& wanted);
+
+  std::shared_ptr<const Text> text;
+  Declaration declaration;
+  std::vector<TemplateArgument> given_arguments;
+  std::vector<TemplateArgument> arguments;  // One for each template parameter.
+  Options options;
+  std::string name;        // For people: "vector_add<float, BLOCK=128>".
+  std::string call;        // For the compiler: "::vector_add<float, 128>".
+  std::string categories;  // As `categories_of`, but from the host's types or else a guess.
+};
+
+/// Refuses any value that is not one literal, enumerator or type name.
+void check_values(const std::vector<TemplateArgument>& arguments);
+
+enum class TargetKind { Cpu, Gpu, Simulator };
+
+struct Target {
+  TargetKind kind = TargetKind::Cpu;
+  int architecture = 0;
+  bool ptx_only = false;  // For the driver to compile, on this architecture or any later one.
+
+  /// "cpu", "sm_NN" or "compute_NN".
+  static Target parse(std::string_view name);
+  [[nodiscard]] std::string name() const;
+};
+
+/// The options as text that is the same in every process.
+std::string options_text(const Options& options);
+
+}  // namespace tegula::detail

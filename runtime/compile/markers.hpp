@@ -1,0 +1,29 @@
+// Reads what the language and the entry point leave in compiled code, and what ptxas says of it.
+#pragma once
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tegula/code.hpp>
+#include <vector>
+
+#include "text/declarations.hpp"
+
+namespace tegula::detail {
+
+/// `compiled` is PTX or a shared object.
+std::vector<Parameter> reported_parameters(std::string_view compiled, const std::vector<std::string>& names);
+
+/// Fills in registers, spills, stack and shared memory from `code.ptx` and `code.log`.
+void read_resources(Code& code);
+
+/// Whether a wide access still has to test its alignment at run time.
+bool has_unproven_access(std::string_view ptx);
+
+/// The macros that `// tg.retry` lines name.
+std::vector<std::string> requested_macros(std::string_view ptx);
+
+/// The first store to global memory that is not the language's own. It has a file only if the PTX has line information.
+std::optional<Place> foreign_store(std::string_view ptx);
+
+}  // namespace tegula::detail

@@ -1,0 +1,109 @@
+// Compiles for the CPU with the system's C++ compiler.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/digest.hpp"
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "compile/compilers.hpp"
+#include "cpu/command.hpp"
+#include "text/language.hpp"
+
+namespace tegula::detail {
+namespace {
+
+constexpr std::size_t kModuleLimit = std::size_t{1} << 30;
+
+// What -march=native stands for. Only the first processor is read: the whole file is slow on a large machine.
+std::string processor_features() {
+  const Descriptor file(::open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC));
+  std::string text(8192, '\0');
+  const ssize_t count = ::read(file.get(), text.data(), text.size());
+  text.resize(count > 0 ? static_cast<std::size_t>(count) : 0);
+  std::string features;
+  for (const std::string_view line : split_text(text, '\n')) {
+    if (line.empty()) break;
+    if (line.starts_with("flags") || line.starts_with("Features") || line.starts_with("model")) features += line;
+  }
+  return digest_of(features);
+}
+
+std::chrono::seconds time_limit() {
+  const std::string setting = environment("TEGULA_CXX_TIMEOUT");
+  std::string_view digits = setting;
+  const long long seconds = take_number(digits);
+  return std::chrono::seconds(seconds > 0 && seconds < 1'000'000 ? seconds : 300);
+}
+
+std::vector<std::string> flags(const Build& build, bool is_clang) {
+  std::vector<std::string> words = {"-std=c++20",
+                                    "-shared",
+                                    "-fPIC",
+                                    "-pipe",
+                                    "-w",
+                                    "-fdiagnostics-color=never",
+                                    "-march=native",
+                                    "-fno-math-errno",
+                                    "-fno-trapping-math",
+                                    "-fwrapv",
+                                    "-fno-strict-aliasing",
+                                    "-fvisibility=hidden",
+                                    "-fno-rtti",
+                                    "-nodefaultlibs"};
+  // Without -fno-gnu-unique, one module reads another's `static constexpr` table of the same name.
+  if (!is_clang) words.emplace_back("-fno-gnu-unique");
+  words.emplace_back(is_clang ? "-ferror-limit=10" : "-fmax-errors=10");
+  words.emplace_back(build.instance.options.debug ? "-O0" : build.target.kind == TargetKind::Simulator ? "-O1" : "-O3");
+  if (build.line_info) words.emplace_back("-g");
+  return words;
+}
+
+}  // namespace
+
+std::string host_compiler_path() {
+  if (const std::string named = environment("TEGULA_CXX"); !named.empty()) {
+    std::string path = find_program(named);
+    if (path.empty())
+      fail(ErrorKind::Unavailable, "TEGULA_CXX names `{}`, which is not a program. Name g++ or clang++.", named);
+    return path;
+  }
+  for (const char* name : {"g++", "c++", "clang++"}) {
+    if (std::string path = find_program(name); !path.empty()) return path;
+  }
+  fail(ErrorKind::Unavailable,
+       "no C++ compiler is on PATH, and the CPU device needs one.\nInstall g++ 12 or clang 14 or later, or set "
+       "TEGULA_CXX.");
+}
+
+std::string host_compiler_identity() {
+  static const std::string* const features = new std::string(processor_features());
+  return file_identity(host_compiler_path()) + *features;
+}
+
+bool compile_for_host(const Build& build, Code& code) {
+  code.architecture = build.target.name();
+  code.source = generate_source(build);
+  const TemporaryFolder folder;
+  for (const Header& header : language_headers()) folder.write(header.name, header.text);
+  const std::string module = folder.path() + "/module.so";
+
+  const std::string compiler = host_compiler_path();
+  std::vector<std::string> words = flags(build, (compiler + real_path(compiler)).find("clang") != std::string::npos);
+  words.insert(words.begin(), compiler);
+  words.insert(words.end(), {"-I", folder.path(), text_of("-ffile-prefix-map={}/=", folder.path()),
+                             folder.write("generated.cpp", code.source), "-o", module, "-lm", "-lc", "-lgcc"});
+  const Outcome outcome = run_command(words, {"LC_ALL=C", "TMPDIR=" + folder.path()}, time_limit());
+  code.log = replaced(outcome.output, folder.path() + "/", "");
+  if (outcome.timed_out) {
+    code.log = text_of("{} was stopped after {} s. Use smaller tiles, or raise TEGULA_CXX_TIMEOUT.", compiler,
+                       time_limit().count());
+  }
+  if (outcome.failed || !is_file(module)) {
+    if (code.log.empty()) code.log = compiler + " failed and said nothing. It may have run out of memory.";
+    return false;
+  }
+  code.binary = read_file(module, kModuleLimit);
+  return true;
+}
+
+}  // namespace tegula::detail

@@ -1,0 +1,244 @@
+// Compiles for a GPU with NVRTC, which is opened only when something has to be compiled.
+#include <dlfcn.h>
+#include <link.h>
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/process.hpp"
+#include "compile/compilers.hpp"
+#include "cuda/driver.hpp"
+#include "text/language.hpp"
+
+#define TG_NVRTC_FUNCTIONS(X)                                                                                  \
+  X(nvrtcVersion)                                                                                              \
+  X(nvrtcGetErrorString)                                                                                       \
+  X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)          \
+      X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) \
+          X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+
+namespace tegula::detail {
+namespace {
+
+constexpr std::array kLibraryNames = {"libnvrtc.so.13", "libnvrtc.so.12"};
+constexpr int kOldestNvrtc = 12040;
+constexpr int kOldestArchitecture = 80;
+
+// NVRTC has no standard library. These are the two headers of it that a kernel may include.
+constexpr std::array<Header, 2> kStandardHeaders = {{
+    {"cstdint",
+     "#pragma once\n#include <tegula/dsl/numbers.hpp>\nusing intptr_t = long; using uintptr_t = unsigned long;\n"
+     "namespace std { using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::uint8_t;\n"
+     "using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::intptr_t; using ::uintptr_t; }\n"
+     "#define INT8_MAX 127\n#define INT16_MAX 32767\n#define INT32_MAX 2147483647\n"
+     "#define INT64_MAX 9223372036854775807L\n#define INT8_MIN (-128)\n#define INT16_MIN (-32768)\n"
+     "#define INT32_MIN (-INT32_MAX - 1)\n#define INT64_MIN (-INT64_MAX - 1)\n#define UINT8_MAX 255\n"
+     "#define UINT16_MAX 65535\n#define UINT32_MAX 4294967295U\n#define UINT64_MAX 18446744073709551615UL\n"
+     "#define SIZE_MAX UINT64_MAX\n#define INT32_C(n) n\n#define UINT32_C(n) n##U\n#define INT64_C(n) n##L\n"
+     "#define UINT64_C(n) n##UL\n"},
+    {"cstddef",
+     "#pragma once\nusing size_t = unsigned long; using ptrdiff_t = long;\n"
+     "namespace std { using ::size_t; using ::ptrdiff_t; using nullptr_t = decltype(nullptr);\n"
+     "enum class byte : unsigned char {}; }\n"},
+}};
+
+std::vector<std::string> library_folders() {
+  std::vector<std::string> folders;
+  const std::string search_path = environment("LD_LIBRARY_PATH");
+  for (const std::string_view folder : split_text(search_path, ':')) {
+    if (!folder.empty()) folders.emplace_back(folder);
+  }
+  for (const std::string& root : {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string(TEGULA_CUDA_ROOT),
+                                  std::string("/usr/local/cuda")}) {
+    if (!root.empty()) folders.insert(folders.end(), {root + "/lib64", root + "/lib"});
+  }
+  folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64"});
+  return folders;
+}
+
+std::string library_path() {
+  if (std::string named = environment("TEGULA_NVRTC"); !named.empty()) {
+    if (is_file(named)) return named;
+    fail(ErrorKind::Unavailable, "NVRTC is not at {}. Set TEGULA_NVRTC to the path of libnvrtc.so, or unset it.",
+         named);
+  }
+  for (const std::string& folder : library_folders()) {
+    for (const char* name : kLibraryNames) {
+      if (std::string path = text_of("{}/{}", folder, name); is_file(path)) return path;
+    }
+  }
+  // Last, because the loader tells where a library is only by loading it.
+  for (const char* name : kLibraryNames) {
+    void* const library = ::dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    link_map* map = nullptr;
+    if (library != nullptr && ::dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) return map->l_name;
+  }
+  fail(ErrorKind::Unavailable,
+       "NVRTC was not found.\nInstall the CUDA Toolkit, or set TEGULA_NVRTC to the path of libnvrtc.so.");
+}
+
+struct Nvrtc {
+  Nvrtc() : path(real_path(library_path())) {
+    // NVRTC opens this one by its bare name, which finds it only if it is already loaded or on the loader's path.
+    for (const std::string& name : names_in(folder_of(path))) {
+      if (name.starts_with("libnvrtc-builtins.so.")) ::dlopen((folder_of(path) + name).c_str(), RTLD_NOW | RTLD_LOCAL);
+    }
+    void* const library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library == nullptr) refuse(::dlerror());
+#define TG_BIND(function)                                                       \
+  function = reinterpret_cast<decltype(function)>(::dlsym(library, #function)); \
+  if ((function) == nullptr) refuse("it has no " #function);
+    TG_NVRTC_FUNCTIONS(TG_BIND)
+#undef TG_BIND
+    join_compiles_at_exit();
+    int major = 0;
+    int minor = 0;
+    check(nvrtcVersion(&major, &minor));
+    version = 1000 * major + 10 * minor;
+    if (version < kOldestNvrtc) refuse("its version is " + version_text(version));
+    int count = 0;
+    check(nvrtcGetNumSupportedArchs(&count));
+    architectures.resize(static_cast<std::size_t>(count));
+    check(nvrtcGetSupportedArchs(architectures.data()));
+  }
+
+  [[noreturn]] void refuse(const std::string& reason) const {
+    fail(ErrorKind::Unavailable, "cannot use {} as NVRTC: {}.\nSet TEGULA_NVRTC to libnvrtc.so of CUDA {} or later.",
+         path, reason, version_text(kOldestNvrtc));
+  }
+
+  void check(nvrtcResult status) const {
+    if (status == NVRTC_SUCCESS) return;
+    fail(status == NVRTC_ERROR_OUT_OF_MEMORY ? ErrorKind::OutOfMemory : ErrorKind::Unavailable,
+         "NVRTC ({}) failed: {}.", path, nvrtcGetErrorString(status));
+  }
+
+  std::string path;
+  int version = 0;
+  std::vector<int> architectures;
+#define TG_MEMBER(function) decltype(&::function) function = nullptr;  // NOLINT(bugprone-macro-parentheses)
+  TG_NVRTC_FUNCTIONS(TG_MEMBER)
+#undef TG_MEMBER
+};
+
+std::atomic<const Nvrtc*> loaded = nullptr;
+
+const Nvrtc& nvrtc() {
+  if (loaded != nullptr && exiting()) {
+    fail(ErrorKind::Unavailable, "NVRTC cannot compile once the process has begun to exit. Warm the kernel earlier.");
+  }
+  return *(loaded = &immortal<Nvrtc>());
+}
+
+// A card that NVRTC does not know gets PTX of the newest architecture before it, for the driver to compile.
+std::string choose_architecture(const Nvrtc& library, Build& build) {
+  const int wanted = build.target.architecture;
+  int known = 0;
+  for (const int each : library.architectures) known = each <= wanted ? std::max(known, each) : known;
+  if (known < kOldestArchitecture) {
+    fail(ErrorKind::Unavailable, "cannot compile for sm_{}: Tegula needs sm_{} or later. Use a newer GPU, or the CPU.",
+         wanted, kOldestArchitecture);
+  }
+  if (known == wanted && !build.target.ptx_only) return text_of("sm_{}{}", wanted, wanted == 90 ? "a" : "");
+  build.target.architecture = known == 90 ? 80 : known;  // To the language, 90 means sm_90a, which has no PTX form.
+  return text_of("compute_{}", known);
+}
+
+std::vector<std::string> flags(const Nvrtc& library, const Build& build, const std::string& architecture) {
+  std::vector<std::string> words = {
+      "-arch=" + architecture,      "-std=c++20", "-default-device", "--minimal", "--no-source-include",
+      "--modify-stack-limit=false", "-Xptxas=-v"};
+  // Its own cache would call cuInit, and lose ptxas's log.
+  if (library.version >= 12090) words.emplace_back("--no-cache");
+  if (build.instance.options.fast_math) words.emplace_back("--use_fast_math");
+  if (build.line_info) words.emplace_back("-lineinfo");
+  return words;
+}
+
+class Program {
+ public:
+  Program(const Nvrtc& library, const std::string& source) : library_(library) {
+    std::vector<const char*> names;
+    std::vector<const char*> texts;
+    for (const std::span<const Header> headers : {language_headers(), std::span<const Header>(kStandardHeaders)}) {
+      for (const Header& header : headers) {
+        names.push_back(header.name);
+        texts.push_back(header.text);
+      }
+    }
+    library.check(library.nvrtcCreateProgram(&program_, source.c_str(), "tegula/generated",
+                                             static_cast<int>(names.size()), texts.data(), names.data()));
+  }
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program() { library_.nvrtcDestroyProgram(&program_); }
+
+  bool compile(const std::vector<std::string>& words) {
+    std::vector<const char*> options;
+    options.reserve(words.size());
+    for (const std::string& word : words) options.push_back(word.c_str());
+    const nvrtcResult status = library_.nvrtcCompileProgram(program_, static_cast<int>(options.size()), options.data());
+    if (status != NVRTC_ERROR_COMPILATION) library_.check(status);
+    return status == NVRTC_SUCCESS;
+  }
+
+  [[nodiscard]] std::string binary() const { return fetch(library_.nvrtcGetCUBINSize, library_.nvrtcGetCUBIN); }
+  [[nodiscard]] std::string ptx() const { return text(fetch(library_.nvrtcGetPTXSize, library_.nvrtcGetPTX)); }
+  [[nodiscard]] std::string log() const {
+    return text(fetch(library_.nvrtcGetProgramLogSize, library_.nvrtcGetProgramLog));
+  }
+
+ private:
+  static std::string text(const std::string& terminated) { return terminated.substr(0, terminated.find('\0')); }
+
+  std::string fetch(decltype(&nvrtcGetPTXSize) get_size, decltype(&nvrtcGetPTX) get) const {
+    std::size_t size = 0;
+    library_.check(get_size(program_, &size));
+    std::string bytes(size, '\0');
+    if (size != 0) library_.check(get(program_, bytes.data()));
+    return bytes;
+  }
+
+  const Nvrtc& library_;
+  nvrtcProgram program_ = nullptr;
+};
+
+}  // namespace
+
+std::string gpu_compiler_identity() {
+  const Nvrtc* const library = loaded;
+  return file_identity(library != nullptr ? library->path : library_path());
+}
+
+bool compile_for_gpu(const Build& build, Code& code) {
+  const Nvrtc& library = nvrtc();
+  Build possible = build;
+  code.architecture = choose_architecture(library, possible);
+  code.source = generate_source(possible);
+  Program program(library, code.source);
+  const bool compiled = program.compile(flags(library, build, code.architecture));
+  code.log = program.log();
+  if (!compiled) return false;
+  code.ptx = program.ptx();
+  code.binary = program.binary();
+  return true;
+}
+
+void describe_cuda_tools(Toolchain& tools) {
+  tools.driver_problem = driver_problem();
+  tools.driver_version = driver.version;
+  try {
+    const Nvrtc& library = nvrtc();
+    tools.nvrtc_version = library.version;
+    tools.nvrtc_path = library.path;
+    tools.nvrtc_architectures = library.architectures;
+  } catch (const Error& error) {
+    tools.nvrtc_problem = error.what();
+  }
+}
+
+}  // namespace tegula::detail

@@ -1,0 +1,66 @@
+#include "device/backend.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/format.hpp"
+
+namespace tegula::detail {
+
+void Queue::adopt(Allocation& memory) {
+  const Backend& owner = memory.home->backend;
+  if (&owner != &backend) {
+    fail(ErrorKind::InvalidArgument, "a buffer of {} was given to a stream of {}{}. Download it, and upload it there.",
+         owner.name(), backend.name(), owner.name() == backend.name() ? " in another context" : "");
+  }
+  if (memory.home.get() != this) share(memory);
+  if (!keeping_ || memory.in_graph) return;
+  const std::lock_guard lock(kept_mutex_);
+  const auto shared = memory.shared_from_this();
+  if (std::ranges::count(kept_, shared) == 0) kept_.push_back(shared);
+}
+
+std::shared_ptr<Recording> Queue::capture(const std::function<void()>& work) {
+  if (capturing()) fail(ErrorKind::InvalidArgument, "the stream is already being captured. End that capture first.");
+  const auto take_kept = [this] {
+    const std::lock_guard lock(kept_mutex_);
+    keeping_ = false;
+    return std::exchange(kept_, {});
+  };
+  begin_capture();
+  keeping_ = true;
+  try {
+    work();
+  } catch (...) {
+    const auto kept = take_kept();
+    try {
+      end_capture();
+    } catch (const Error&) {  // The first failure is the one to report.
+    }
+    throw;
+  }
+  auto kept = take_kept();
+  std::shared_ptr<Recording> recording = end_capture();
+  recording->buffers = std::move(kept);
+  return recording;
+}
+
+const Function& Backend::function(const std::string& key, const std::string& name,
+                                  const std::function<std::shared_ptr<const Code>()>& obtain) {
+  std::unique_lock lock(functions_mutex_);
+  if (!functions_.contains(key)) {
+    lock.unlock();  // Other kernels may be compiled meanwhile.
+    const std::shared_ptr<const Code> code = obtain();
+    lock.lock();
+    if (!functions_.contains(key)) {
+      void* const handle = load(*code, name);
+      functions_[key] = {name, code->parameters, static_cast<unsigned>(code->threads),
+                         static_cast<unsigned>(code->dynamic_shared_bytes), handle};
+    }
+  }
+  return functions_[key];
+}
+
+std::string Backend::name() const { return target.kind == TargetKind::Gpu ? text_of("cuda:{}", index) : target.name(); }
+
+}  // namespace tegula::detail

@@ -1,0 +1,164 @@
+// What the CPU and CUDA have in common. Everything above this interface is the same for both.
+#pragma once
+#include <array>
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <tegula/code.hpp>
+#include <tegula/device.hpp>
+#include <tegula/stream.hpp>
+#include <vector>
+
+#include "compile/instance.hpp"
+
+namespace tegula::detail {
+
+/// For classes that are known by their address.
+class Pinned {
+ public:
+  Pinned() = default;
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+  virtual ~Pinned() = default;
+};
+
+/// A loaded variant. It is never unloaded, since a launch in flight or a caller's graph may refer to it.
+struct Function {
+  std::string name;
+  std::vector<Parameter> parameters;
+  unsigned threads = 0;
+  unsigned dynamic_shared_bytes = 0;
+  void* handle = nullptr;
+};
+
+/// Each at least 1, and their product under 2^31.
+using Extents = std::array<unsigned, 3>;
+
+/// CUDA's limit on y and z. An axis over it changes places with x.
+inline constexpr unsigned kShortAxisLimit = 65535;
+
+/// Destroying it frees the memory, once the work that was given it has ended.
+class Allocation : public Pinned, public std::enable_shared_from_this<Allocation> {
+ public:
+  Allocation(std::shared_ptr<Queue> made_by, MemoryKind of_kind) : home(std::move(made_by)), kind(of_kind) {}
+
+  const std::shared_ptr<Queue> home;
+  const MemoryKind kind;
+  void* address = nullptr;
+  bool in_graph = false;  // Made during a capture, by a graph's own allocation node.
+  std::atomic<bool> exposed = false;
+};
+
+class Marker : public Pinned {
+ public:
+  explicit Marker(Backend& owner) : backend(owner) {}
+
+  virtual void sync() = 0;
+  virtual bool done() = 0;
+  /// Both are done, and of one back end.
+  virtual double seconds_since(Marker& start) = 0;
+
+  Backend& backend;
+};
+
+class Recording : public Pinned {
+ public:
+  explicit Recording(Backend& owner) : backend(owner) {}
+
+  virtual void replay(Queue& queue) = 0;
+
+  Backend& backend;
+  std::vector<std::shared_ptr<Allocation>> buffers;
+};
+
+struct RowCopy {
+  void* to;
+  std::size_t to_pitch;
+  const void* from;
+  std::size_t from_pitch;
+  std::size_t rows, row_bytes;
+};
+
+/// A stream. Sizes are never 0.
+class Queue : public Pinned, public std::enable_shared_from_this<Queue> {
+ public:
+  explicit Queue(Backend& owner) : backend(owner) {}
+
+  /// Comes before any work on the region is queued.
+  void use(const Region& region) {
+    Allocation* const memory = region.allocation;
+    if (memory != nullptr && (memory->home.get() != this || keeping_.load(std::memory_order_relaxed))) adopt(*memory);
+  }
+  std::shared_ptr<Recording> capture(const std::function<void()>& work);
+
+  /// `arguments` has the address of each parameter's value.
+  virtual void launch(const Function& function, Extents grid, void** arguments) = 0;
+  virtual std::shared_ptr<Allocation> allocate(std::size_t bytes, MemoryKind kind) = 0;
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void copy_rows(const RowCopy& rows) = 0;
+  virtual void fill(void* to, std::size_t bytes, std::string_view pattern) = 0;
+  virtual void prefetch(const Region& /*managed*/, bool /*to_host*/) {}
+  virtual void advise(const Region& /*managed*/, Advice /*advice*/) {}
+  virtual std::shared_ptr<Marker> record() = 0;
+  virtual void wait(Marker& marker) = 0;
+  virtual void sync() = 0;
+  virtual bool done() = 0;
+  virtual bool capturing() = 0;
+  virtual CUstream_st* native() { return nullptr; }
+  /// The `Stream` has gone. Buffers may keep this object for longer.
+  virtual void close() noexcept {}
+
+  Backend& backend;
+
+ protected:
+  /// Memory that another stream made is about to be used on this one.
+  virtual void share(Allocation& /*memory*/) {}
+  virtual void begin_capture() = 0;
+  virtual std::shared_ptr<Recording> end_capture() = 0;
+
+ private:
+  void adopt(Allocation& memory);
+
+  std::atomic<bool> keeping_ = false;  // Whether a `Graph` is collecting the buffers that are used.
+  std::mutex kept_mutex_;
+  std::vector<std::shared_ptr<Allocation>> kept_;
+};
+
+/// A device. It is never destroyed.
+class Backend : public Pinned {
+ public:
+  Backend(Target compiled_for, int gpu_index) : target(compiled_for), index(gpu_index) {}
+
+  /// Loads the code that `key` stands for, once.
+  const Function& function(const std::string& key, const std::string& name,
+                           const std::function<std::shared_ptr<const Code>()>& obtain);
+  [[nodiscard]] std::string name() const;
+
+  virtual const DeviceProperties& properties() = 0;
+  virtual std::shared_ptr<Queue> make_queue() = 0;
+  virtual int occupancy(const Function& /*function*/) { return 1; }
+  virtual void trim() {}
+
+  const Target target;
+  const int index;
+
+ protected:
+  /// Gives `Function::handle`.
+  virtual void* load(const Code& code, const std::string& name) = 0;
+
+ private:
+  std::mutex functions_mutex_;
+  std::map<std::string, Function> functions_;
+};
+
+/// The CPU, or for tests the CPU with a GPU's layouts.
+Backend& host_backend(Target target);
+
+int cuda_device_count();
+Backend& cuda_backend(int index);
+std::shared_ptr<Queue> borrow_cuda_queue(CUstream_st* handle);
+
+}  // namespace tegula::detail

@@ -1,0 +1,78 @@
+#include <tegula/device.hpp>
+
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/process.hpp"
+#include "compile/compilers.hpp"
+#include "device/backend.hpp"
+
+namespace tegula {
+namespace {
+
+Device default_device() {
+  const std::string named = detail::environment("TEGULA_DEVICE");
+  if (named.empty()) return Device::cuda_count() > 0 ? Device::cuda() : Device::cpu();
+  try {
+    return Device::parse(named);
+  } catch (const Error& error) {
+    detail::fail(error.kind(), "TEGULA_DEVICE: {}", error.what());
+  }
+}
+
+}  // namespace
+
+Device::Device() : Device(default_device()) {}
+
+Device Device::cpu() { return Device(detail::host_backend({})); }
+
+Device Device::cuda(int index) { return Device(detail::cuda_backend(index)); }
+
+Device Device::parse(std::string_view name) {
+  if (name == "cpu") return cpu();
+  if (name == "cuda") return cuda();
+  std::string_view rest = name.substr(name.starts_with("cuda:") ? 5 : name.size());
+  const long long index = detail::take_number(rest);
+  if (index < 0 || index > 1'000'000 || !rest.empty()) {
+    detail::fail(ErrorKind::InvalidArgument, "`{}` is not a device. Give cpu, cuda or cuda:N.",
+                 detail::shortened(name, 200));
+  }
+  return cuda(static_cast<int>(index));
+}
+
+int Device::cuda_count() { return detail::cuda_device_count(); }
+
+std::vector<Device> Device::all() {
+  std::vector<Device> devices;
+  for (int index = 0, count = cuda_count(); index < count; ++index) devices.push_back(cuda(index));
+  devices.push_back(cpu());
+  return devices;
+}
+
+bool Device::is_cuda() const noexcept { return backend_->target.kind == detail::TargetKind::Gpu; }
+int Device::index() const noexcept { return backend_->index; }
+std::string Device::name() const { return backend_->name(); }
+
+const DeviceProperties& Device::properties() const {
+  detail::claim_process();
+  return backend_->properties();
+}
+
+void Device::trim() const {
+  detail::claim_process();
+  backend_->trim();
+}
+
+Toolchain toolchain() {
+  detail::claim_process();
+  Toolchain tools;
+  tools.tegula_version = TEGULA_VERSION;
+  detail::describe_cuda_tools(tools);
+  try {
+    tools.host_compiler = detail::host_compiler_path();
+  } catch (const Error& error) {
+    tools.host_compiler_problem = error.what();
+  }
+  return tools;
+}
+
+}  // namespace tegula

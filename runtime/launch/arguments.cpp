@@ -1,0 +1,172 @@
+#include "launch/arguments.hpp"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "base/format.hpp"
+
+namespace tegula::detail {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "a narrow value is passed as the start of a wide one");
+
+bool is_integer(const ArgumentValue& value) {
+  return value.kind == ArgumentKind::Signed || value.kind == ArgumentKind::Unsigned;
+}
+
+bool is_negative(const ArgumentValue& value) {
+  return value.kind == ArgumentKind::Signed && static_cast<std::int64_t>(value.integer) < 0;
+}
+
+std::string pointee_text(bool read_only, ElementType element) {
+  return text_of("{}{}", read_only ? "const " : "", element == ElementType::Other ? "data" : name_of(element));
+}
+
+std::string argument_text(const ArgumentValue& value) {
+  switch (value.kind) {
+    case ArgumentKind::Pointer:
+      return "a pointer to " + pointee_text(value.read_only, value.element);
+    case ArgumentKind::Tensor:
+      return "a tensor of " + pointee_text(value.read_only, value.element);
+    case ArgumentKind::Bytes:
+      return text_of("a struct of {} bytes", value.region.bytes);
+    case ArgumentKind::Real:
+      return text_of("the floating-point number {}", value.real);
+    default:
+      return is_negative(value) ? text_of("{}", static_cast<std::int64_t>(value.integer))
+                                : text_of("{}", value.integer);
+  }
+}
+
+std::string parameter_text(const Parameter& parameter) {
+  switch (parameter.kind) {
+    case ParameterKind::Pointer:
+      return "a pointer to " + pointee_text(parameter.read_only, parameter.element);
+    case ParameterKind::Tensor:
+      return "a tensor of " + pointee_text(parameter.read_only, parameter.element);
+    case ParameterKind::Struct:
+      return text_of("a struct of {} bytes", parameter.bytes);
+    default:
+      return text_of("of type {}", name_of(parameter.element));
+  }
+}
+
+struct Passing {
+  const Function& function;
+  const Parameter& parameter;
+  const ArgumentValue& value;
+
+  [[noreturn]] void mismatch() const {
+    fail(ErrorKind::InvalidArgument, "`{}` of {} is {}, but was given {}.", parameter.name, function.name,
+         parameter_text(parameter), argument_text(value));
+  }
+
+  [[noreturn]] void misfit(const std::string& range) const {
+    fail(ErrorKind::InvalidArgument, "`{}` of {} is {}, and {} does not fit{}. Give the parameter a wider type.",
+         parameter.name, function.name, parameter_text(parameter), argument_text(value), range);
+  }
+
+  template <class T>
+  [[nodiscard]] std::uint64_t integer() const {
+    constexpr auto kLowest = std::int64_t{std::numeric_limits<T>::min()};
+    constexpr auto kHighest = std::uint64_t{std::numeric_limits<T>::max()};
+    if (!is_integer(value)) mismatch();
+    if (is_negative(value) ? static_cast<std::int64_t>(value.integer) < kLowest : value.integer > kHighest) {
+      misfit(text_of(" ({} to {})", kLowest, kHighest));
+    }
+    return value.integer;
+  }
+
+  // `overflow` is the least magnitude that would round to infinity, or past the type's largest value.
+  template <class T>
+  [[nodiscard]] std::uint64_t real(double overflow) const {
+    if (!is_integer(value) && value.kind != ArgumentKind::Real) mismatch();
+    double number = value.real;
+    if (is_integer(value)) {
+      number = is_negative(value) ? static_cast<double>(static_cast<std::int64_t>(value.integer))
+                                  : static_cast<double>(value.integer);
+    }
+    if (std::isfinite(number) && std::abs(number) >= overflow) misfit("");
+    const T converted = static_cast<std::conditional_t<sizeof(T) == 8, double, float>>(number);
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &converted, sizeof converted);
+    return bits;
+  }
+
+  [[nodiscard]] std::uint64_t number() const {
+    switch (parameter.element) {
+      // clang-format off
+      case ElementType::Boolean: return integer<bool>();
+      case ElementType::I8: return integer<std::int8_t>();
+      case ElementType::U8: return integer<std::uint8_t>();
+      case ElementType::I16: return integer<std::int16_t>();
+      case ElementType::U16: return integer<std::uint16_t>();
+      case ElementType::I32: return integer<std::int32_t>();
+      case ElementType::U32: return integer<std::uint32_t>();
+      case ElementType::I64: return integer<std::int64_t>();
+      case ElementType::U64: return integer<std::uint64_t>();
+      case ElementType::F8E4M3: return real<f8e4m3>(464);
+      case ElementType::F8E5M2: return real<f8e5m2>(61440);
+      case ElementType::F16: return real<f16>(65520);
+      case ElementType::BF16: return real<bf16>(0x1.ffp127);
+      case ElementType::F32: return real<float>(0x1.ffffffp127);
+      case ElementType::F64: return real<double>(HUGE_VAL);
+      default: mismatch();
+        // clang-format on
+    }
+  }
+
+  void check_elements(ArgumentKind kind) const {
+    const bool typed = value.element != ElementType::Other && parameter.element != ElementType::Other;
+    if (value.kind != kind || (value.read_only && !parameter.read_only) ||
+        (typed && value.element != parameter.element)) {
+      mismatch();
+    }
+  }
+
+  [[nodiscard]] std::uint64_t pointer() const {
+    check_elements(ArgumentKind::Pointer);
+    const auto address = reinterpret_cast<std::uintptr_t>(value.region.address);
+    if (address % 8 != 0 && parameter.element != ElementType::Other && address % size_of(parameter.element) != 0) {
+      fail(ErrorKind::InvalidArgument, "`{}` of {} is {}, but its address {:#x} is not a multiple of {}.",
+           parameter.name, function.name, parameter_text(parameter), address, size_of(parameter.element));
+    }
+    return address;
+  }
+};
+
+}  // namespace
+
+Facts facts_about(Arguments arguments) {
+  Facts facts;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const ArgumentValue& value = arguments[i].value();
+    if (value.kind == ArgumentKind::Pointer) {
+      if (reinterpret_cast<std::uintptr_t>(value.region.address) % 16 == 0) facts.add(i, Fact::Aligned);
+    } else if (is_integer(value)) {
+      if (value.integer % 16 == 0) facts.add(i, Fact::Aligned);
+      if (value.integer == 1) facts.add(i, Fact::One);
+    }
+  }
+  return facts;
+}
+
+PackedArguments::PackedArguments(const Function& function, Arguments arguments, Queue& queue) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Passing passing{function, function.parameters[i], arguments[i].value()};
+    addresses_[i] = &values_[i];
+    if (passing.parameter.kind == ParameterKind::Pointer) {
+      values_[i] = passing.pointer();
+      queue.use(passing.value.region);
+    } else if (passing.value.kind == ArgumentKind::Bytes) {
+      if (passing.value.region.bytes != passing.parameter.bytes) passing.mismatch();
+      addresses_[i] = passing.value.region.address;
+    } else {
+      values_[i] = passing.number();
+    }
+  }
+}
+
+}  // namespace tegula::detail

@@ -1,0 +1,30 @@
+// From run-time-typed arguments to the bytes that a launch passes. Nothing here allocates unless it throws.
+#pragma once
+#include <array>
+#include <cstdint>
+#include <tegula/argument.hpp>
+
+#include "compile/facts.hpp"
+#include "device/backend.hpp"
+
+namespace tegula::detail {
+
+Facts facts_about(Arguments arguments);
+
+/// Checks each argument against its parameter, converts it, and tells the queue which memory is about to be used.
+class PackedArguments {
+ public:
+  PackedArguments(const Function& function, Arguments arguments, Queue& queue);
+  PackedArguments(const PackedArguments&) = delete;
+  PackedArguments& operator=(const PackedArguments&) = delete;
+  ~PackedArguments() = default;
+
+  void** addresses() { return addresses_.data(); }
+
+ private:
+  // Only the first few are ever touched.
+  std::array<void*, kMaxParameters> addresses_;
+  std::array<std::uint64_t, kMaxParameters> values_;
+};
+
+}  // namespace tegula::detail

@@ -1,0 +1,85 @@
+#include "launch/specialisation.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/process.hpp"
+#include "cache/store.hpp"
+#include "launch/arguments.hpp"
+
+namespace tegula::detail {
+
+Specialisation::Specialisation(Instance described)
+    : instance(std::move(described)), relevant_{Facts::aligned(instance.categories).bits * 3} {}
+
+Facts Specialisation::facts_for(Target target, Arguments like) const {
+  if (like.size() != 0 && like.size() != instance.categories.size()) fail_argument_count(instance, like.size());
+  if (target.kind != TargetKind::Gpu) return {};
+  return like.size() == 0 ? Facts::aligned(instance.categories) : Facts{facts_about(like).bits & relevant_.bits};
+}
+
+const Function& Specialisation::prepare(Backend& backend, Facts facts) {
+  claim_process();
+  const Function& function = backend.function(variant_key(instance, backend.target, facts), instance.name,
+                                              [&] { return obtain_code(instance, backend.target, facts); });
+  const Facts assumed = facts.applied_to(function.parameters);
+  remember(backend, facts, function, assumed);
+  remember(backend, assumed, function, assumed);
+  return function;
+}
+
+void Specialisation::warm(Backend& backend) {
+  const Function& first = prepare(backend, facts_for(backend.target, {}));
+  if (backend.target.kind != TargetKind::Gpu) return;
+  const std::string categories = categories_of(first.parameters);
+  for (int variant = 1; variant < kCoveringVariants; ++variant) prepare(backend, covering_facts(variant, categories));
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::count(warmed_, &backend) == 0) warmed_.push_back(&backend);
+}
+
+const Function& Specialisation::choose(Backend& backend, Facts facts) {
+  claim_process();
+  std::unique_lock lock(mutex_);
+  const bool warmed = std::ranges::count(warmed_, &backend) != 0;
+  lock.unlock();
+  if (!warmed) {
+    try {
+      return prepare(backend, facts);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Frozen || best_loaded(backend, facts) == nullptr) throw;
+    }
+  }
+  const Choice& best = *best_loaded(backend, facts);
+  remember(backend, facts, *best.function, best.assumed);
+  return *best.function;
+}
+
+const Specialisation::Choice* Specialisation::best_loaded(const Backend& backend, Facts facts) const {
+  const Choice* best = nullptr;
+  for (const Choice* choice = choices_; choice != nullptr; choice = choice->next) {
+    if (choice->backend != &backend || !choice->assumed.covers(facts)) continue;
+    if (best == nullptr || choice->assumed.strength() > best->assumed.strength()) best = choice;
+  }
+  return best;
+}
+
+void Specialisation::remember(const Backend& backend, Facts facts, const Function& function, Facts assumed) {
+  const std::lock_guard lock(mutex_);
+  for (const Choice* choice = choices_; choice != nullptr; choice = choice->next) {
+    if (choice->backend == &backend && choice->facts == facts && choice->function == &function) return;
+  }
+  owned_.push_back(std::make_unique<Choice>(Choice{&backend, facts, &function, choices_, assumed}));
+  choices_ = owned_.back().get();
+}
+
+Facts covering_facts(int variant, std::string_view categories) {
+  if (variant == kCoveringVariants - 1) return {Facts::kAnyGrid};
+  return Facts::aligned(categories, variant == 0 ? "pit" : "pt");
+}
+
+void fail_argument_count(const Instance& instance, std::size_t given) {
+  fail(ErrorKind::InvalidArgument, "{} takes {} arguments ({}), but was given {}.", instance.name,
+       instance.categories.size(), joined(instance.declaration.parameter_names), given);
+}
+
+}  // namespace tegula::detail

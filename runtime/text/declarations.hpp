@@ -1,0 +1,48 @@
+// Finds the functions that a text declares at namespace scope. Bodies are not parsed.
+#pragma once
+#include <set>
+#include <string>
+#include <string_view>
+#include <tegula/source.hpp>
+#include <vector>
+
+#include "text/tokens.hpp"
+
+namespace tegula::detail {
+
+struct Place {
+  std::string file;
+  int line = 0;
+
+  bool operator==(const Place&) const = default;
+};
+
+struct KernelMacro {
+  std::string scope;  // Such as "a::b", with `inline` where a namespace has it.
+  std::string name;
+  Place place;
+  bool in_unnamed_namespace = false;
+};
+
+struct Declarations {
+  std::vector<Declaration> functions;
+  std::vector<Place> places;  // One for each function.
+  std::vector<KernelMacro> macros;
+  std::set<std::string, std::less<>> enums;
+};
+
+Declarations find_declarations(Tokens tokens);
+
+/// Follows the `#line` directives of a text.
+class LineMap {
+ public:
+  /// Whether the token was a `#line`.
+  bool follow(const Token& token);
+  [[nodiscard]] Place place_of(int line) const { return {file_, static_cast<int>(line + offset_)}; }
+
+ private:
+  std::string file_;
+  long long offset_ = 0;
+};
+
+}  // namespace tegula::detail
