@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <tegula/kernel.hpp>
+#include <tegula/kernels/add.tg.hpp>
+#include <tegula/kernels/add_strided.tg.hpp>
+#include <tegula/kernels/basics.hpp>
+#include <tegula/kernels/prefix_sum.tg.hpp>
+#include <tegula/kernels/sum.tg.hpp>
+#include <tegula/kernels/swiglu.tg.hpp>
+#include <tegula/kernels/threshold.tg.hpp>
+#include <tegula/kernels/transpose.tg.hpp>
+
+#include "common/plan.hpp"
+
+namespace tegula::detail::untyped {
+
+void add(const Stream& stream, const Argument& a, const Argument& b, const Argument& out, std::int64_t n,
+         const Tiling& tiling) {
+  const Call call("add");
+  call.needs("a", a, n);
+  call.needs("b", b, n);
+  call.needs("out", out, n);
+  if (n == 0) return;
+  const Plan plan(call, stream, Job::Add, tiling, n, {a, b, out});
+  const std::int64_t tiles = cdiv(n, plan.block), programs = plan.programs_for(tiles);
+  if (programs == tiles) {
+    plan.launch(kernels::Add<float>({plan.block, plan.loads, plan.stores}, plan.options()), tiles, {a, b, out, n});
+  } else {
+    plan.launch(kernels::AddStrided<float>({plan.block, plan.loads, plan.stores}, plan.options()), programs,
+                {a, b, out, n});
+  }
+}
+
+void swiglu(const Stream& stream, const Argument& gate, const Argument& up, const Argument& out, std::int64_t n,
+            const Tiling& tiling) {
+  const Call call("swiglu");
+  call.needs("gate", gate, n);
+  call.needs("up", up, n);
+  call.needs("out", out, n);
+  if (n == 0) return;
+  const Plan plan(call, stream, Job::Swiglu, tiling, n, {gate, up, out});
+  plan.launch(kernels::Swiglu<float>({plan.block, plan.loads, plan.stores}, plan.fast_options()), cdiv(n, plan.block),
+              {gate, up, out, n});
+}
+
+void sum(const Stream& stream, const Argument& in, const Argument& total, std::int64_t n, const Tiling& tiling) {
+  const Call call("sum");
+  call.needs("in", in, n);
+  call.needs("total", total, 1);
+  if (n == 0) return clear(stream, total, 1);
+  const Plan plan(call, stream, Job::Sum, tiling, n, {in});
+  const std::int64_t programs = plan.programs_for(cdiv(n, plan.block));
+  const Scratch partials(stream, widened(plan.element), programs);
+  const auto finished = stream.scratch<unsigned>(1);
+  stream.fill(finished, 0);
+  plan.launch(kernels::TwoStageSum<float>({plan.block, plan.loads}, plan.options()), programs,
+              {in, total, partials, finished, n});
+}
+
+void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n, bool inclusive,
+                const Tiling& tiling) {
+  const Call call(inclusive ? "inclusive_sum" : "exclusive_sum");
+  call.needs("in", in, n);
+  call.needs("out", out, n);
+  if (n == 0) return;
+  const Plan plan(call, stream, Job::PrefixSum, tiling, n, {in, out});
+  const std::int64_t tiles = cdiv(n, plan.block);
+  // The ticket counter has a cache line to itself.
+  constexpr int kLine = 16;
+  const auto state = stream.scratch<std::uint64_t>(kLine + tiles * bytes_of(in) / 4);
+  stream.fill(state, 0);
+  plan.launch(
+      kernels::PrefixSum<float>({plan.block, plan.threads(), inclusive, plan.loads, plan.stores}, plan.options()),
+      tiles, {in, out, state.subspan(0, kLine).as<int>(), state.subspan(kLine), n});
+}
+
+void transpose(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows, std::int64_t columns,
+               const Tiling& tiling) {
+  const Call call("transpose");
+  const std::int64_t n = call.count({rows, columns});
+  call.needs("in", in, n);
+  call.needs("out", out, n);
+  call.apart("`in` and `out`", in, n, out, n);
+  if (n == 0) return;
+  Plan plan(call, stream, Job::Transpose, tiling, n, {in, out});
+  plan.align_to(rows | columns);
+  // A thin array gets a thin tile of as many lanes.
+  const int usual = plan.width != 0 ? plan.width : 1 << std::bit_width(unsigned(plan.block)) / 2;
+  const int width = std::max(std::min(usual, plan.columns_for(columns)), plan.block / plan.columns_for(rows));
+  const int height = plan.block / width;
+  plan.launch(kernels::Transpose<float>({height, width, plan.loads, plan.stores}, plan.options()),
+              {cdiv(rows, height), cdiv(columns, width)}, {in, out, rows, columns});
+}
+
+void threshold(const Stream& stream, const Argument& image, const Argument& level, const Argument& mask,
+               const Argument& counts, std::int64_t rows, std::int64_t columns, const Tiling& tiling) {
+  const Call call("threshold");
+  const std::int64_t n = call.count({rows, columns});
+  if (columns > std::numeric_limits<std::int32_t>::max()) {
+    call.refuse("a row has " + std::to_string(columns) + " pixels, and a count holds 2^31 - 1. Cut it into rows.");
+  }
+  call.needs("image", image, n);
+  call.needs("mask", mask, n);
+  call.needs("counts", counts, rows);
+  if (n == 0) return clear(stream, counts, rows);
+  Plan plan(call, stream, Job::Threshold, tiling, columns, {image, mask});
+  plan.align_to(columns);
+  const int width = plan.columns_for(columns), height = plan.block / width;
+  const bool split = width < columns;
+  if (split) clear(stream, counts, rows);
+  plan.launch(kernels::Threshold<float>({height, width, split, plan.loads, plan.stores}, plan.options()),
+              split ? Grid(cdiv(columns, width), rows) : Grid(cdiv(rows, height)),
+              {image, level, mask, counts, rows, columns});
+}
+
+}  // namespace tegula::detail::untyped

@@ -1,0 +1,54 @@
+// What every host function does before it launches: check its arguments, and find its kernel.
+#pragma once
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <tegula/argument.hpp>
+#include <tegula/dynamic_kernel.hpp>
+
+namespace tegula::detail::untyped {
+
+inline ElementType element_of(const Argument& memory) { return memory.value().element; }
+inline int bytes_of(const Argument& memory) { return static_cast<int>(size_of(element_of(memory))); }
+
+/// Checks the arguments of one call. Each failure is an `Error` that names the function and the parameter.
+class Call {
+ public:
+  explicit Call(const char* function) : function_(function) {}
+
+  [[noreturn]] void refuse(const std::string& why) const;
+  /// The product of sizes, none of which may be negative.
+  [[nodiscard]] std::int64_t count(std::initializer_list<std::int64_t> sizes) const;
+  /// `memory` must hold `count` elements, if its size is known, and must not be null unless `count` is 0.
+  void needs(const char* parameter, const Argument& memory, std::int64_t count) const;
+  /// The first elements of the two must not overlap.
+  void apart(const char* parameters, const Argument& a, std::int64_t a_count, const Argument& b,
+             std::int64_t b_count) const;
+
+ private:
+  const char* function_;
+};
+
+/// `kernel` with these types for its first template parameters. The host compiler then checks a kernel once, for any
+/// one type, and not once for each that the library takes.
+const DynamicKernel& retyped(const DynamicKernel& kernel, ElementType first, ElementType second = ElementType::Other);
+
+/// Uninitialised memory of a run-time element type, for one stream.
+class Scratch {
+ public:
+  Scratch(const Stream& stream, ElementType element, std::int64_t count)
+      : bytes_(stream.scratch<std::byte>(count * size_of(element))), element_(element) {}
+  operator Argument() const { return Argument::pointer(bytes_, element_); }
+
+ private:
+  Buffer<std::byte> bytes_;
+  ElementType element_;
+};
+
+/// The type that arithmetic on elements of this type is done in.
+ElementType widened(ElementType element);
+
+/// Clears the first `count` elements.
+void clear(const Stream& stream, const Argument& memory, std::int64_t count);
+
+}  // namespace tegula::detail::untyped

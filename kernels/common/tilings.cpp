@@ -1,0 +1,66 @@
+#include "common/tilings.hpp"
+
+#include <limits>
+
+namespace tegula::detail::untyped {
+namespace {
+
+constexpr int kCpu = 0, kGpu = -1;  // or one architecture
+constexpr int kAnyBytes = 0;
+constexpr std::int64_t kAnyLength = std::numeric_limits<std::int64_t>::max();
+
+struct Row {
+  Job job;
+  int architecture;
+  int element_bytes;
+  std::int64_t longest;
+  Tiling tiling;
+};
+
+// The first row that fits is taken.
+// clang-format off
+constexpr Row kTable[] = {
+    {Job::Add,          kGpu, 2,         kAnyLength, {.block = 2048, .warps = 8}},
+    {Job::Add,          kGpu, 1,         kAnyLength, {.block = 4096, .warps = 8}},
+    {Job::Swiglu,       kGpu, 2,         kAnyLength, {.block = 4096, .warps = 16}},
+    {Job::Sum,          kGpu, kAnyBytes, kAnyLength, {.block = 8192, .warps = 16, .loads = evict_first, .programs = 4096}},
+    {Job::Sum,          kCpu, kAnyBytes, kAnyLength, {.block = 2048, .programs = 256}},
+    {Job::PrefixSum,    kGpu, 4,         kAnyLength, {.block = 4096, .warps = 2}},
+    {Job::PrefixSum,    kGpu, 8,         kAnyLength, {.block = 8192, .warps = 8}},
+    {Job::PrefixSum,    kCpu, kAnyBytes, kAnyLength, {.block = 8192}},
+    {Job::Transpose,    kGpu, kAnyBytes, kAnyLength, {.block = 8192, .warps = 8, .width = 128}},
+    {Job::Threshold,    kGpu, kAnyBytes, kAnyLength, {.block = 8192, .warps = 16}},
+    {Job::Softmax,      kGpu, kAnyBytes, 1024,       {.block = 1024, .warps = 2}},
+    {Job::Softmax,      kGpu, kAnyBytes, 2048,       {.block = 2048, .warps = 4}},
+    {Job::Softmax,      kGpu, kAnyBytes, 4096,       {.block = 4096, .warps = 4}},
+    {Job::Softmax,      kGpu, kAnyBytes, 8192,       {.block = 8192, .warps = 8}},
+    {Job::Softmax,      kGpu, 8,         kAnyLength, {.block = 4096, .warps = 8, .loads = evict_first, .stores = evict_first}},
+    {Job::Softmax,      kGpu, kAnyBytes, kAnyLength, {.block = 16384, .warps = 16, .loads = evict_first, .stores = evict_first}},
+    {Job::CrossEntropy, kGpu, 8,         kAnyLength, {.block = 4096, .warps = 8, .loads = evict_first, .stores = evict_first}},
+    {Job::CrossEntropy, kGpu, kAnyBytes, 1024,       {.block = 1024, .warps = 1}},
+    {Job::CrossEntropy, kGpu, kAnyBytes, 16384,      {.block = 4096, .warps = 4}},
+    {Job::CrossEntropy, kGpu, kAnyBytes, kAnyLength, {.block = 32768, .warps = 32, .loads = evict_first, .stores = evict_first}},
+    {Job::LayerNorm,    kGpu, kAnyBytes, 2048,       {.block = 2048, .warps = 4}},
+    {Job::LayerNorm,    kGpu, kAnyBytes, 4096,       {.block = 4096, .warps = 8}},
+    {Job::LayerNorm,    kGpu, kAnyBytes, kAnyLength, {.block = 8192, .warps = 16}},
+    {Job::RmsNorm,      kGpu, kAnyBytes, 2048,       {.block = 2048, .warps = 4}},
+    {Job::RmsNorm,      kGpu, kAnyBytes, 4096,       {.block = 4096, .warps = 8}},
+    {Job::RmsNorm,      kGpu, kAnyBytes, kAnyLength, {.block = 8192, .warps = 16}},
+};
+// clang-format on
+
+constexpr Tiling kOtherwiseOnGpu{.block = 1024, .warps = 8};
+constexpr Tiling kOtherwiseOnCpu{.block = 2048};
+
+}  // namespace
+
+Tiling tiling_for(Job job, int architecture, int element_bytes, std::int64_t length) {
+  for (const Row& row : kTable) {
+    const bool machine_fits = row.architecture == architecture || (row.architecture == kGpu && architecture != kCpu);
+    const bool bytes_fit = row.element_bytes == kAnyBytes || row.element_bytes == element_bytes;
+    if (row.job == job && machine_fits && bytes_fit && length <= row.longest) return row.tiling;
+  }
+  return architecture == kCpu ? kOtherwiseOnCpu : kOtherwiseOnGpu;
+}
+
+}  // namespace tegula::detail::untyped

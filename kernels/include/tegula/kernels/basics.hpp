@@ -1,0 +1,75 @@
+// Lane-wise work, sums and transposition. An output may be one of the inputs unless a function says otherwise.
+#pragma once
+#include <cstdint>
+#include <tegula/kernels/operand.hpp>
+#include <tegula/kernels/tiling.hpp>
+#include <tegula/stream.hpp>
+
+namespace tegula {
+namespace detail::untyped {
+
+void add(const Stream&, const Argument& a, const Argument& b, const Argument& out, std::int64_t n, const Tiling&);
+void swiglu(const Stream&, const Argument& gate, const Argument& up, const Argument& out, std::int64_t n,
+            const Tiling&);
+void sum(const Stream&, const Argument& in, const Argument& total, std::int64_t n, const Tiling&);
+void prefix_sum(const Stream&, const Argument& in, const Argument& out, std::int64_t n, bool inclusive, const Tiling&);
+void transpose(const Stream&, const Argument& in, const Argument& out, std::int64_t rows, std::int64_t columns,
+               const Tiling&);
+void threshold(const Stream&, const Argument& image, const Argument& level, const Argument& mask,
+               const Argument& counts, std::int64_t rows, std::int64_t columns, const Tiling&);
+
+}  // namespace detail::untyped
+
+/// out[i] = a[i] + b[i].
+template <detail::Numbers Out>
+void add(const Stream& stream, detail::InputLike<Out> a, detail::InputLike<Out> b, const Out& out, std::int64_t n,
+         const Tiling& tiling = {}) {
+  detail::untyped::add(stream, a, b, detail::OutputLike<Out>(out), n, tiling);
+}
+
+/// out[i] = gate[i] * sigmoid(gate[i]) * up[i].
+template <detail::Reals Out>
+void swiglu(const Stream& stream, detail::InputLike<Out> gate, detail::InputLike<Out> up, const Out& out,
+            std::int64_t n, const Tiling& tiling = {}) {
+  detail::untyped::swiglu(stream, gate, up, detail::OutputLike<Out>(out), n, tiling);
+}
+
+/// *total = in[0] + ... + in[n - 1]. The total is a `float` for narrower floats, and an `int32_t` for narrower
+/// integers. Repeating the call repeats its bits.
+template <detail::Numbers In>
+void sum(const Stream& stream, const In& in, Pointer<decltype(+detail::Behind<In>())> total, std::int64_t n,
+         const Tiling& tiling = {}) {
+  detail::untyped::sum(stream, detail::InputLike<In>(in), total, n, tiling);
+}
+
+/// out[i] = in[0] + ... + in[i], for 32- and 64-bit numbers. Floats may round differently from call to call.
+template <detail::Numbers Out>
+void inclusive_sum(const Stream& stream, detail::InputLike<Out> in, const Out& out, std::int64_t n,
+                   const Tiling& tiling = {}) {
+  static_assert(sizeof(detail::Behind<Out>) >= 4, "a prefix sum takes 32- or 64-bit numbers");
+  detail::untyped::prefix_sum(stream, in, detail::OutputLike<Out>(out), n, true, tiling);
+}
+
+/// out[i] = in[0] + ... + in[i - 1], and out[0] = 0.
+template <detail::Numbers Out>
+void exclusive_sum(const Stream& stream, detail::InputLike<Out> in, const Out& out, std::int64_t n,
+                   const Tiling& tiling = {}) {
+  static_assert(sizeof(detail::Behind<Out>) >= 4, "a prefix sum takes 32- or 64-bit numbers");
+  detail::untyped::prefix_sum(stream, in, detail::OutputLike<Out>(out), n, false, tiling);
+}
+
+/// out[j, i] = in[i, j], where `in` is rows x columns. The two must not overlap.
+template <detail::Numbers Out>
+void transpose(const Stream& stream, detail::InputLike<Out> in, const Out& out, std::int64_t rows, std::int64_t columns,
+               const Tiling& tiling = {}) {
+  detail::untyped::transpose(stream, in, detail::OutputLike<Out>(out), rows, columns, tiling);
+}
+
+/// mask[i, j] = image[i, j] >= level, as 0 or 1, and counts[i] = the ones in row i.
+template <detail::Numbers In>
+void threshold(const Stream& stream, const In& image, detail::Behind<In> level, Pointer<std::uint8_t> mask,
+               Pointer<std::int32_t> counts, std::int64_t rows, std::int64_t columns, const Tiling& tiling = {}) {
+  detail::untyped::threshold(stream, detail::InputLike<In>(image), level, mask, counts, rows, columns, tiling);
+}
+
+}  // namespace tegula

@@ -1,0 +1,25 @@
+#pragma once
+#include <tegula/dsl.hpp>
+
+#include "wide.tg.hpp"
+
+namespace tegula::kernels {
+
+/// Layer norm if CENTRED, else RMS norm, which reads no bias. cdiv(rows, ROWS) programs, for rows of at most COLUMNS.
+template <class T, int ROWS, int COLUMNS, bool CENTRED, unsigned LOADS, unsigned STORES>
+void normalise(const T* in, const T* weight, const T* bias, T* out, int64_t rows, int columns, Wide<T> epsilon) {
+  auto i = column(program_id(Axis::X) * ROWS + arange<0, ROWS>());
+  auto j = arange<0, COLUMNS>();
+  auto live = i < rows && j < columns;
+  auto stored = load<LOADS>(in + i * columns + j, live);
+  auto w = load(weight + j, j < columns);
+  const Wide<T> share = 1 / Wide<T>(columns);
+  auto x = cast<Wide<T>>(stored);
+  if constexpr (CENTRED) x = where(j < columns, x - sum<1, keep>(x) * share, 0);
+  auto y = x * rsqrt(sum<1, keep>(x * x) * share + epsilon) * w;
+  if constexpr (CENTRED) y += load(bias + j, j < columns);
+  store<STORES | unordered>(out + i * columns + j, y, live);
+}
+TG_KERNEL(Normalise, normalise, ROWS = 1, COLUMNS = 1024, CENTRED = true, LOADS = 0, STORES = 0);
+
+}  // namespace tegula::kernels

@@ -1,0 +1,38 @@
+// How the library's host functions learn an element type from a buffer, a span or a raw pointer. Each is a thin
+// template over a function in `detail::untyped`, so a new element type costs the host compiler nothing.
+#pragma once
+#include <tegula/argument.hpp>
+#include <tegula/buffer.hpp>
+#include <type_traits>
+#include <utility>
+
+namespace tegula::detail {
+
+template <class T>
+std::type_identity<T> element_behind(const Span<T>&);
+template <class T>
+std::type_identity<T> element_behind(const Pointer<T>&);
+template <class T>
+std::type_identity<T> element_behind(T*);
+
+template <class T>
+using OurTwin = std::conditional_t<Twin<T, f16>, f16, std::conditional_t<Twin<T, bf16>, bf16, T>>;
+
+/// The element type of a buffer, span or pointer, without `const`.
+template <class Memory>
+using Behind = OurTwin<std::remove_const_t<typename decltype(element_behind(std::declval<const Memory&>()))::type>>;
+
+/// Parameters whose element type is that of another argument.
+template <class Memory>
+using InputLike = Pointer<const Behind<Memory>>;
+template <class Memory>
+using OutputLike = Pointer<Behind<Memory>>;
+
+template <class Memory>
+concept Numbers = Real<Behind<Memory>> ||(std::is_integral_v<Behind<Memory>> && !std::is_same_v<Behind<Memory>, bool>);
+
+/// `f16`, `bf16`, `float` or `double`.
+template <class Memory>
+concept Reals = Real<Behind<Memory>> && sizeof(Behind<Memory>) >= 2;
+
+}  // namespace tegula::detail

@@ -1,0 +1,17 @@
+#pragma once
+#include <tegula/dsl.hpp>
+
+#include "long_row.tg.hpp"
+
+namespace tegula::kernels {
+
+/// One program a row, for rows of at least ALIGN elements.
+template <class T, int CHUNK, int GROUPS, int RUN, int ALIGN, unsigned LOADS, unsigned STORES>
+void softmax_long(const T* in, T* out, int64_t columns) {
+  const CutRow<ALIGN> row(program_id(Axis::X), columns);
+  auto [peak, total] = peak_and_total<CHUNK, GROUPS, RUN>(in, row);
+  write_exponentials<CHUNK, LOADS, STORES>(in, out, row, peak, 1 / max(total, 1));
+}
+TG_KERNEL(SoftmaxLong, softmax_long, CHUNK = 4096, GROUPS = 128, RUN = 4, ALIGN = 4, LOADS = 0, STORES = 0);
+
+}  // namespace tegula::kernels

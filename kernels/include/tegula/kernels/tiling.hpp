@@ -1,0 +1,20 @@
+// How a library function cuts its work into programs.
+#pragma once
+#include <tegula/dsl/hints.hpp>
+
+namespace tegula {
+
+/// The last argument of a library function. With `block` left at 0, the library takes all of it from its own table.
+/// It changes the speed and the order of rounding, and nothing else.
+struct Tiling {
+  int block = 0;        ///< Lanes in a program's tile: a power of two. A longer row is read in chunks.
+  int warps = 4;        ///< As in `Options`.
+  int vector = 16;      ///< The most adjacent lanes a thread holds. Lowered to 16 bytes and to the data's alignment.
+  unsigned loads = 0;   ///< `evict_first`, `evict_last` or 0, for data that is read once.
+  unsigned stores = 0;  ///< The same for results.
+  int programs_per_multiprocessor = 0;  ///< As in `Options`.
+  int programs = 0;  ///< Where programs loop over tiles, the most that are launched; 0 for one a tile.
+  int width = 0;     ///< The columns of a tile that is cut in two dimensions; 0 for about square.
+};
+
+}  // namespace tegula
