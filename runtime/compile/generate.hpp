@@ -2,6 +2,7 @@
 #pragma once
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "compile/instance.hpp"
 
@@ -21,6 +22,9 @@ struct Build {
 
   [[nodiscard]] int threads() const { return target.kind == TargetKind::Cpu ? 1 : 32 * warps; }
 };
+
+/// In a GPU's source, what comes between the language and the user's text. The first line is a comment.
+inline constexpr std::string_view kEndOfHeaders = "#pragma nv_hdrstop\nnamespace tegula {}\n";
 
 std::string entry_name(const Instance& instance);
 std::string generate_source(const Build& build);

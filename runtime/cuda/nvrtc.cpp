@@ -12,14 +12,18 @@
 #include "base/process.hpp"
 #include "compile/compilers.hpp"
 #include "cuda/driver.hpp"
+#include "cuda/precompiled.hpp"
 #include "text/language.hpp"
 
-#define TG_NVRTC_FUNCTIONS(X)                                                                                  \
-  X(nvrtcVersion)                                                                                              \
-  X(nvrtcGetErrorString)                                                                                       \
-  X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)          \
-      X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) \
-          X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+#define TG_NVRTC_FUNCTIONS(X)                                                                              \
+  X(nvrtcVersion)                                                                                          \
+  X(nvrtcGetErrorString)                                                                                   \
+  X(nvrtcGetNumSupportedArchs)                                                                             \
+  X(nvrtcGetSupportedArchs)                                                                                \
+  X(nvrtcCreateProgram)                                                                                    \
+  X(nvrtcDestroyProgram)                                                                                   \
+  X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) \
+      X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
 
 namespace tegula::detail {
 namespace {
@@ -94,6 +98,7 @@ struct Nvrtc {
   if ((function) == nullptr) refuse("it has no " #function);
     TG_NVRTC_FUNCTIONS(TG_BIND)
 #undef TG_BIND
+    header_status = reinterpret_cast<decltype(header_status)>(::dlsym(library, "nvrtcGetPCHCreateStatus"));
     join_compiles_at_exit();
     int major = 0;
     int minor = 0;
@@ -120,6 +125,7 @@ struct Nvrtc {
   std::string path;
   int version = 0;
   std::vector<int> architectures;
+  nvrtcResult (*header_status)(nvrtcProgram) = nullptr;                // Since 12.8.
 #define TG_MEMBER(function) decltype(&::function) function = nullptr;  // NOLINT(bugprone-macro-parentheses)
   TG_NVRTC_FUNCTIONS(TG_MEMBER)
 #undef TG_MEMBER
@@ -177,22 +183,28 @@ class Program {
   Program& operator=(const Program&) = delete;
   ~Program() { library_.nvrtcDestroyProgram(&program_); }
 
-  bool compile(const std::vector<std::string>& words) {
+  [[nodiscard]] bool made_header() const { return library_.header_status(program_) == NVRTC_SUCCESS; }
+
+  bool compile(const std::vector<std::string>& words, Code& code) {
     std::vector<const char*> options;
     options.reserve(words.size());
     for (const std::string& word : words) options.push_back(word.c_str());
     const nvrtcResult status = library_.nvrtcCompileProgram(program_, static_cast<int>(options.size()), options.data());
     if (status != NVRTC_ERROR_COMPILATION) library_.check(status);
-    return status == NVRTC_SUCCESS;
+    code.log = log();
+    if (status != NVRTC_SUCCESS) return false;
+    code.ptx = ptx();
+    code.binary = binary();
+    return true;
   }
 
+ private:
   [[nodiscard]] std::string binary() const { return fetch(library_.nvrtcGetCUBINSize, library_.nvrtcGetCUBIN); }
   [[nodiscard]] std::string ptx() const { return text(fetch(library_.nvrtcGetPTXSize, library_.nvrtcGetPTX)); }
   [[nodiscard]] std::string log() const {
     return text(fetch(library_.nvrtcGetProgramLogSize, library_.nvrtcGetProgramLog));
   }
 
- private:
   static std::string text(const std::string& terminated) { return terminated.substr(0, terminated.find('\0')); }
 
   std::string fetch(decltype(&nvrtcGetPTXSize) get_size, decltype(&nvrtcGetPTX) get) const {
@@ -207,6 +219,18 @@ class Program {
   nvrtcProgram program_ = nullptr;
 };
 
+bool compile_with_header(const Nvrtc& library, std::vector<std::string> words, Code& code) {
+  if (library.header_status == nullptr) return false;
+  PrecompiledHeader header(code.source, words);
+  if (header.flag().empty()) return false;
+  // The warning is about each #line, although those come after the header's end.
+  words.insert(words.end(), {header.flag(), "--pch-messages=false", "-diag-suppress=20283"});
+  Program program(library, code.source);
+  if (!program.compile(words, code)) return false;
+  if (program.made_header()) header.keep();
+  return true;
+}
+
 }  // namespace
 
 std::string gpu_compiler_identity() {
@@ -219,13 +243,9 @@ bool compile_for_gpu(const Build& build, Code& code) {
   Build possible = build;
   code.architecture = choose_architecture(library, possible);
   code.source = generate_source(possible);
-  Program program(library, code.source);
-  const bool compiled = program.compile(flags(library, build, code.architecture));
-  code.log = program.log();
-  if (!compiled) return false;
-  code.ptx = program.ptx();
-  code.binary = program.binary();
-  return true;
+  const std::vector<std::string> words = flags(library, build, code.architecture);
+  // A failure is repeated without the header, in case that was its cause.
+  return compile_with_header(library, words, code) || Program(library, code.source).compile(words, code);
 }
 
 void describe_cuda_tools(Toolchain& tools) {
