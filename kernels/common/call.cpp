@@ -26,14 +26,14 @@ std::int64_t Call::count(std::initializer_list<std::int64_t> sizes) const {
 void Call::needs(const char* parameter, const Argument& memory, std::int64_t count) const {
   if (this->count({count}) == 0) return;
   const Region& region = memory.value().region;
+  if (region.address == nullptr) {
+    refuse(std::string("`") + parameter + "` is null, and the sizes given need " + std::to_string(count) +
+           " elements. Pass a buffer.");
+  }
   const std::size_t held = region.bytes / bytes_of(memory);
   if (held < static_cast<std::size_t>(count)) {
     refuse(std::string("`") + parameter + "` holds " + std::to_string(held) + " elements, and the sizes given need " +
            std::to_string(count) + ". Pass a larger buffer or smaller sizes.");
-  }
-  if (region.address == nullptr) {
-    refuse(std::string("`") + parameter + "` is null, and the sizes given need " + std::to_string(count) +
-           " elements. Pass a buffer.");
   }
 }
 
