@@ -1,0 +1,71 @@
+// What a kernel became on a GPU, by line of its text. None of this needs a GPU.
+#pragma once
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tegula/dynamic_kernel.hpp>
+#include <vector>
+
+namespace tegula {
+
+/// Something that one line of a kernel does.
+struct Finding {
+  enum class Kind { Load, Store, Fallback, Conversion, Product, Barrier };
+
+  Kind kind = Kind::Load;
+  std::string file = {};  ///< Empty where the compiler lost track of the line.
+  int line = 0;
+  int count = 1;  ///< How often it occurs in the compiled code.
+  bool in_loop = false;
+  int bytes = 0;  ///< Of one thread's load or store.
+  int element_bytes = 0;
+  /// Why an access is not wider ("gather", "extent", "layout", "arguments"), when it falls back to single elements
+  /// ("alignment", "mask"), a conversion's way ("shuffles", "shared") or a product's instruction.
+  std::string how = {};
+  std::string code = {};  ///< The line's text.
+
+  /// In plain words.
+  [[nodiscard]] std::string text() const;
+};
+
+struct Resources {
+  int warps = 0;
+  int registers = 0;  ///< A thread's, as the next two are.
+  std::size_t spill_bytes = 0;
+  std::size_t stack_bytes = 0;
+  std::size_t shared_bytes = 0;  ///< A program's, static and dynamic.
+};
+
+/// What one multiprocessor holds at once.
+struct Occupancy {
+  int programs = 0;
+  int warps = 0;
+  int most_warps = 0;
+  std::string limit;  ///< "registers", "shared memory", "warps" or "programs".
+};
+
+struct Warning {
+  std::string message;
+  std::string advice;
+};
+
+struct Report {
+  std::string kernel;
+  std::string architecture;
+  std::vector<Finding> findings;
+  Resources resources;
+  std::optional<Occupancy> occupancy;  ///< Nothing for a card that Tegula has no figures for.
+  std::vector<Warning> warnings;
+
+  /// As `tegula inspect` prints it.
+  [[nodiscard]] std::string text() const;
+};
+
+/// `architecture` and `like` are as for `DynamicKernel::compile`.
+Report inspect(const DynamicKernel& kernel, std::string_view architecture = {}, Arguments like = {});
+
+/// A CUBIN's SASS, by the toolkit's `nvdisasm`: that of `TEGULA_NVDISASM`, else on the `PATH`, else beside NVRTC.
+std::string disassemble(const Code& code);
+
+}  // namespace tegula

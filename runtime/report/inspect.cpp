@@ -1,0 +1,66 @@
+#include <algorithm>
+#include <tegula/error.hpp>
+#include <tegula/report.hpp>
+
+#include "base/format.hpp"
+#include "report/occupancy.hpp"
+#include "report/ptx_findings.hpp"
+#include "report/warnings.hpp"
+#include "report/words.hpp"
+
+namespace tegula {
+namespace {
+
+// Reads the generated source, since the user's file may be gone or changed.
+void quote_lines(std::string_view source, std::vector<Finding>& findings) {
+  constexpr std::size_t kLongestQuote = 120;
+  std::string_view file;
+  int number = 1;
+  for (const std::string_view line : detail::split_text(source, '\n')) {
+    if (line.starts_with("#line ")) {
+      number = detail::count_at(detail::words_of(line), 1);
+      if (!detail::quoted_in(line).empty()) file = detail::quoted_in(line);
+      continue;
+    }
+    for (Finding& finding : findings) {
+      if (finding.line != number || file.empty() || !finding.file.ends_with(file)) continue;
+      const std::string_view code = detail::trimmed(line);
+      finding.code = std::string(code.substr(0, kLongestQuote)) + (code.size() > kLongestQuote ? "..." : "");
+    }
+    ++number;
+  }
+}
+
+}  // namespace
+
+Report inspect(const DynamicKernel& kernel, std::string_view architecture, Arguments like) {
+  if (architecture == "cpu") {
+    throw Error(ErrorKind::InvalidArgument, "the report is of a GPU's code. Name an architecture such as sm_90.");
+  }
+  Options options = kernel.options();
+  options.line_info = true;
+  const Code code = kernel.with({}, options).compile(architecture, like);
+
+  Report report;
+  report.kernel = kernel.name();
+  report.architecture = code.architecture;
+  report.findings = detail::find_in_ptx(code.ptx);
+  quote_lines(code.source, report.findings);
+  for (Finding& finding : report.findings) {
+    const bool is_access = finding.kind == Finding::Kind::Load || finding.kind == Finding::Kind::Store;
+    if (is_access && code.vector == 1 && options.vector == 0 && finding.how == "layout") finding.how = "arguments";
+  }
+  report.resources = {.warps = code.threads / 32,
+                      .registers = code.registers,
+                      .spill_bytes = code.spill_bytes,
+                      .stack_bytes = code.stack_bytes,
+                      .shared_bytes = code.static_shared_bytes + code.dynamic_shared_bytes};
+  if (code.architecture.starts_with("sm_")) {
+    const int capability = detail::count_at({std::string_view(code.architecture).substr(3)}, 0);
+    report.occupancy = detail::occupancy_on(capability, report.resources);
+  }
+  report.warnings = detail::explain_warnings(code.log, report.resources);
+  return report;
+}
+
+}  // namespace tegula

@@ -1,0 +1,90 @@
+#include <tegula/report.hpp>
+
+#include "base/format.hpp"
+
+namespace tegula {
+namespace {
+
+constexpr int kWidestAccess = 16;
+
+std::string why_not_wider(const Finding& access) {
+  const std::string& why = access.how;
+  if (why == "gather")
+    return "the addresses are computed lane by lane; only `pointer + arange` is known to be adjacent";
+  if (why == "extent") return "the tile's extent is no multiple of the adjacent lanes that a thread holds";
+  if (why == "layout") return "a thread holds no more adjacent lanes; try a larger tile or the option `vector`";
+  if (why == "arguments") return "an argument is not aligned; pointers need 16 bytes, and sizes a multiple of 16";
+  return why;
+}
+
+std::string counted(int count, std::string_view one, std::string_view several) {
+  return detail::text_of("{} {}", count, count == 1 ? one : several);
+}
+
+std::string describe_access(const Finding& access) {
+  const bool loads = access.kind == Finding::Kind::Load;
+  const int elements = access.element_bytes > 0 ? access.bytes / access.element_bytes : 1;
+  return detail::text_of(
+      "{} of {} a thread ({}){}, {}", counted(access.count, loads ? "load" : "store", loads ? "loads" : "stores"),
+      counted(access.bytes, "byte", "bytes"), counted(elements, "element", "elements"),
+      access.in_loop ? " in a loop" : "",
+      access.bytes >= kWidestAccess ? "the widest there is" : "not wider because " + why_not_wider(access));
+}
+
+std::string describe(const Occupancy& occupancy) {
+  if (occupancy.programs == 0) return detail::text_of("none: a program needs more {} than there is", occupancy.limit);
+  const std::string held =
+      detail::text_of("{}%: {} a multiprocessor, with {} of its {} warps", 100 * occupancy.warps / occupancy.most_warps,
+                      counted(occupancy.programs, "program", "programs"), occupancy.warps, occupancy.most_warps);
+  if (occupancy.warps == occupancy.most_warps) return held;
+  return held + "; limited by " +
+         (occupancy.limit == "programs" ? "the number of programs (use more warps)" : occupancy.limit);
+}
+
+}  // namespace
+
+std::string Finding::text() const {
+  const char* flag = in_loop ? ", INSIDE A LOOP" : "";
+  switch (kind) {
+    case Kind::Load:
+    case Kind::Store:
+      return describe_access(*this);
+    case Kind::Fallback:
+      return how == "mask" ? "single elements instead wherever the mask cuts through a thread's adjacent lanes"
+                           : "single elements instead wherever the address turns out to be unaligned";
+    case Kind::Conversion:
+      return detail::text_of("{} through {}{}", counted(count, "layout conversion", "layout conversions"),
+                             how == "shared" ? "shared memory" : how, flag);
+    case Kind::Product:
+      return detail::text_of("{} by {}{}", counted(count, "product", "products"), how, in_loop ? ", in a loop" : "");
+    case Kind::Barrier:
+      return counted(count, "barrier", "barriers") + flag;
+  }
+  return {};
+}
+
+std::string Report::text() const {
+  std::string out = detail::text_of("{} for {}\n\n", kernel, architecture);
+  const Finding* previous = nullptr;
+  for (const Finding& finding : findings) {
+    if (previous == nullptr || previous->line != finding.line || previous->file != finding.file) {
+      out += finding.file.empty() ? "at no one line:\n"
+                                  : detail::text_of("{}:{}: {}\n", finding.file, finding.line, finding.code);
+    }
+    out += "  " + finding.text() + "\n";
+    previous = &finding;
+  }
+  if (previous != nullptr) out += "\n";
+  out += detail::text_of("warps          {} a program\n", resources.warps);
+  out += detail::text_of("registers      {} a thread\n", resources.registers);
+  out += detail::text_of("spills         {}\n",
+                         resources.spill_bytes == 0 ? "none" : detail::size_text(resources.spill_bytes));
+  out += detail::text_of("shared memory  {}\n",
+                         resources.shared_bytes == 0 ? "none" : detail::size_text(resources.shared_bytes));
+  out += detail::text_of("occupancy      {}\n", occupancy ? describe(*occupancy) : "not known for this architecture");
+  for (const Warning& warning : warnings)
+    out += detail::text_of("\nwarning: {}\n  {}\n", warning.message, warning.advice);
+  return out;
+}
+
+}  // namespace tegula

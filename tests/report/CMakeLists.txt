@@ -1,0 +1,5 @@
+tegula_add_test(report_tests SOURCES report_test.cpp)
+target_include_directories(report_tests PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
+if(TEGULA_HAS_CUDA)
+  target_link_libraries(report_tests PRIVATE tegula_cuda_headers)
+endif()
