@@ -1,0 +1,52 @@
+// Comparing and timing several specialisations of a kernel on the same arguments.
+#pragma once
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tegula/dynamic_kernel.hpp>
+#include <tegula/timing.hpp>
+#include <vector>
+
+namespace tegula {
+
+struct SweepOptions {
+  /// Whether each candidate's outputs must match those of the first that runs.
+  bool verify = true;
+  /// The difference allowed between floating-point outputs, relative to the element's size plus a typical element's.
+  /// Left unset, it follows the type. Integers must be equal.
+  std::optional<double> tolerance = {};
+  /// Whether every candidate gets the full timing. Otherwise each gets 7 runs, and the best three the full timing.
+  bool exhaustive = false;
+  /// Memory behind a pointer in a struct cannot be put back, so a kernel with a struct parameter needs this promise.
+  bool structs_are_read_only = false;
+  TimingOptions timing = {.rest = false};
+  int compile_threads = 0;  ///< Left at 0: one a core, up to 16.
+  /// Told of each step of the stages "compiling" and "timing", by one thread at a time.
+  std::function<void(std::string_view stage, std::size_t done, std::size_t total)> progress = {};
+};
+
+/// How one candidate fared.
+struct Trial {
+  enum class Outcome { Timed, Skipped, Wrong };
+
+  std::string label;  ///< Its constants and options, such as "BLOCK=512 warps=8".
+  Outcome outcome = Outcome::Timed;
+  std::string reason;  ///< Why it was not timed.
+  Timing timing;
+};
+
+struct Sweep {
+  std::vector<Trial> trials;  ///< In the candidates' order.
+  std::size_t winner = 0;
+};
+
+/// The grid of the candidate with this index.
+using GridOf = std::function<Grid(std::size_t candidate)>;
+
+/// Every run starts from the memory as it is now, and it is left so. Throws if no candidate can run.
+Sweep sweep(const Stream& stream, const std::vector<DynamicKernel>& candidates, const GridOf& grid_of,
+            Arguments arguments, const SweepOptions& options = {});
+
+}  // namespace tegula

@@ -1,0 +1,32 @@
+#pragma once
+#include <tegula/dsl.hpp>
+
+namespace tuning {
+
+/// Adds 100 in place. SLOW wastes time, a WRONG one skips the last element, and BLOCK = 48 is refused at run time.
+template <int BLOCK, bool SLOW, bool WRONG>
+void bump(float* out, int n) {
+  static_assert(BLOCK != 48, "48 is no block for this kernel");
+  auto i = tg::program_id(0) * BLOCK + tg::arange<0, BLOCK>();
+  auto in_range = i < n - WRONG;
+  auto x = tg::load(out + i, in_range);
+  if constexpr (SLOW) {
+    for (int round = 0; round < 2000; ++round) x = tg::floor(tg::sqrt(x * x) + 0.5F);
+  }
+  tg::store(out + i, x + 100, in_range);
+}
+TG_KERNEL(Bump, bump, BLOCK = 128, SLOW = false, WRONG = false);
+
+/// The order of the additions, and so the rounding, depends on BLOCK.
+template <int BLOCK>
+void total(const float* x, float* out, int n) {
+  auto sums = tg::zeros<float, BLOCK>();
+  for (int first = 0; first < n; first += BLOCK) {
+    auto i = first + tg::arange<0, BLOCK>();
+    sums = sums + tg::load(x + i, i < n);
+  }
+  tg::store(out, tg::sum(sums));
+}
+TG_KERNEL(Total, total, BLOCK = 128);
+
+}  // namespace tuning
