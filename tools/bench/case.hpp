@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 #include <tegula/tegula.hpp>
+#include <tegula/timing.hpp>
 #include <type_traits>
 #include <vector>
 
@@ -94,15 +95,16 @@ class Bench {
   Array<T>& output(std::int64_t count) {
     const std::span<T> host = host_memory<T>(count);
     Array<T>& array = keep(Array<T>{stream.alloc<T>(count), host});
-    outputs_.push_back({[this, &array] { stream.fill_bytes(array.device, 0xFF); },
-                        [this, &array, host] { stream.download(array.device, host); }});
+    outputs_.push_back({[this, &array] { stream.fill(array.device.template as<std::uint8_t>(), 0xFF); },
+                        [this, &array, host] { stream.copy(Span<T>(host.data(), host.size()), array.device); }});
     return array;
   }
 
   /// Checks the workload, times it on the device, and checks it again.
   void measure(const Workload& workload);
 
-  /// For a case that holds its own clock.
+  /// For a case that holds its own clock: poisons the outputs, runs, fetches them and checks.
+  void verify(const std::function<void()>& run, const std::function<void()>& check);
   void report(double microseconds, std::string note = {}, std::string peer = "tegula");
 
   /// Whether this is a quick run at small sizes.
@@ -128,8 +130,8 @@ class Bench {
   }
 
   void* host_bytes(std::size_t size);
-  void verify(const Workload& workload, const std::function<void()>& run);
   void sweep(const Workload& workload);
+  double time(const std::function<void()>& run, const TimingOptions& options) const;
 
   bool small_;
   bool sweeps_;
@@ -138,10 +140,18 @@ class Bench {
   std::vector<Result> results_;
 };
 
+/// Cases run in worker processes, so that a fault or a hang costs one result.
+enum class Process {
+  Shared,      ///< with the cases next to it
+  EmptyCache,  ///< its own, with an empty disk cache
+  NoDevice,    ///< its own, which leaves the GPU alone: the stream is the CPU's
+};
+
 struct Case {
   std::string name;  ///< family/dtype/shape
   Work work;
   std::function<void(Bench&)> body;
+  Process process = Process::Shared;
 
   std::string family() const { return name.substr(0, name.find('/')); }
 };
@@ -158,7 +168,7 @@ class Cases {
     return small_ ? small : full;
   }
 
-  void add(std::string name, Work work, std::function<void(Bench&)> body);
+  void add(std::string name, Work work, std::function<void(Bench&)> body, Process process = Process::Shared);
   const std::vector<Case>& all() const { return cases_; }
 
  private:

@@ -1,0 +1,112 @@
+#include "bench/case.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "output/console.hpp"
+
+namespace tegula::bench {
+namespace {
+
+constexpr int kSweepRuns = 7;
+constexpr std::size_t kFinalists = 2;
+
+std::vector<void (*)(Cases&)>& registered() {
+  static std::vector<void (*)(Cases&)> functions;
+  return functions;
+}
+
+bool loses_the_context(const std::exception& failure) {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  return error != nullptr && error->kind() == ErrorKind::Fault;
+}
+
+}  // namespace
+
+Registration::Registration(void (*add_cases)(Cases&)) { registered().push_back(add_cases); }
+
+Cases::Cases(bool small) : small_(small) {
+  for (const auto add_cases : registered()) add_cases(*this);
+  // The cases that share a process go first, so that one process serves them all.
+  std::stable_sort(cases_.begin(), cases_.end(), [](const Case& a, const Case& b) {
+    return std::pair(a.process, a.family()) < std::pair(b.process, b.family());
+  });
+}
+
+void Cases::add(std::string name, Work work, std::function<void(Bench&)> body, Process process) {
+  cases_.push_back({std::move(name), work, std::move(body), process});
+}
+
+void* Bench::host_bytes(std::size_t size) {
+  auto* memory = new std::byte[size];
+  kept_.emplace_back(memory, std::default_delete<std::byte[]>());
+  // Touching fresh pages is most of the cost of a large array, and all cores can share it.
+  constexpr std::int64_t kPage = 4096;
+  parallel_for(
+      static_cast<std::int64_t>(size),
+      [&](std::int64_t begin, std::int64_t end) {
+        for (std::int64_t i = begin; i < end; i += kPage) memory[i] = {};
+      },
+      1024 * kPage);
+  return memory;
+}
+
+void Bench::verify(const std::function<void()>& run, const std::function<void()>& check) {
+  for (const Output& output : outputs_) output.poison();
+  run();
+  for (const Output& output : outputs_) output.fetch();
+  stream.sync();
+  check();
+}
+
+double Bench::time(const std::function<void()>& run, const TimingOptions& options) const {
+  const Timing timing = tegula::measure(stream, run, options);
+  if (timing.includes_host)
+    throw std::runtime_error("the work waits for the GPU, so the host could not queue it ahead");
+  return timing.median;
+}
+
+void Bench::measure(const Workload& workload) {
+  verify(workload.run, workload.check);
+  const double microseconds = time(workload.run, {});
+  verify(workload.run, workload.check);
+  report(microseconds);
+  if (sweeps_) sweep(workload);
+}
+
+void Bench::sweep(const Workload& workload) {
+  const std::vector<Configuration>& all = workload.sweep;
+  const auto compile = [&](std::int64_t i, std::int64_t) {
+    try {
+      all[i].run();
+    } catch (const Error&) {  // It will fail again below, and be reported there.
+    }
+  };
+  if (workload.sweep_in_parallel) parallel_for(std::ssize(all), compile, 1);
+
+  std::vector<std::pair<double, const Configuration*>> timed;
+  for (const Configuration& configuration : all) {
+    try {
+      verify(configuration.run, workload.check);
+      timed.emplace_back(time(configuration.run, {.runs = kSweepRuns, .rest = false}), &configuration);
+      tools::tell(fmt::format("  {:10.2f} us  {}", timed.back().first, configuration.label));
+    } catch (const std::exception& failure) {
+      tools::tell(fmt::format("  rejected {}: {:.300}", configuration.label, failure.what()));
+      if (loses_the_context(failure)) throw;
+    }
+  }
+  std::sort(timed.begin(), timed.end());
+  timed.resize(std::min(timed.size(), kFinalists));
+  for (const auto& finalist : timed) {
+    tools::tell(fmt::format("  {:10.2f} us  {}  (a finalist, by the full method)", time(finalist.second->run, {}),
+                            finalist.second->label));
+  }
+}
+
+void Bench::report(double microseconds, std::string note, std::string peer) {
+  results_.push_back({std::move(peer), microseconds, std::move(note)});
+}
+
+}  // namespace tegula::bench

@@ -1,0 +1,132 @@
+// What the host waits for: a launch, a compile and a process's first result.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <numeric>
+#include <optional>
+
+#include "bench/child_process.hpp"
+#include "bench/host_timing.hpp"
+#include "bench/plain_problems.hpp"
+
+namespace tegula::bench {
+namespace {
+
+constexpr int kCount = 1024;
+
+void launch_case(Bench& bench) {
+  const AddProblem problem(bench, kCount);
+  const AddProblem::Kernel add({.BLOCK = kCount});
+  const auto run = [&] { launch(bench.stream, add, problem); };
+  verify(bench, problem, run);
+  LaunchTimer timer;
+  for (int batch = 0; batch < LaunchTimer::kBatches; ++batch) timer.time_batch(bench.stream, run);
+  bench.report(timer.microseconds(), fmt::format("{:g} allocations a launch", timer.allocations()));
+}
+
+// From the making of a new specialisation to its finished first run.
+template <class Problem>
+double first_run_microseconds(Bench& bench, const Problem& problem,
+                              const typename Problem::Kernel::Constants& constants, const Options& options = {}) {
+  double microseconds = 0;
+  const std::size_t compiled_before = compile_counts().compiled;
+  verify(bench, problem, [&] {
+    bench.stream.sync();
+    microseconds = host_microseconds([&] {
+      launch(bench.stream, typename Problem::Kernel(constants, options), problem);
+      bench.stream.sync();
+    });
+  });
+  if (compile_counts().compiled == compiled_before) throw std::runtime_error("nothing was compiled");
+  return microseconds;
+}
+
+// The first specialisation warms the process, and does not count.
+void compile_case(Bench& bench, double (*specialise)(Bench&, int index)) {
+  const double first = specialise(bench, 0);
+  std::vector<double> samples;
+  for (int index = 1; index <= (bench.small() ? 1 : 5); ++index) samples.push_back(specialise(bench, index));
+  bench.report(median(samples), fmt::format("the first took {:.0f} ms", first / 1e3));
+}
+
+double specialise_add(Bench& bench, int index) {
+  const int block = 256 << index;
+  return first_run_microseconds(bench, AddProblem(bench, block), {.BLOCK = block});
+}
+
+double specialise_softmax(Bench& bench, int index) {
+  const int columns = 256 << index;
+  return first_run_microseconds(bench, SoftmaxProblem(bench, 16, columns), {.BLOCK = columns});
+}
+
+struct Start {
+  double microseconds = 0;
+  std::string note;
+};
+
+Start start_once(const EmptyCache& cache) {
+  constexpr double kPatience = 60;
+  std::optional<ChildProcess> child;
+  const double microseconds = host_microseconds([&] {
+    child.emplace([&] {
+      cache.use();
+      execl("/proc/self/exe", "tegula", "bench", "--first-result", nullptr);
+    });
+    child->receive(kPatience);
+  });
+  return {microseconds, child->receive(kPatience).at(0)};
+}
+
+void start_case(Bench& bench, bool warm) {
+  const EmptyCache filled;
+  if (warm) start_once(filled);
+  std::vector<double> samples;
+  Start start;
+  for (int i = 0; i < (bench.small() ? 1 : 3); ++i) {
+    start = warm ? start_once(filled) : start_once(EmptyCache());
+    samples.push_back(start.microseconds);
+  }
+  bench.report(median(samples), start.note);
+}
+
+bool nvrtc_is_loaded() {
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    if (line.find("libnvrtc") != std::string::npos) return true;
+  }
+  return false;
+}
+
+const Registration kCases([](Cases& cases) {
+  cases.add(fmt::format("launch/f32/{}", kCount), {}, launch_case);
+  cases.add(
+      "compile/add", {}, [](Bench& bench) { compile_case(bench, specialise_add); }, Process::EmptyCache);
+  cases.add(
+      "compile/softmax", {}, [](Bench& bench) { compile_case(bench, specialise_softmax); }, Process::EmptyCache);
+  cases.add(
+      "start/cold", {}, [](Bench& bench) { start_case(bench, false); }, Process::NoDevice);
+  cases.add(
+      "start/warm", {}, [](Bench& bench) { start_case(bench, true); }, Process::NoDevice);
+});
+
+}  // namespace
+
+void produce_first_result() {
+  std::vector<float> values(kCount);
+  std::iota(values.begin(), values.end(), 1.0F);
+  const Stream stream;
+  const auto x = stream.upload(values);
+  const auto y = stream.upload(values);
+  const auto out = stream.alloc<float>(kCount);
+  ::VectorAdd<float>({.BLOCK = kCount})(stream, 1, x, y, out, kCount);
+  const std::vector<float> sums = stream.download(out);
+  for (int i = 0; i < kCount; ++i) {
+    if (sums[i] != 2 * values[i]) throw WrongResult(i, sums[i], 2 * values[i]);
+  }
+  ChildProcess::send({"ready"});
+  ChildProcess::send(
+      {fmt::format("{} compiled, NVRTC {}", compile_counts().compiled, nvrtc_is_loaded() ? "loaded" : "not loaded")});
+}
+
+}  // namespace tegula::bench

@@ -1,0 +1,78 @@
+// The tuner: how good its pick is, and what it adds to a launch.
+#include <fmt/core.h>
+
+#include <tegula/tuner.hpp>
+
+#include "bench/host_timing.hpp"
+#include "bench/plain_problems.hpp"
+
+namespace tegula::bench {
+namespace {
+
+template <class Problem>
+const typename Problem::Kernel& launch_tuned(const Stream& stream, const Tuner<typename Problem::Kernel>& tuner,
+                                             const Problem& problem) {
+  const auto grid = [&](const auto& constants) { return problem.grid(constants); };
+  return *problem.with([&](const auto&... arguments) { return &tuner(stream, grid, arguments...); });
+}
+
+// Both times come from one exhaustive sweep, which is apart from the tuner's own.
+template <class Problem>
+void pick_case(Bench& bench, const Problem& problem, const std::vector<typename Problem::Kernel>& candidates) {
+  const Tuner tuner(candidates);
+  std::size_t pick = 0;
+  verify(bench, problem, [&] { pick = &launch_tuned(bench.stream, tuner, problem) - tuner.candidates().data(); });
+  const auto grid = [&](const auto& constants) { return problem.grid(constants); };
+  const Tuner thorough(candidates, {.sweep = {.exhaustive = true}});
+  const Sweep all =
+      problem.with([&](const auto&... arguments) { return thorough.tune(bench.stream, grid, arguments...); });
+  bench.report(all.trials[pick].timing.median, all.trials[pick].label);
+  bench.report(all.trials[all.winner].timing.median, all.trials[all.winner].label, "sweep_floor");
+}
+
+// Warps make no difference on the CPU, so a small run has only one count.
+std::vector<int> warp_counts(const Bench& bench) { return bench.small() ? std::vector{4} : std::vector{4, 8, 16}; }
+
+void pick_add(Bench& bench) {
+  std::vector<AddProblem::Kernel> candidates;
+  for (int block = 512; block <= (bench.small() ? 1024 : 4096); block *= 2) {
+    for (const int warps : warp_counts(bench))
+      candidates.push_back(AddProblem::Kernel({.BLOCK = block}, {.warps = warps}));
+  }
+  pick_case(bench, AddProblem(bench, bench.small() ? 10007 : 1 << 24), candidates);
+}
+
+void pick_softmax(Bench& bench) {
+  const int size = bench.small() ? 64 : 4096;
+  std::vector<SoftmaxProblem::Kernel> candidates;
+  for (const int warps : warp_counts(bench)) {
+    for (const int vector : {4, 8})
+      candidates.push_back(SoftmaxProblem::Kernel({.BLOCK = size}, {.warps = warps, .vector = vector}));
+  }
+  pick_case(bench, SoftmaxProblem(bench, size, size), candidates);
+}
+
+void tuned_launch_case(Bench& bench) {
+  const AddProblem problem(bench, 1024);
+  const Tuner<AddProblem::Kernel> tuner({AddProblem::Kernel({.BLOCK = 512}), AddProblem::Kernel({.BLOCK = 1024})});
+  const auto run_tuned = [&] { launch_tuned(bench.stream, tuner, problem); };
+  verify(bench, problem, run_tuned);
+  const AddProblem::Kernel& winner = launch_tuned(bench.stream, tuner, problem);
+  LaunchTimer tuned;
+  LaunchTimer untuned;
+  for (int batch = 0; batch < LaunchTimer::kBatches; ++batch) {
+    tuned.time_batch(bench.stream, run_tuned);
+    untuned.time_batch(bench.stream, [&] { launch(bench.stream, winner, problem); });
+  }
+  bench.report(tuned.microseconds(), fmt::format("{:g} allocations a launch", tuned.allocations()));
+  bench.report(untuned.microseconds(), {}, "untuned_floor");
+}
+
+const Registration kCases([](Cases& cases) {
+  cases.add("tune/launch", {}, tuned_launch_case);
+  cases.add("tune/pick/add", {}, pick_add);
+  cases.add("tune/pick/softmax", {}, pick_softmax);
+});
+
+}  // namespace
+}  // namespace tegula::bench

@@ -1,0 +1,111 @@
+#include "command/bound_call.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <limits>
+#include <tegula/error.hpp>
+
+#include "input/input_error.hpp"
+
+namespace tegula::tools {
+namespace {
+
+const std::vector<Parameter>& parameters_of(const std::vector<DynamicKernel>& candidates, Device device,
+                                            Arguments like) {
+  std::exception_ptr first_failure;
+  for (const DynamicKernel& candidate : candidates) {
+    try {
+      return candidate.parameters(device, like);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Compile && error.kind() != ErrorKind::Launch) throw;
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  try {
+    std::rethrow_exception(first_failure);
+  } catch (const Error& error) {
+    if (candidates.size() == 1) throw;
+    throw Error(error.kind(), fmt::format("{}\nNone of the {} candidates can run.", error.what(), candidates.size()));
+  }
+}
+
+}  // namespace
+
+BoundCall::BoundCall(const KernelCall& call, const std::vector<DynamicKernel>& candidates, const Stream& stream)
+    : call_(call), stream_(stream) {
+  for (const Parameter& parameter : parameters_of(candidates, stream.device(), call.stand_ins())) {
+    if (parameter.kind == ParameterKind::Struct) {
+      throw InputError(
+          "`{}` is a struct, which only a C++ program can pass. Call the kernel from one that takes its fields.",
+          parameter.name);
+    }
+    arguments_.push_back(parameter.kind == ParameterKind::Number ? bind_number(parameter) : bind_array(parameter));
+  }
+  for (const DynamicKernel& candidate : candidates) grid(candidate);
+  if (!stream.device().is_cuda())
+    blame_crashes_on(candidates.size() == 1 ? candidates[0].name() : call.declaration().name);
+}
+
+Argument BoundCall::bind_number(const Parameter& parameter) const {
+  const std::string& value = call_.value_of(parameter.name);
+  if (const std::optional<Argument> number = parse_number(value)) return *number;
+  throw InputError("`{}` is a number ({}), and `{}` is not one.", parameter.name, name_of(parameter.element),
+                   excerpt(value));
+}
+
+Argument BoundCall::bind_array(const Parameter& parameter) {
+  const std::size_t memory = stream_.device().properties().memory_bytes;
+  const HostArray host = make_array(call_.value_of(parameter.name), parameter,
+                                    memory > 0 ? memory : std::numeric_limits<std::size_t>::max());
+  DeviceArray& array = arrays_[parameter.name];
+  array.element = host.element;
+  array.shape = host.shape;
+  if (stream_.device().is_cuda()) {
+    array.on_gpu = stream_.upload(host.bytes);
+    array.memory = array.on_gpu;
+  } else {
+    array.on_cpu = std::make_unique<GuardedMemory>(parameter.name, host.bytes.size());
+    std::copy(host.bytes.begin(), host.bytes.end(), array.on_cpu->bytes().begin());
+    array.memory = {array.on_cpu->bytes().data(), host.bytes.size()};
+  }
+  return Argument::pointer(array.memory, array.element);
+}
+
+Names BoundCall::names(const DynamicKernel& candidate) const {
+  Names names;
+  const auto add = [&](const std::string& name, const std::optional<Argument>& number) {
+    if (const auto integer = number ? integer_of(*number) : std::nullopt) names[name] = *integer;
+  };
+  for (const TemplateArgument& constant : candidate.template_arguments())
+    add(constant.name, parse_number(constant.value));
+  for (std::size_t i = 0; i < arguments_.size(); ++i) add(call_.declaration().parameter_names[i], arguments_[i]);
+  return names;
+}
+
+Grid BoundCall::grid(const DynamicKernel& candidate) const {
+  const auto [x, y, z] = evaluate_grid(call_.grid(), names(candidate));
+  return {x, y, z};
+}
+
+std::size_t BoundCall::bytes() const {
+  std::size_t total = 0;
+  for (const auto& entry : arrays_) total += entry.second.memory.size();
+  return total;
+}
+
+bool BoundCall::has(ElementType element) const {
+  return std::any_of(arrays_.begin(), arrays_.end(),
+                     [&](const auto& entry) { return entry.second.element == element; });
+}
+
+void BoundCall::require_array(const std::string& parameter) const {
+  if (!arrays_.contains(parameter))
+    throw InputError("`{}` is a number; only an array can be saved or printed.", parameter);
+}
+
+NpyArray BoundCall::fetch(const std::string& parameter) const {
+  const DeviceArray& array = arrays_.at(parameter);
+  return to_numpy({array.element, array.shape, stream_.download(array.memory)});
+}
+
+}  // namespace tegula::tools

@@ -1,0 +1,56 @@
+#include <tegula/tuner.hpp>
+
+#include "command/trials.hpp"
+#include "input/input_error.hpp"
+#include "output/console.hpp"
+
+namespace tegula::tools {
+namespace {
+
+TuningKey key_of(const Request& request, const BoundCall& bound, const DynamicKernel& kernel) {
+  if (!request.key) return TuningKey::of(bound.arguments());
+  TuningKey key;
+  for (const std::string& part : split_list(*request.key))
+    key.push_back(evaluate_expression("--key", part, bound.names(kernel)));
+  return key;
+}
+
+}  // namespace
+
+int tune_command(const Request& request) {
+  const KernelCall call(request);
+  call.require_complete();
+  const std::vector<DynamicKernel>& candidates = call.candidates();
+  if (grouped_by_types(candidates).size() > 1) {
+    throw InputError("candidates of different types cannot be compared. Tune each type on its own.");
+  }
+  Results results(request.json);
+  std::optional<OutputFile> plot;
+  if (request.plot) plot.emplace(*request.plot);
+  if (request.output && !OutputFile(*request.output).is_replaceable()) throw InputError("--file takes a regular file.");
+  const DynamicTuner tuner(candidates, {.file = request.output.value_or(""), .sweep = sweep_options(request)});
+
+  const Stream stream(request.chosen_device());
+  const BoundCall bound(call, candidates, stream);
+  const TuningKey key = key_of(request, bound, candidates[0]);
+  const Sweep sweep = tuner.tune(
+      stream, key, [&](std::size_t i) { return bound.grid(candidates[i]); }, bound.arguments());
+
+  std::vector<Row> rows = rows_of(candidates, sweep);
+  const Row& winner = rows[sweep.winner];
+  for (Row& row : rows) row.columns = fmt::format(" {:8.2f}x", row.trial.timing.median / winner.trial.timing.median);
+  const std::string& device = stream.device().properties().name;
+  const std::string title = fmt::format("{} {}on {}", call.declaration().name, types_of(candidates[0]), device);
+  results.print(
+      fmt::format("{}\n{}winner: {}\n", title, table_of(rows, fmt::format(" {:>9}", "of best")), winner.trial.label));
+  results.save(Json::object({{"kernel", call.declaration().name},
+                             {"device", device},
+                             {"key", Json::array({key.begin(), key.end()})},
+                             {"winner", to_json(winner)},
+                             {"results", to_json(rows)}}));
+  if (plot) plot->write(to_svg(chart_of(rows, title)));
+  if (request.output) tell("The winner is in " + *request.output + ".");
+  return 0;
+}
+
+}  // namespace tegula::tools
