@@ -62,8 +62,9 @@ TEST_CASE("the report gives each access and barrier at the user's own line") {
 
   const Report odd = inspect(kernel, "sm_90", {nullptr, nullptr, nullptr, 501});
   INFO(odd.text());
-  CHECK(std::any_of(odd.findings.begin(), odd.findings.end(),
-                    [](const Finding& finding) { return finding.kind == Kind::Store && finding.bytes == 4 && finding.how == "arguments"; }));
+  CHECK(std::any_of(odd.findings.begin(), odd.findings.end(), [](const Finding& finding) {
+    return finding.kind == Kind::Store && finding.bytes == 4 && finding.how == "arguments";
+  }));
 }
 
 TEST_CASE("a loop is a cycle of blocks, not a branch backwards or a wait inside one asm") {
