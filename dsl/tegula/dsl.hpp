@@ -11,11 +11,14 @@
 #include "dsl/families/axes.hpp"
 #include "dsl/families/debug.hpp"
 #include "dsl/families/maths.hpp"
+#include "dsl/families/matrix.hpp"
+#include "dsl/families/pipeline.hpp"
 #include "dsl/families/random.hpp"
 #include "dsl/families/ranges.hpp"
 #include "dsl/families/rearrange.hpp"
 #include "dsl/families/reduce.hpp"
 #include "dsl/families/scan.hpp"
+#include "dsl/families/tensors.hpp"
 #endif
 
 #include "dsl/capture.hpp"

@@ -1,43 +1,74 @@
-// The hooks of dsl/machine/simulated.hpp: threads, barriers, shuffles and the scratch arena.
+// The hooks for threads, barriers, shuffles and shared memory.
+#define TG_DEFINES_HOOKS
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <map>
+#include <tegula/dsl/machine/shared_simulated.hpp>
 #include <vector>
 
 #include "fibres.hpp"
+#include "shared_memory.hpp"
 
+namespace tegula::simulator {
 namespace {
 
-using namespace tegula::simulator;
-
-constexpr int kSharedBytes = 227 << 10;
-
-struct Arena {
-  std::vector<std::max_align_t> memory = std::vector<std::max_align_t>(kSharedBytes / sizeof(std::max_align_t));
-  int dirty = kSharedBytes;
+struct alignas(1024) Memory {
+  std::array<std::byte, kSharedBytes> bytes;
 };
-thread_local Arena arena;
+
+struct Program {
+  std::vector<Memory> memory = std::vector<Memory>(1);
+  unsigned arena = kSharedBytes, buffers = 0;  // the most used of each
+  // As on a GPU, a buffer's memory serves no other. They are told apart by size and by how many a thread has open.
+  std::map<std::pair<int, int>, unsigned> addresses;
+  std::vector<int> open;
+
+  void require_room() const {
+    if (arena + buffers > kSharedBytes) fail("a kernel needs more shared memory than a GPU has");
+  }
+
+  unsigned buffer(int bytes, int depth) {
+    const auto [place, is_new] = addresses.try_emplace({bytes, depth});
+    if (is_new) {
+      buffers += (bytes + 1023) / 1024 * 1024;
+      require_room();
+      place->second = kSharedBytes - buffers;
+    }
+    return place->second;
+  }
+};
+thread_local Program program;
 
 }  // namespace
 
-#pragma GCC visibility push(default)
-extern "C" {
+std::byte* shared_bytes(unsigned address, std::size_t count) {
+  if (address + count > program.arena && (address < kSharedBytes - program.buffers || address + count > kSharedBytes)) {
+    fail("an access is outside the shared memory that the kernel asked for");
+  }
+  return program.memory[0].bytes.data() + address;
+}
+
+}  // namespace tegula::simulator
+
+namespace tegula::detail {
+
+using namespace simulator;
 
 void tegula_simulator_run(int threads, void (*body)(const void*), const void* context) {
   // NaN, so that reading what no thread wrote shows.
-  std::memset(arena.memory.data(), 0xff, arena.dirty);
-  arena.dirty = 0;
+  Program& mine = simulator::program;
+  std::memset(mine.memory[0].bytes.data(), 0xff, mine.arena);
+  std::memset(mine.memory[0].bytes.data() + kSharedBytes - mine.buffers, 0xff, mine.buffers);
+  mine.arena = mine.buffers = 0;
+  mine.open.assign(threads, 0);
+  mine.addresses.clear();
   run_fibres(threads, body, context);
+  end_copies();
 }
 
 int tegula_simulator_thread() { return current_thread(); }
 void tegula_simulator_barrier() { meet(thread_count()); }
-
-void* tegula_simulator_scratch(int bytes) {
-  if (bytes > kSharedBytes) fail("a kernel needs more shared memory than a GPU has");
-  arena.dirty = std::max(arena.dirty, bytes);
-  return arena.memory.data();
-}
 
 const unsigned* tegula_simulator_exchange(unsigned word) {
   thread_local std::array<unsigned, kWarp> words;
@@ -46,5 +77,19 @@ const unsigned* tegula_simulator_exchange(unsigned word) {
   return words.data();
 }
 
-}  // extern "C"
-#pragma GCC visibility pop
+void* tegula_simulator_scratch(int bytes) {
+  Program& mine = simulator::program;
+  mine.arena = std::max<unsigned>(mine.arena, bytes);
+  mine.require_room();
+  return mine.memory[0].bytes.data();
+}
+
+unsigned tegula_simulator_buffer(int bytes) {
+  int& open = simulator::program.open[current_thread()];
+  open += bytes < 0 ? -1 : 1;
+  return bytes < 0 ? 0 : simulator::program.buffer(bytes, open);
+}
+
+unsigned tegula_simulator_lasting_buffer(int bytes) { return simulator::program.buffer(bytes, 0); }
+
+}  // namespace tegula::detail

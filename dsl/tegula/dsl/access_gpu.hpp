@@ -46,6 +46,13 @@ bool cuts_a_vector([[maybe_unused]] const M& mask) {
   }
 }
 
+/// Zero if every run of WIDTH addresses along BACK is one aligned vector.
+template <int BACK, int WIDTH, class T, class S, int UNIT>
+int64_t misalignment(const Affine<T*, S, UNIT>& p) {
+  return (reinterpret_cast<int64_t>(p.base) & (WIDTH * sizeof(T) - 1)) | (p.stride[BACK] ^ 1) |
+         ((p.stride[BACK ^ 1] | p.stride[BACK ^ 2] | p.stride[BACK ^ 3]) & (WIDTH - 1));
+}
+
 /// One predicated access of a thread. For a load, `data` starts as the fill.
 template <bool STORE, unsigned HINTS, class V>
 void access_if(bool live, const void* at, V& data) {
@@ -97,7 +104,7 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
     if constexpr (S::kPadded) on &= is_real<S>(first_index<L>(thread()) | deposit<Held<T, S, L>::kRegisters>(r));
     return on;
   };
-  if constexpr (Ordered<P, HINTS>) barrier();
+  if constexpr (Ordered<P, HINTS>) keep_order<T*>();
 
   if constexpr (kWidth == 1) {
     TG_UNROLL
@@ -110,8 +117,7 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
     // Both tests fold away when the launch has told the compiler of its arguments' alignment.
     int64_t misaligned = 0;
     if constexpr (AnyAffine<P>) {
-      misaligned = (reinterpret_cast<int64_t>(p.base) & (sizeof(Whole) - 1)) | (p.stride[BACK] ^ 1) |
-                   ((p.stride[BACK ^ 1] | p.stride[BACK ^ 2] | p.stride[BACK ^ 3]) & (kWidth - 1));
+      misaligned = misalignment<BACK, kWidth>(p);
     } else {
       TG_UNROLL
       for (int v = 0; v < kCount; ++v)
@@ -145,6 +151,7 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
       }
     } else if constexpr (TG_FALLBACKS) {
       if (misaligned != 0) TG_MARK("unaligned");
+      if (ragged) TG_MARK("ragged");
       TG_UNROLL
       for (int v = 0; v < kCount; ++v) {
         Lane parts[kWidth];
@@ -189,7 +196,7 @@ void access_run(Lanes& lanes, T* base, const M& mask) {
     TG_MARK("retry TG_FALLBACKS");
   }
   const int first = thread() * kWidth, room = mask.on ? mask.high[0] - first : 0;
-  if constexpr (!Same<T, const T>) barrier();
+  if constexpr (!Same<T, const T>) keep_order<T*>();
   TG_UNROLL
   for (int v = 0; v < kCount; ++v) {
     const int step = v * (kThreads * kWidth);

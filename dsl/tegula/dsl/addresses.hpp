@@ -45,8 +45,22 @@ concept Writable = Same < ElementOf<P>,
         Pointee<ElementOf<P>>
 * > ;
 
+template <class X>
+concept AnyTensor = requires(X x) {
+  x.view_;
+};
+
+template <class P>
+struct ProgramOrder {};
+
 /// Program order: an access through a pointer to non-const waits for the whole program's earlier accesses. A barrier
 /// before a store, rather than after it, also protects the copies of a lane that is updated in place.
+template <class P>
+void keep_order() {
+  if constexpr (requires { settle_bulk_stores(ProgramOrder<P>{}); }) settle_bulk_stores(ProgramOrder<P>{});
+  barrier();
+}
+
 template <class P, unsigned HINTS>
 concept Ordered = Writable<P> &&(HINTS& unordered) == 0;
 

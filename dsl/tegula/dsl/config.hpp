@@ -49,6 +49,7 @@
 #if TG_GPU
 #define TG_UNROLL _Pragma("unroll")
 #define TG_ROLLED _Pragma("unroll 1")
+#define TG_INLINED __forceinline__
 // NVRTC makes a device global of every constexpr variable, which slows the compile and the module's load.
 #define TG_CONSTANT(Type, name, ...) enum : Type { name = (__VA_ARGS__) }
 // A comment in the PTX for the runtime to read. The operands are constants: TG_MARK("x %0", "n"(1)).
@@ -56,6 +57,7 @@
 #else
 #define TG_UNROLL
 #define TG_ROLLED
+#define TG_INLINED inline
 #define TG_CONSTANT(Type, name, ...) static constexpr Type name = (__VA_ARGS__)
 #define TG_MARK(...) static_cast<void>(0)
 #endif

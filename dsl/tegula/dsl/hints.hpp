@@ -14,6 +14,7 @@ enum Hint : unsigned {
   release = 1 << 6,
   acq_rel = acquire | release,
   discard = 1 << 7,  ///< An atomic gives no old value, so the program need not wait for it.
+  for_dot = 1 << 8,  ///< A load gives a matrix as `dot` wants its left operand, for one that many products use.
 };
 
 }  // namespace tegula

@@ -63,9 +63,9 @@ template <class X>
 concept Symbolic = AnyTile<X> && !InRegisters<X>;
 
 /// Whether a result of type R and shape S waits for its consumer's layout. Vectors of numbers do not, so that they
-/// can be reassigned; nor do floats that are made of loaded values.
+/// can be reassigned; nor do floats that are made of loaded values, nor what reads a pipeline's slot.
 template <class R, class S, class... X>
-concept Deferred = (Symbolic<X> || ...) && !(HeldWhole<X, S> || ...) &&
+concept Deferred = (Symbolic<X> || ...) && !((HeldWhole<X, S> || InShared<X>) || ...) &&
                    (Same<R, bool> || (S::kRank > 1 && !(Floating<R> && (InRegisters<X> || ...))));
 
 /// A plain double does not widen a floating tile.

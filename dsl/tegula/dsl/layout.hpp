@@ -89,6 +89,12 @@ constexpr Layout accumulator_layout(int row_bits, int column_bits) {
          place_run(5 + on_rows, 10, column_bits - on_columns, column_bits);
 }
 
+/// The left operand of a product whose warps all divide the rows.
+constexpr Layout left_operand_layout(int row_bits, int depth_bits) {
+  const int end = row_bits + depth_bits;
+  return place_run(0, 2, 1, depth_bits) | place_run(2, 5, depth_bits, end) | place_run(5, 10, depth_bits + 4, end);
+}
+
 /// Moves x's low bits to the places that MASK has set, or back. One shift for each run of set bits.
 template <int MASK>
 constexpr int deposit(int x) {

@@ -25,6 +25,8 @@ template <unsigned HINTS, class P>
 constexpr Layout load_layout() {
   if constexpr (InRegisters<P>) {
     return P::kLayout;
+  } else if constexpr ((HINTS & for_dot) != 0) {
+    return left_operand_layout(P::Extents::kBits - P::Extents::shift(1), P::Extents::shift(1));
   } else if constexpr ((HINTS & by_warp) != 0) {
     return layout_by_warp(P::Extents::kBits);
   } else {
@@ -44,7 +46,7 @@ constexpr Layout store_layout() {
 
 /// The elements at `p`. A lane whose mask is false touches no memory, and is `fill`.
 template <unsigned HINTS = 0, class P, class M = bool, class F = detail::Absent>
-auto load(const P& p, const M& mask = true, [[maybe_unused]] const F& fill = {}) {
+requires(!detail::AnyTensor<P>) auto load(const P& p, const M& mask = true, [[maybe_unused]] const F& fill = {}) {
   using namespace detail;
   static_assert(Address<ElementOf<P>>, "load needs addresses: a pointer plus an index, as in load(x + i)");
   static_assert(FitsAddresses<M, P> && FitsAddresses<F, P>, "the mask and the fill must broadcast to the addresses");
@@ -86,7 +88,7 @@ auto load(const P& p, const M& mask = true, [[maybe_unused]] const F& fill = {})
 
 /// Writes `value`, converted as by `cast`, wherever the mask is true.
 template <unsigned HINTS = 0, class P, class V, class M = bool>
-void store(const P& p, const V& value, const M& mask = true) {
+requires(!detail::AnyTensor<P>) void store(const P& p, const V& value, const M& mask = true) {
   using namespace detail;
   static_assert(Address<ElementOf<P>>, "store needs addresses first: store(out + i, value, mask)");
   static_assert(Writable<P>, "store cannot write through a pointer to const");

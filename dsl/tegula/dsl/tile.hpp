@@ -32,6 +32,11 @@ concept InRegisters = requires(X x) {
   x.reg;
 };
 
+template <class X>
+concept InShared = requires(X x) {
+  x.shared_address;
+};
+
 template <class T>
 struct Everywhere {
   T value;
@@ -93,6 +98,11 @@ struct Held {
   template <class X>
   Held& operator=(const X& other) {
     if constexpr (AnyTile<X>) {
+      if constexpr (InRegisters<X> && S::kRank == 2 && !TG_ZEROS_ACCUMULATE) {
+        // A sum that started from `zeros` would be converted in every round of its loop.
+        constexpr Layout kSums = accumulator_layout(S::dims().bits(1), S::dims().bits(0));
+        if constexpr (X::kLayout == kSums && L != kSums) TG_MARK("retry TG_ZEROS_ACCUMULATE");
+      }
       *this = Held(other);
     } else {
       assign_registers(reg, Everywhere<T>{T(other)});

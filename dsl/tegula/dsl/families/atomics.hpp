@@ -89,7 +89,7 @@ auto atomic_lanes(const P& p, const V& value, const E& expected, const M& mask) 
   const auto& wanted = view_of<S, kLayout>(mask);
   const int first = first_index<kLayout>(thread());
   // The barrier also extends the order of one thread's access to those of the whole program.
-  if constexpr ((HINTS & unordered) == 0) barrier();
+  if constexpr ((HINTS & unordered) == 0) keep_order<T*>();
   if constexpr (kEach != kOrder && (kOrder & release) != 0) device_fence();
   Old old{};
   bool changed = false;

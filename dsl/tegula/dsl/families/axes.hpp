@@ -74,6 +74,8 @@ auto with_axes(const X& x) {
       to.cuts[back] = x.cuts[source_axis(SOURCES, back) & 3];
     }
     return to;
+  } else if constexpr (InShared<X>) {
+    return with_axes<RANK, SOURCES>(held_as<ElementOf<X>>(x));
   } else if constexpr (AnyComputed<X>) {
     auto a = with_axes<RANK, SOURCES>(x.a);
     auto b = with_axes<RANK, SOURCES>(x.b);

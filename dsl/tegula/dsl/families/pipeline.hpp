@@ -1,0 +1,153 @@
+// names: pipeline fetch
+// A loop whose loads run ahead of it.
+#pragma once
+
+#include "../matrix/ring.hpp"
+
+namespace tegula {
+namespace detail {
+
+/// f(the item's members..., rest...), or f(rest...) if there is no item.
+template <class F, class Item, class... Rest>
+auto call_with_item(const F& f, [[maybe_unused]] const Item& item, Rest... rest) {
+  if constexpr (Same<Item, Absent>) {
+    return f(rest...);
+  } else {
+    return with_fetches(item, [&](const auto&... member) { return f(member..., rest...); });
+  }
+}
+
+/// The items of some work, and the count of steps of each.
+template <class Work, class Count>
+struct Rounds {
+  Work work;
+  Count count;
+
+  bool more() const { return work != work.end(); }
+  template <class Item>
+  int steps([[maybe_unused]] const Item& item) const {
+    if constexpr (Integer<Count>) {
+      return int(count);
+    } else {
+      return int(call_with_item(count, item));
+    }
+  }
+};
+
+/// Every step of every round, in order.
+template <class Work, class Count, class Source>
+struct Feed {
+  Rounds<Work, Count> rounds;
+  Source source;
+  decltype(*some<Work>()) item{};
+  int step = 0, steps = 0;
+
+  Feed(const Rounds<Work, Count>& all_rounds, const Source& of_steps) : rounds(all_rounds), source(of_steps) {
+    find_round();
+  }
+
+  void find_round() {
+    step = 0;
+    TG_ROLLED
+    for (steps = 0; steps <= 0 && rounds.more(); ++rounds.work) {
+      item = *rounds.work;
+      steps = rounds.steps(item);
+    }
+  }
+
+  bool more() const { return steps > 0; }
+  auto peek() const { return call_with_item(source, item, step); }
+  void advance() {
+    if (++step == steps) find_round();
+  }
+};
+
+/// The work of a pipeline that is looped over once.
+struct Once {
+  bool done = false;
+
+  Absent end() const { return {}; }
+  bool operator!=(Absent /*end*/) const { return !done; }
+  void operator++() { done = true; }
+  Absent operator*() const { return {}; }
+};
+
+template <int STAGES, class Work, class Count, class Source>
+class Pipeline {
+  static_assert(STAGES >= 1 && STAGES <= 32, "a pipeline has 1 to 32 stages");
+
+ public:
+  struct Iterator {
+    Pipeline& pipeline;
+
+    bool operator!=(Absent /*end*/) const { return pipeline.step_ < pipeline.steps_; }
+    TG_INLINED auto operator*() const { return pipeline.ring_.wait(); }
+    TG_INLINED void operator++() const {
+      pipeline.ring_.release();
+      ++pipeline.step_;
+    }
+  };
+
+  TG_INLINED Pipeline(const Work& work, const Count& count, const Source& source)
+      : rounds_{work, count}, ring_(Feed<Work, Count, Source>(rounds_, source)) {}
+
+  /// Starts the next round.
+  TG_INLINED Iterator begin() {
+    if (step_ < steps_) {  // the last was left early, holding a step
+      ++Iterator{*this};
+      TG_ROLLED
+      for (; step_ < steps_; ++Iterator{*this}) ring_.wait();
+    }
+    step_ = steps_ = 0;
+    if (rounds_.more()) {
+      steps_ = rounds_.steps(*rounds_.work);
+      ++rounds_.work;
+    }
+    return {*this};
+  }
+  Absent end() const { return {}; }
+
+  /// The number, in its round, of the step that the loop is at.
+  int step() const { return step_; }
+
+ private:
+  Rounds<Work, Count> rounds_;
+  Ring<STAGES, Feed<Work, Count, Source>> ring_;
+  int step_ = 0, steps_ = 0;
+};
+
+}  // namespace detail
+
+/// A load that a pipeline makes when it sees fit: of addresses under a mask, or of a tensor's tile. The fill is 0.
+template <class P, class M = bool>
+requires(!detail::AnyTensor<P>) detail::FetchedLanes<P, M> fetch(const P& p, const M& mask = true) {
+  static_assert(detail::AnyTile<P> && detail::Address<detail::ElementOf<P>>, "fetch needs a tile of addresses");
+  static_assert(!detail::Writable<P>, "a pipeline reads ahead of the program's stores, so it needs a pointer to const");
+  static_assert(detail::FitsAddresses<M, P>, "the mask must broadcast to the addresses");
+  return {p, mask};
+}
+
+template <class T, int... TILE, class... I>
+auto fetch(const Tiled<T, TILE...>& tensor, I... index) {
+  static_assert(detail::Same<T, const T>,
+                "a pipeline reads ahead of the program's stores, so it needs a tensor of const");
+  using S = detail::Shape<TILE...>;
+  return detail::FetchedTile<detail::Pointee<T*>, S>{tensor.view_, detail::tile_place<S>(index...)};
+}
+
+/// for (auto [x, y] : pipeline<STAGES>(steps, [&](int k) { return tuple(fetch(...), fetch(...)); })) gives each step's
+/// tiles, while those of the next STAGES - 1 are on their way. A tile lasts until its step ends.
+template <int STAGES, class Source>
+TG_INLINED auto pipeline(int64_t steps, const Source& source) {
+  return detail::Pipeline<STAGES, detail::Once, int, Source>({}, int(steps), source);
+}
+
+/// The same for each item of `work`, such as tiles(c), so that loads run ahead from one item into the next. Each loop
+/// over the pipeline takes the next item. `steps` is a number or a function of the item's indices, and `source` takes
+/// those indices and then the step.
+template <int STAGES, class Work, class Count, class Source>
+TG_INLINED auto pipeline(const Work& work, const Count& steps, const Source& source) {
+  return detail::Pipeline<STAGES, Work, Count, Source>(work, steps, source);
+}
+
+}  // namespace tegula

@@ -1,0 +1,229 @@
+// names: Tiled
+// Arrays with extents and strides, cut in tiles.
+#pragma once
+
+#include "../memory.hpp"
+#include "../tensor_argument.hpp"
+#include "ranges.hpp"
+#if TG_HOPPER
+#include "../matrix/bulk_store.hpp"
+#endif
+
+namespace tegula {
+namespace detail {
+
+/// What a `Tiled` holds. Axes count from the last.
+template <class T>
+struct TensorView {
+  T* data;
+  int64_t extents[4], strides[4];
+  const void* map;
+  int fact;
+  int outer[2];  // the map's coordinates along the axes that [] has dropped
+};
+
+template <class T, int FIRST, int... REST>
+Tiled<T, REST...> without_first_axis(const Tiled<T, FIRST, REST...>& tensor) {
+  static_assert(FIRST == 1 && sizeof...(REST) >= 2, "[] drops a leading axis whose tile extent is 1, and leaves two");
+  return {tensor.view_};
+}
+
+/// A tile's place in its tensor, in tiles. Axes count from the last.
+struct TilePlace {
+  int64_t at[4];
+};
+
+template <class S, class... I>
+TilePlace tile_place(I... index) {
+  static_assert(sizeof...(I) == S::kRank && (Integer<I> && ...),
+                "a tile of a tensor has one plain index for each axis");
+  TilePlace place{};
+  int back = sizeof...(I);
+  ((place.at[--back & 3] = int64_t(index)), ...);
+  return place;
+}
+
+/// The addresses of a tile and its mask.
+template <class S, class T>
+auto lanes_of(const TensorView<T>& tensor, const TilePlace& place) {
+  Affine<T*, S, kNoAxis> addresses{tensor.data, {}};
+  Box<S, false> inside;
+  constexpr Dims kDims = S::dims();
+  TG_UNROLL
+  for (int back = 0; back < S::kRank; ++back) {
+    const int64_t start = place.at[back] * kDims.extent[back];
+    addresses.base += start * tensor.strides[back];
+    inside.on &= uint64_t(start) < uint64_t(tensor.extents[back]);
+    if (kDims.extent[back] == 1) continue;
+    addresses.stride[back] = tensor.strides[back];
+    inside.high[back] = count_below(start, tensor.extents[back], 0, kDims.extent[back]);
+    inside.cuts[back] = int(unsigned(tensor.extents[back]) - unsigned(start));
+  }
+  return tuple(addresses, inside);
+}
+
+#if TG_HOPPER
+template <class S, class T>
+constexpr TensorBox box_for() {
+  return TensorBox(sizeof(T), S::extent(3) * S::extent(2), S::extent(1), S::extent(0), !Same<T, const T>);
+}
+
+template <class S, class T>
+BoxPlace first_box(const TensorView<T>& tensor, const TilePlace& place) {
+  constexpr int kColumns = S::extent(0), kRows = S::extent(1), kBytes = box_for<S, T>().bytes,
+                kBoxRows = box_for<S, T>().rows;
+  return {tensor.map,
+          int(place.at[0]) * kColumns,
+          int(place.at[1]) * kRows,
+          int(place.at[2]) + tensor.outer[0],
+          int(place.at[3]) + tensor.outer[1],
+          sizeof(T),
+          kBytes,
+          kBoxRows};
+}
+#endif
+
+/// Whether the tile went to the copy engine.
+template <bool ADD, unsigned HINTS, class S, class T, class V>
+bool stored_in_bulk([[maybe_unused]] const TensorView<T>& tensor, [[maybe_unused]] const TilePlace& place,
+                    [[maybe_unused]] const V& value) {
+#if TG_HOPPER && !TG_CHECK
+  using Matrix = Shape<S::extent(1), S::extent(0)>;
+  if constexpr (HeldWhole<V, Matrix> && box_for<S, T>().rows != 0) {
+    if constexpr (suits_bulk_store<T, Matrix, V::kLayout>()) {
+      // The engine clips a row only to 16 bytes. The simulator's takes any tensor.
+      if (!TG_SIMULATOR && tensor.fact != kWholeRows) return false;
+      if constexpr ((HINTS & unordered) == 0) {
+        keep_order<T*>();
+        order_bulk_accesses();
+      }
+      store_boxes<ADD>(first_box<S>(tensor, place), cast<T>(value));
+      return true;
+    }
+  }
+#endif
+  return false;
+}
+
+/// The last of some arguments, and a tile's place from those before it.
+template <class S, class I, class J, class V, class F>
+void with_place(const F& f, I i, J j, const V& value) {
+  f(tile_place<S>(i, j), value);
+}
+template <class S, class I, class J, class K, class V, class F>
+void with_place(const F& f, I i, J j, K k, const V& value) {
+  f(tile_place<S>(i, j, k), value);
+}
+template <class S, class I, class J, class K, class M, class V, class F>
+void with_place(const F& f, I i, J j, K k, M m, const V& value) {
+  f(tile_place<S>(i, j, k, m), value);
+}
+
+/// The entry point's temporary. It states the launch's facts, and ends the program's stores.
+template <int FACT, class Tensor>
+struct OpenTensor;
+template <int FACT, class T, int... TILE>
+struct OpenTensor<FACT, Tiled<T, TILE...>> {
+  const TensorArgument& argument;
+
+  operator Tiled<T, TILE...>() const {
+    constexpr int64_t kWhole = -int64_t(16 / sizeof(T));
+    TensorView<T> view{static_cast<T*>(argument.data), {}, {}, &argument, FACT, {}};
+    TG_UNROLL
+    for (int back = 0; back < int(sizeof...(TILE)); ++back) {
+      view.extents[back] = argument.extents[back] & (FACT == kWholeRows && back == 0 ? kWhole : -1);
+      view.strides[back] = FACT == kAnyTensor ? argument.strides[back]
+                           : back == 0        ? 1
+                                              : argument.strides[back] & kWhole;
+#if TG_GPU
+      if constexpr (FACT != kAnyTensor) view.extents[back] = unsigned(view.extents[back]) & 0x7fffffff;
+#endif
+    }
+#if TG_GPU
+    if constexpr (FACT != kAnyTensor) __builtin_assume((reinterpret_cast<int64_t>(view.data) & 15) == 0);
+#endif
+    return {view};
+  }
+
+#if TG_HOPPER
+  ~OpenTensor() {
+    if constexpr (!Same<T, const T>) wait_for_box_reads<0>();
+  }
+#endif
+};
+
+}  // namespace detail
+
+/// A kernel's parameter: an array of rank 2 to 4 with any strides, cut in tiles of these extents.
+template <class T, int... TILE>
+struct Tiled {
+  static_assert(sizeof...(TILE) >= 2 && sizeof...(TILE) <= 4, "a Tiled has 2 to 4 axes: use a pointer for one");
+
+  /// The array of one rank less at this index, which must be in range, of a leading axis whose tile extent is 1.
+  auto operator[](int64_t index) const {
+    auto inner = detail::without_first_axis(*this);
+    inner.view_.data += index * view_.strides[sizeof...(TILE) - 1];
+    inner.view_.outer[(sizeof...(TILE) - 3) & 1] = int(index);
+    return inner;
+  }
+
+  detail::TensorView<T> view_;  // not for users
+};
+
+/// A tensor's elements along an axis, and its tiles.
+template <int AXIS, class T, int... TILE>
+int64_t extent(const Tiled<T, TILE...>& tensor) {
+  return tensor.view_.extents[detail::Back<detail::Shape<TILE...>, AXIS>::kValue];
+}
+template <int AXIS, class T, int... TILE>
+int64_t tile_count(const Tiled<T, TILE...>& tensor) {
+  using S = detail::Shape<TILE...>;
+  return detail::blocks_in<S::extent(detail::Back<S, AXIS>::kValue)>(extent<AXIS>(tensor));
+}
+
+/// Tile (i, j, ...). What lies outside the tensor is 0.
+template <unsigned HINTS = 0, class T, int... TILE, class... I>
+auto load(const Tiled<T, TILE...>& tensor, I... index) {
+  using S = detail::Shape<TILE...>;
+  const auto lanes = detail::lanes_of<S>(tensor.view_, detail::tile_place<S>(index...));
+  return load<HINTS>(lanes.first, lanes.second);
+}
+
+/// store(tensor, i, j, ..., value) writes what lies inside the tensor.
+template <unsigned HINTS = 0, class T, int... TILE, class... Rest>
+void store(const Tiled<T, TILE...>& tensor, const Rest&... rest) {
+  using S = detail::Shape<TILE...>;
+  static_assert(!detail::Same<T, const T>, "store cannot write a tensor of const");
+  static_assert(sizeof...(Rest) == S::kRank + 1, "store takes the tensor, one tile index for each axis, and the value");
+  detail::with_place<S>(
+      [&](const detail::TilePlace& place, const auto& value) {
+        if (detail::stored_in_bulk<false, HINTS, S>(tensor.view_, place, value)) return;
+        const auto lanes = detail::lanes_of<S>(tensor.view_, place);
+        store<HINTS>(lanes.first, value, lanes.second);
+      },
+      rest...);
+}
+
+/// This program's share of a tensor's tiles, for any grid, in an order that lets neighbours share operands in L2:
+/// for (auto [i, j] : tiles(c)). With more axes there are more indices. There must be under 2^32 tiles.
+template <class T, int... TILE>
+auto tiles(const Tiled<T, TILE...>& tensor) {
+  constexpr int kRank = sizeof...(TILE), kRows = detail::Shape<TILE...>::extent(1);
+  constexpr unsigned kBand = detail::greater(1, 2048 / kRows);
+  const auto rows = unsigned(tile_count<-2>(tensor)), columns = unsigned(tile_count<-1>(tensor));
+  const auto inner = unsigned(kRank > 2 ? tile_count<(kRank > 2 ? -3 : 0)>(tensor) : 1);
+  const int64_t layers = inner * (kRank > 3 ? tile_count<0>(tensor) : 1);
+  return detail::across_the_grid(layers * rows * columns, [=](int64_t number) {
+    const unsigned layer = kRank > 2 ? unsigned(number) / (rows * columns) : 0;
+    const auto cell = detail::cell_in_bands(unsigned(number) - layer * rows * columns, rows, columns, kBand);
+    if constexpr (kRank == 2) {
+      return tuple<int64_t, int64_t>(cell);
+    } else if constexpr (kRank == 3) {
+      return tuple<int64_t, int64_t, int64_t>(layer, cell.first, cell.second);
+    } else {
+      return tuple<int64_t, int64_t, int64_t, int64_t>(layer / inner, layer % inner, cell.first, cell.second);
+    }
+  });
+}
+
+}  // namespace tegula

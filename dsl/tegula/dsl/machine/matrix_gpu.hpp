@@ -1,0 +1,123 @@
+// The matrix instructions. `upper` and `lower` are a thread's sums in rows r and r + 8: two for every eight columns.
+#pragma once
+
+#include "operands.hpp"
+#include "shared_gpu.hpp"
+
+namespace tegula::detail {
+
+/// Four 8x8 matrices of 16-bit elements. Each thread names one row.
+template <bool TRANSPOSE>
+void load_matrices(unsigned (&to)[4], unsigned row) {
+#define TG_LOAD_MATRICES(how)                                                            \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0, %1, %2, %3}, [%4];" \
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])                      \
+               : "r"(row)                                                                \
+               : "memory")
+  if constexpr (TRANSPOSE) {
+    TG_LOAD_MATRICES(".trans");
+  } else {
+    TG_LOAD_MATRICES("");
+  }
+#undef TG_LOAD_MATRICES
+}
+
+/// mma.sync: 16 rows by 8 columns.
+template <Operand TYPE, class Sum>
+void warp_multiply(Sum* upper, Sum* lower, const LeftFragment& a, const unsigned* b) {
+#define TG_MMA(shape, sum, type, reg)                                              \
+  asm volatile("mma.sync.aligned." shape ".row.col." sum "." type "." type "." sum \
+               " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"  \
+               : reg(upper[0]), reg(upper[1]), reg(lower[0]), reg(lower[1])        \
+               : "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]), "r"(b[0]), "r"(b[1]))
+  if constexpr (TYPE == Operand::kF16) {
+    TG_MMA("m16n8k16", "f32", "f16", "+f");
+  } else if constexpr (TYPE == Operand::kBf16) {
+    TG_MMA("m16n8k16", "f32", "bf16", "+f");
+  } else if constexpr (TYPE == Operand::kTf32) {
+    TG_MMA("m16n8k8", "f32", "tf32", "+f");
+  } else if constexpr (TYPE == Operand::kS8) {
+    TG_MMA("m16n8k32", "s32", "s8", "+r");
+  } else {
+    TG_MMA("m16n8k32", "s32", "u8", "+r");
+  }
+#undef TG_MMA
+}
+
+#if TG_HOPPER
+
+/// Keeps the compiler from moving work on a register across this point.
+inline void pin(float& x) { asm volatile("" : "+f"(x)); }
+inline void pin(int& x) { asm volatile("" : "+r"(x)); }
+inline void pin(unsigned& x) { asm volatile("" : "+r"(x)); }
+
+inline void begin_group_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+inline void finish_group_products() {
+  asm volatile("wgmma.commit_group.sync.aligned;\n\twgmma.wait_group.sync.aligned 0;" ::: "memory");
+}
+
+/// The part of a wgmma's text that names its types.
+template <Operand TYPE, class Unused = void>
+struct Types;
+#define TG_TYPES(TYPE, text)              \
+  template <class Unused>                 \
+  struct Types<Operand::TYPE, Unused> {   \
+    static constexpr char kText[] = text; \
+  }
+TG_TYPES(kF16, "k16.f32.f16.f16");
+TG_TYPES(kBf16, "k16.f32.bf16.bf16");
+TG_TYPES(kTf32, "k8.f32.tf32.tf32");
+TG_TYPES(kE4M3, "k32.f32.e4m3.e4m3");
+TG_TYPES(kE5M2, "k32.f32.e5m2.e5m2");
+TG_TYPES(kS8, "k32.s32.s8.s8");
+TG_TYPES(kU8, "k32.s32.u8.u8");
+#undef TG_TYPES
+
+// The sums of N columns as operands, and their numbers in the text.
+#define TG_SUMS_8(reg, at) reg(upper[at]), reg(upper[at + 1]), reg(lower[at]), reg(lower[at + 1])
+#define TG_SUMS_16(reg, at) TG_SUMS_8(reg, at), TG_SUMS_8(reg, at + 2)
+#define TG_SUMS_32(reg, at) TG_SUMS_16(reg, at), TG_SUMS_16(reg, at + 4)
+#define TG_SUMS_64(reg, at) TG_SUMS_32(reg, at), TG_SUMS_32(reg, at + 8)
+#define TG_SUMS_128(reg, at) TG_SUMS_64(reg, at), TG_SUMS_64(reg, at + 16)
+#define TG_SUMS_256(reg, at) TG_SUMS_128(reg, at), TG_SUMS_128(reg, at + 32)
+#define TG_FOUR(tens) "%" #tens "0,%" #tens "1,%" #tens "2,%" #tens "3"
+#define TG_TEN(tens) TG_FOUR(tens) ",%" #tens "4,%" #tens "5,%" #tens "6,%" #tens "7,%" #tens "8,%" #tens "9,"
+#define TG_THIRTY TG_TEN() TG_TEN(1) TG_TEN(2)
+#define TG_SIXTY TG_THIRTY TG_TEN(3) TG_TEN(4) TG_TEN(5)
+
+#define TG_WGMMA(N, sums, reg, types, flag, operands, ...)                                                    \
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %" #flag ", 0; wgmma.mma_async.sync.aligned.m64n" #N "%" #types \
+               " {" sums "}, " operands ";}"                                                                  \
+               : TG_SUMS_##N(reg, 0)                                                                          \
+               : "C"(Types<TYPE>::kText), "r"(int(add)), "l"(b), __VA_ARGS__)
+// After the sums come the types, the flag, b, and then what differs between the forms.
+#define TG_GROUP_MULTIPLY(N, sums, types, flag, b_at, x0, x1, x2, x3, x4)                                       \
+  template <Operand TYPE, bool LEFT_TRANSPOSED, bool RIGHT_TRANSPOSED, class Sum, class Left>                   \
+  void group_multiply(Columns<N>, Sum* upper, Sum* lower, const Left& a, uint64_t b, bool add) {                \
+    if constexpr (Same<Left, LeftFragment>) {                                                                   \
+      TG_WGMMA(N, sums, "+f", types, flag, "{%" #x0 ",%" #x1 ",%" #x2 ",%" #x3 "}, %" #b_at ", p, 1, 1, %" #x4, \
+               "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]), "n"(int(RIGHT_TRANSPOSED)));     \
+    } else if constexpr (TYPE <= Operand::kBf16) {                                                              \
+      TG_WGMMA(N, sums, "+f", types, flag, "%" #x0 ", %" #b_at ", p, 1, 1, %" #x1 ", %" #x2, "l"(a),            \
+               "n"(int(LEFT_TRANSPOSED)), "n"(int(RIGHT_TRANSPOSED)));                                          \
+    } else if constexpr (Same<Sum, float>) {                                                                    \
+      TG_WGMMA(N, sums, "+f", types, flag, "%" #x0 ", %" #b_at ", p, 1, 1", "l"(a));                            \
+    } else {                                                                                                    \
+      TG_WGMMA(N, sums, "+r", types, flag, "%" #x0 ", %" #b_at ", p", "l"(a));                                  \
+    }                                                                                                           \
+  }
+
+// wgmma: 64 rows by N columns, by four warps. `a` is a fragment or a descriptor, and `add` keeps the sums so far.
+TG_GROUP_MULTIPLY(8, TG_FOUR(), 4, 5, 6, 7, 8, 9, 10, 11)
+TG_GROUP_MULTIPLY(16, TG_FOUR() ",%4,%5,%6,%7", 8, 9, 10, 11, 12, 13, 14, 15)
+TG_GROUP_MULTIPLY(32, TG_TEN() TG_FOUR(1) ",%14,%15", 16, 17, 18, 19, 20, 21, 22, 23)
+TG_GROUP_MULTIPLY(64, TG_THIRTY "%30,%31", 32, 33, 34, 35, 36, 37, 38, 39)
+TG_GROUP_MULTIPLY(128, TG_SIXTY TG_FOUR(6), 64, 65, 66, 67, 68, 69, 70, 71)
+TG_GROUP_MULTIPLY(256,
+                  TG_SIXTY TG_TEN(6) TG_TEN(7) TG_TEN(8) TG_TEN(9) TG_TEN(10) TG_TEN(11)
+                      TG_FOUR(12) ",%124,%125,%126,%127",
+                  128, 129, 130, 131, 132, 133, 134, 135)
+
+#endif
+
+}  // namespace tegula::detail

@@ -1,0 +1,135 @@
+// Shared memory by address, buffers that outlive an operation, and the copies that run beside the threads.
+#pragma once
+
+#include "../machine.hpp"
+
+namespace tegula::detail {
+
+inline char* shared_pointer(unsigned address) { return static_cast<char*>(__cvta_shared_to_generic(address)); }
+
+/// The arena's first address that suits a swizzled tile.
+template <int BYTES>
+unsigned aligned_scratch() {
+  return (unsigned(__cvta_generic_to_shared(scratch<char, BYTES + 1024>())) + 1023) & ~1023U;
+}
+
+/// Shared memory of its own for each place where this is inlined. Only 48 KiB may be static, so ptxas lays out one
+/// static byte for each KiB, and the buffers mirror those from the top of dynamic shared memory.
+template <int BYTES>
+struct SharedBuffer {
+  TG_CONSTANT(int, kUnits, (BYTES + 1023) / 1024);
+  unsigned address;
+
+  TG_INLINED SharedBuffer() {
+    unsigned token;
+    asm volatile("// tg.buffer %2\n\t{.shared .b8 tg_token[%1]; mov.u32 %0, tg_token;}"
+                 : "=r"(token)
+                 : "n"(int(kUnits)), "n"(kUnits * 1024));
+    const unsigned top = (unsigned(__cvta_generic_to_shared(tg_arena)) + dynamic_shared_bytes()) & ~1023U;
+    address = top - ((token & 1023) + kUnits) * 1024;
+  }
+  SharedBuffer(const SharedBuffer&) = delete;
+};
+
+/// As SharedBuffer, but it lasts until the program ends.
+template <int BYTES>
+TG_INLINED unsigned lasting_buffer() {
+  return SharedBuffer<BYTES>().address;
+}
+
+/// The warp's number, in a form that the compiler can keep in a uniform register.
+inline int warp_number() {
+  int number = thread() >> kWarpBits;
+  asm("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(number));  // not volatile, so that it leaves loops
+  return number;
+}
+
+/// 16 bytes, or zeros if not `live`. They have arrived once their group has been waited for.
+inline void copy_async(unsigned to, const void* from, bool live) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(live ? 16 : 0) : "memory");
+}
+inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+template <int LEFT>
+void wait_for_copies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(LEFT) : "memory");
+}
+
+#if TG_HOPPER
+
+/// Lets the tensor cores and the copy engine see this thread's writes to shared memory.
+inline void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+/// Orders the copy engine's accesses to global memory with those of the threads.
+inline void order_bulk_accesses() { asm volatile("fence.proxy.async.global;" ::: "memory"); }
+
+/// True in one thread of the warp, and always the same one.
+inline bool elected() {
+  int one;
+  asm volatile("{.reg .pred p; elect.sync _|p, -1; selp.b32 %0, 1, 0, p;}" : "=r"(one));
+  return one != 0;
+}
+
+// A signal is 8 bytes of shared memory. Its phase ends when all its arrivals and announced bytes have come.
+inline void open_signal(unsigned signal, int arrivals) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(signal), "r"(arrivals) : "memory");
+}
+inline void close_signal(unsigned signal) {
+  asm volatile("mbarrier.inval.shared::cta.b64 [%0];" ::"r"(signal) : "memory");
+}
+inline void arrive_if(bool live, unsigned signal) {
+  asm volatile(TG_IF_LIVE("%1", "mbarrier.arrive.shared::cta.b64 _, [%0]")::"r"(signal), "r"(int(live)) : "memory");
+}
+inline void arrive_expecting(unsigned signal, int bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(signal), "r"(bytes) : "memory");
+}
+inline void wait_for_phase(unsigned signal, unsigned parity) {
+  asm volatile(
+      "{.reg .pred p; TG_WAIT: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra TG_WAIT;}" ::"r"(signal),
+      "r"(parity)
+      : "memory");
+}
+
+/// Where a box starts in a tensor, and its size, which the simulator needs because it cannot read a tensor map.
+struct BoxPlace {
+  const void* map;
+  int x, y, z, w;
+  int element_bytes, bytes, rows;
+};
+
+inline void load_box(unsigned to, const BoxPlace& box, unsigned signal) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], "
+      "[%6];" ::"r"(to),
+      "l"(box.map), "r"(box.x), "r"(box.y), "r"(box.z), "r"(box.w), "r"(signal)
+      : "memory");
+}
+
+/// Each call is a group of its own.
+template <bool ADD>
+void store_box(const BoxPlace& box, unsigned from) {
+#define TG_STORE_BOX(instruction)                                                                              \
+  asm volatile(instruction ".bulk_group [%0, {%1, %2, %3, %4}], [%5];" ::"l"(box.map), "r"(box.x), "r"(box.y), \
+               "r"(box.z), "r"(box.w), "r"(from)                                                               \
+               : "memory")
+  if constexpr (ADD) {
+    TG_STORE_BOX("cp.reduce.async.bulk.tensor.4d.global.shared::cta.add");
+  } else {
+    TG_STORE_BOX("cp.async.bulk.tensor.4d.global.shared::cta");
+  }
+#undef TG_STORE_BOX
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+/// Until all but the last LEFT of this thread's boxes have left shared memory.
+template <int LEFT>
+void wait_for_box_reads() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(LEFT) : "memory");
+}
+inline void wait_for_box_writes() { asm volatile("cp.async.bulk.wait_group 0;" ::: "memory"); }
+
+#else
+
+inline void publish_shared() {}
+
+#endif
+
+}  // namespace tegula::detail

@@ -1,0 +1,86 @@
+// shared_gpu.hpp, as a host compiler sees it.
+#pragma once
+
+#include "../machine.hpp"
+
+namespace tegula::detail {
+
+struct BoxPlace {
+  const void* map;
+  int x, y, z, w;
+  int element_bytes, bytes, rows;
+};
+
+/// Buffers form a stack, so a negative size gives one back.
+TG_HOOK(unsigned tegula_simulator_buffer(int /*bytes*/))
+TG_HOOK(unsigned tegula_simulator_lasting_buffer(int /*bytes*/))
+TG_HOOK(void tegula_simulator_copy(unsigned /*to*/, const void* /*from*/))
+TG_HOOK(void tegula_simulator_commit_copies())
+TG_HOOK(void tegula_simulator_wait_for_copies(int /*left*/))
+TG_HOOK(void tegula_simulator_open_signal(unsigned /*signal*/, int /*arrivals*/))
+TG_HOOK(void tegula_simulator_close_signal(unsigned /*signal*/))
+TG_HOOK(void tegula_simulator_arrive(unsigned /*signal*/, int /*bytes*/))
+TG_HOOK(void tegula_simulator_wait_for_phase(unsigned /*signal*/, unsigned /*parity*/))
+TG_HOOK(void tegula_simulator_load_box(unsigned /*to*/, const BoxPlace* /*box*/, unsigned /*signal*/))
+TG_HOOK(void tegula_simulator_store_box(const BoxPlace* /*box*/, unsigned /*from*/, bool /*add*/))
+TG_HOOK(void tegula_simulator_wait_for_boxes(int /*left*/, bool /*written*/))
+
+inline char* shared_pointer(unsigned address) { return static_cast<char*>(tegula_simulator_scratch(0)) + address; }
+
+template <int BYTES>
+unsigned aligned_scratch() {
+  scratch<char, BYTES>();
+  return 0;
+}
+
+template <int BYTES>
+struct SharedBuffer {
+  unsigned address = tegula_simulator_buffer(BYTES);
+
+  SharedBuffer() = default;
+  SharedBuffer(const SharedBuffer&) = delete;
+  ~SharedBuffer() { tegula_simulator_buffer(-BYTES); }
+};
+
+template <int BYTES>
+unsigned lasting_buffer() {
+  return tegula_simulator_lasting_buffer(BYTES);
+}
+
+inline int warp_number() { return thread() >> kWarpBits; }
+
+inline void copy_async(unsigned to, const void* from, bool live) { tegula_simulator_copy(to, live ? from : nullptr); }
+inline void commit_copies() { tegula_simulator_commit_copies(); }
+template <int LEFT>
+void wait_for_copies() {
+  tegula_simulator_wait_for_copies(LEFT);
+}
+
+inline void publish_shared() {}
+inline void order_bulk_accesses() {}
+
+inline bool elected() {
+  warp_barrier();
+  return (thread() & 31) == 0;
+}
+
+inline void open_signal(unsigned signal, int arrivals) { tegula_simulator_open_signal(signal, arrivals); }
+inline void close_signal(unsigned signal) { tegula_simulator_close_signal(signal); }
+inline void arrive_if(bool live, unsigned signal) {
+  if (live) tegula_simulator_arrive(signal, 0);
+}
+inline void arrive_expecting(unsigned signal, int bytes) { tegula_simulator_arrive(signal, bytes); }
+inline void wait_for_phase(unsigned signal, unsigned parity) { tegula_simulator_wait_for_phase(signal, parity); }
+
+inline void load_box(unsigned to, const BoxPlace& box, unsigned signal) { tegula_simulator_load_box(to, &box, signal); }
+template <bool ADD>
+void store_box(const BoxPlace& box, unsigned from) {
+  tegula_simulator_store_box(&box, from, ADD);
+}
+template <int LEFT>
+void wait_for_box_reads() {
+  tegula_simulator_wait_for_boxes(LEFT, false);
+}
+inline void wait_for_box_writes() { tegula_simulator_wait_for_boxes(0, true); }
+
+}  // namespace tegula::detail

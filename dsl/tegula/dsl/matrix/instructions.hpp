@@ -1,0 +1,192 @@
+// The three ways in which a GPU adds a product to an accumulator: wgmma, mma.sync and FMA. The right operand is in
+// shared memory. So is the left, unless its registers are already the instructions' fragments.
+#pragma once
+
+#include "shared_tile.hpp"
+#if TG_GPU
+#include "../machine/matrix_gpu.hpp"
+#else
+#include "../machine/matrix_simulated.hpp"
+#endif
+
+namespace tegula::detail {
+
+/// An accumulator as bands of 16 rows by blocks of 8 columns. A warp has some of the bands, and adjacent blocks.
+template <class S, Layout L>
+struct Blocks {
+  TG_CONSTANT(int, kRegisters, register_bits(S::kBits, L));
+  TG_CONSTANT(int, kPerRow, 1 << count_bits(kRegisters & S::mask(0)));
+  TG_CONSTANT(int, kBandBits, kRegisters& S::mask(1) & ~(8 << S::shift(1)));
+  TG_CONSTANT(int, kBands, 1 << count_bits(kBandBits));
+  // Blocks of padding are skipped, unless warps divide the columns.
+  TG_CONSTANT(int, kColumns, lesser(4 * kPerRow, (S::extent(0) + 7) / 8 * 8));
+
+  static int row_of(int band) { return coordinate<S, 1>(deposit<kBandBits>(band)); }
+  static int first_row(int warp) { return coordinate<S, 1>(first_index<L>(warp << kWarpBits)); }
+  static int first_column(int warp) { return coordinate<S, 0>(first_index<L>(warp << kWarpBits)); }
+};
+
+/// Of a left operand in registers, the fragment of a band at depth k.
+template <class T, class S, Layout L>
+LeftFragment fragment_of(const Held<T, S, L>& a, int band, int k) {
+  constexpr int kPerRow = 1 << S::shift(1) >> 2;
+  LeftFragment fragment;
+  TG_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const T* const pair = a.reg + (2 * band + i % 2) * kPerRow + k / 4 + i / 2 * 2;
+    fragment.word[i] = pair[0].bits | unsigned(pair[1].bits) << 16;
+  }
+  return fragment;
+}
+
+/// An operand in shared memory, by its place `across` the product (a row of the left, a column of the right) and its
+/// depth. DEPTH_FIRST says that its stored rows run across.
+template <class X, bool DEPTH_FIRST>
+struct SharedOperand {
+  using Storage = typename X::Storage;
+  TG_CONSTANT(bool, kDepthFirst, DEPTH_FIRST);
+
+  static unsigned offset(int across, int k) {
+    return DEPTH_FIRST ? Storage::offset(k, across) : Storage::offset(across, k);
+  }
+
+  /// The offset of the row that this thread names to ldmatrix, for 16 across (or 8 twice) by 32 bytes of depth.
+  static unsigned row_for_matrices(int far_half, int deep_half) {
+    const int row = thread() & 7, deep = deep_half * int(16 / sizeof(typename X::Element));
+    return DEPTH_FIRST ? offset(8 * far_half, deep + row) : offset(8 * far_half + row, deep);
+  }
+
+  static uint64_t descriptor(const X& x, int first_across, int across, int k) {
+    constexpr uint64_t kForm = matrix_descriptor(Storage::kWidth, Storage::kStride);
+    const unsigned start = (x.shared_address + offset(first_across, 0)) >> 4 & 0x3fff;
+    // The sum is of the low words alone, which spares a carry.
+    return (kForm & ~uint64_t{~0U}) | ((start | unsigned(kForm)) + (offset(across, k) >> 4));
+  }
+};
+template <class X>
+using LeftOperand = SharedOperand<X, X::kTransposed>;
+template <class X>
+using RightOperand = SharedOperand<X, !X::kTransposed>;
+
+#if TG_HOPPER
+
+/// The instructions for columns [FROM, TO) of one band at one depth: the widest that fit.
+template <Operand TYPE, bool LEFT_TRANSPOSED, int FROM, int TO, class Sum, class Left, class B>
+void group_multiply_columns(Sum* upper, Sum* lower, const Left& a, const B& b, int first_column, int k, bool add) {
+  constexpr int kWidth = lesser(256, 1 << (log2_ceil(TO - FROM + 1) - 1));
+  group_multiply<TYPE, LEFT_TRANSPOSED, RightOperand<B>::kDepthFirst>(
+      Columns<kWidth>{}, upper, lower, a, RightOperand<B>::descriptor(b, first_column, FROM, k), add);
+  if constexpr (FROM + kWidth < TO) {
+    group_multiply_columns<TYPE, LEFT_TRANSPOSED, FROM + kWidth, TO>(upper + kWidth / 4, lower + kWidth / 4, a, b,
+                                                                     first_column, k, add);
+  }
+}
+
+template <bool ADD, int DEPTH, class Sum, class S, Layout L, class A, class B>
+void multiply_by_groups(Held<Sum, S, L>& sums, const A& a, const B& b) {
+  using T = typename B::Element;
+  using Grid = Blocks<S, L>;
+  constexpr int kStep = 32 / sizeof(T), kSteps = DEPTH / kStep;
+  constexpr bool kApart = (InRegisters<A> ? threads_on(L, S::mask(0)) : threads_on(L, -1)) >> 7 != 0;
+  TG_MARK("dot wgmma");
+  const int group = kApart ? warp_number() & ~3 : 0;
+  [[maybe_unused]] LeftFragment fragments[Grid::kBands][kSteps];
+  if constexpr (InRegisters<A>) {
+    TG_UNROLL
+    for (int i = 0; i < Grid::kBands * kSteps; ++i) {
+      LeftFragment& fragment = fragments[i / kSteps][i % kSteps] = fragment_of(a, i / kSteps, i % kSteps * kStep);
+      TG_UNROLL
+      for (unsigned& word : fragment.word) pin(word);
+    }
+  }
+  const auto pin_sums = [&sums] {
+    TG_UNROLL
+    for (int r = 0; r < sums.kCount; ++r) {
+      if (r % Grid::kPerRow < Grid::kColumns / 4) pin(sums.reg[r]);
+    }
+  };
+  if constexpr (ADD) pin_sums();
+  begin_group_products();
+  TG_UNROLL
+  for (int i = 0; i < Grid::kBands * kSteps; ++i) {
+    const int band = i % Grid::kBands, k = i / Grid::kBands * kStep;
+    Sum* const upper = sums.reg + 2 * band * Grid::kPerRow;
+    if constexpr (InRegisters<A>) {
+      group_multiply_columns<operand_of<T>(), false, 0, Grid::kColumns>(
+          upper, upper + Grid::kPerRow, fragments[band][k / kStep], b, Grid::first_column(group), k, ADD || k > 0);
+    } else {
+      const uint64_t left = LeftOperand<A>::descriptor(a, Grid::first_row(group), Grid::row_of(band), k);
+      group_multiply_columns<operand_of<T>(), A::kTransposed, 0, Grid::kColumns>(
+          upper, upper + Grid::kPerRow, left, b, Grid::first_column(group), k, ADD || k > 0);
+    }
+  }
+  finish_group_products();
+  pin_sums();
+}
+
+#endif
+
+template <int DEPTH, class Sum, class S, Layout L, class A, class B>
+void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b) {
+  using T = typename B::Element;
+  using Grid = Blocks<S, L>;
+  using Right = RightOperand<B>;
+  TG_MARK("dot mma.sync");
+  const int warp = thread() >> kWarpBits, low = thread() >> 3 & 1, high = thread() >> 4 & 1;
+  const unsigned right = moved_by(b.shared_address, Right::offset(Grid::first_column(warp), 0) ^
+                                                        Right::row_for_matrices(Grid::kPerRow > 2 ? high : 0, low));
+  TG_UNROLL
+  for (int k = 0; k < DEPTH; k += 32 / sizeof(T)) {
+    LeftFragment fragments[Grid::kBands];
+    TG_UNROLL
+    for (int band = 0; band < Grid::kBands; ++band) {
+      if constexpr (InRegisters<A>) {
+        fragments[band] = fragment_of(a, band, k);
+      } else {
+        using Left = LeftOperand<A>;
+        const unsigned left =
+            moved_by(a.shared_address, Left::offset(Grid::first_row(warp), 0) ^ Left::row_for_matrices(low, high));
+        load_matrices<Left::kDepthFirst>(fragments[band].word, moved_by(left, Left::offset(Grid::row_of(band), k)));
+      }
+    }
+    TG_UNROLL
+    for (int n = 0; n < Grid::kColumns; n += 16) {
+      unsigned words[4];
+      load_matrices<Right::kDepthFirst>(words, moved_by(right, Right::offset(n, k)));
+      TG_UNROLL
+      for (int i = 0; i < 2 * Grid::kBands; ++i) {
+        const int band = i / 2, column = n + i % 2 * 8;
+        if (column >= Grid::kColumns) continue;
+        Sum* const upper = sums.reg + 2 * band * Grid::kPerRow + column / 4;
+        warp_multiply<operand_of<T>()>(upper, upper + Grid::kPerRow, fragments[band], words + i % 2 * 2);
+      }
+    }
+  }
+}
+
+template <int DEPTH, class Sum, class S, Layout L, class A, class B>
+void multiply_by_threads(Held<Sum, S, L>& sums, const A& a, const B& b) {
+  constexpr int kStep = lesser(DEPTH & -DEPTH, lesser(4, 16 / sizeof(typename B::Element)));
+  constexpr int kPerRow = Blocks<S, L>::kPerRow, kCount = Held<Sum, S, L>::kCount;
+  // Long enough to hide the reads of shared memory, and short enough for the instruction cache.
+  constexpr int kUnrolled = lesser(DEPTH & -DEPTH, kStep * greater(1, 1024 / (kCount * kStep)));
+  constexpr Layout kRows = with_registers(without(L, S::mask(0)), 0, log2_ceil(kStep));
+  TG_MARK("dot fma");
+  TG_ROLLED
+  for (int start = 0; start < DEPTH; start += kUnrolled) {
+    TG_UNROLL
+    for (int k = 0; k < kUnrolled; k += kStep) {
+      const auto x = a.template part<Shape<S::extent(1), kStep>, kRows>(0, start | k);
+      const auto y = b.template part<Shape<kStep, S::extent(0)>, without(L, S::mask(1))>(start | k, 0);
+      TG_UNROLL
+      for (int i = 0; i < kStep; ++i) {
+        TG_UNROLL
+        for (int r = 0; r < kCount; ++r) {
+          sums.reg[r] += Sum(x.reg[r / kPerRow * kStep + i]) * Sum(y.reg[i * kPerRow + r % kPerRow]);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace tegula::detail

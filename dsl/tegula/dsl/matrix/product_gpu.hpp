@@ -1,0 +1,126 @@
+// The matrix product on a GPU: the choice of instruction, and bringing the operands to where it reads them.
+#pragma once
+
+#include "instructions.hpp"
+
+namespace tegula::detail {
+
+enum class Unit { kGroups, kWarps, kThreads };
+
+constexpr Unit unit_for(Operand type, Dims sums) {
+  if (type == Operand::kOther || sums.bits(1) < 4 || sums.bits(0) < 3) return Unit::kThreads;
+  return TG_HOPPER && kThreads >= 128 && sums.bits(1) >= 6 ? Unit::kGroups : Unit::kWarps;
+}
+
+/// How one operand reaches the instruction. LEFT says which; DEPTH is the product's, rounded up to whole instructions.
+template <class T, class X, bool LEFT, Unit UNIT, int DEPTH, Layout SUMS, int SUM_COLUMN_BITS>
+struct Route {
+  using S = ShapeOf<X>;
+  TG_CONSTANT(int, kDepthAxis, LEFT ? 0 : 1);
+  TG_CONSTANT(bool, kWhole, S::extent(kDepthAxis) == DEPTH);
+  // The tensor cores transpose 16-bit operands only.
+  TG_CONSTANT(bool, kEitherWay, sizeof(T) == 2 || UNIT == Unit::kThreads);
+
+  static constexpr bool is_ready() {
+    if constexpr (InShared<X>) {
+      return kWhole && Same<T, ElementOf<X>> && (kEitherWay || bool(X::kTransposed) != LEFT);
+    } else if constexpr (InRegisters<X> && LEFT && sizeof(T) == 2 && UNIT != Unit::kThreads) {
+      const Layout rows = without(SUMS, (1 << SUM_COLUMN_BITS) - 1);
+      return kWhole && X::kLayout == (with_registers(rows, 0, S::shift(1)) | place_run(0, 2, 1, 3));
+    }
+    return false;
+  }
+
+  // Otherwise it is written to shared memory, with its threads' vectors along the stored rows if there is a choice.
+  TG_CONSTANT(bool, kTransposed, kEitherWay ? target(layout_of<X>(), 0) >= S::shift(1) && S::extent(0) > 4 : !LEFT);
+  using Padded = TG_SHAPE_OF(S::dims().with(kDepthAxis, DEPTH));
+  using Stored = Either<kTransposed, Transposed<Padded>, Padded>;
+  TG_CONSTANT(int, kBytes, is_ready() ? 0 : int(Panels<T, Stored>::kBytes));
+
+  /// Reads the operand, which may itself use the arena.
+  static decltype(auto) gather(const X& x) {
+    if constexpr (is_ready() && !InRegisters<X>) {
+      return x;
+    } else if constexpr (kWhole) {
+      return held_as<T>(x);
+    } else {
+      // Padding may hold a NaN, so both operands need zeros there.
+      constexpr int kBits = S::dims().bits(kDepthAxis), kAdded = log2_ceil(DEPTH) - kBits;
+      constexpr int kNew = ((1 << kAdded) - 1) << (S::shift(kDepthAxis) + kBits);
+      constexpr Layout kLayout = with_registers(layout_of<X>(), S::shift(kDepthAxis) + kBits, kAdded);
+      constexpr int kRegisters = register_bits(Padded::kBits, kLayout), kExtent = S::extent(kDepthAxis);
+      const auto& given = held_as<T>(x);
+      Held<T, Padded, kLayout> padded;
+      TG_UNROLL
+      for (int r = 0; r < padded.kCount; ++r) {
+        const int index = deposit<kRegisters>(r);
+        const bool real = coordinate<Padded, kDepthAxis>(first_index<kLayout>(thread()) | index) < kExtent;
+        padded.reg[r] = real ? given.reg[extract<kRegisters & ~kNew>(index)] : T{};
+      }
+      return padded;
+    }
+  }
+
+  template <class Gathered>
+  static decltype(auto) place(const Gathered& tile, [[maybe_unused]] unsigned address) {
+    if constexpr (is_ready()) {
+      return tile;
+    } else {
+      if constexpr (kTransposed) {
+        write_shared(address, trans(tile));
+      } else {
+        write_shared(address, tile);
+      }
+      return Shared<T, Stored, kTransposed>{address};
+    }
+  }
+};
+
+/// Adds left x right to `sums` or, without ADD, sets them to it. T is the type in which the operands meet.
+template <bool ADD, class T, class Sum, class S, Layout L, class A, class B>
+void multiply(Held<Sum, S, L>& sums, const A& left, const B& right) {
+  constexpr Unit kUnit = unit_for(operand_of<T>(), S::dims());
+  constexpr bool kEightBitFloat = NarrowFloat<T> && sizeof(T) == 1;
+  if constexpr (kEightBitFloat && kUnit == Unit::kWarps) {
+    multiply<ADD, f16>(sums, left, right);  // which holds every such number
+  } else {
+    constexpr int kStep = kUnit == Unit::kThreads ? 1 : 32 / sizeof(T);
+    constexpr int kDepth = (ShapeOf<A>::extent(0) + kStep - 1) / kStep * kStep;
+    using Left = Route<T, A, true, kUnit, kDepth, L, S::shift(1)>;
+    using Right = Route<T, B, false, kUnit, kDepth, L, S::shift(1)>;
+    constexpr int kBytes = int(Left::kBytes) + int(Right::kBytes);
+    const auto& left_lanes = Left::gather(left);
+    const auto& right_lanes = Right::gather(right);
+    unsigned arena = 0;
+    if constexpr (kBytes != 0) {
+      TG_MARK("convert shared");
+      arena = aligned_scratch<kBytes>();
+      barrier();
+    }
+    const auto& a = Left::place(left_lanes, arena);
+    const auto& b = Right::place(right_lanes, arena + Left::kBytes);
+    if constexpr (kBytes != 0) {
+      if constexpr (kUnit == Unit::kGroups) publish_shared();
+      barrier();
+    }
+
+    if constexpr (!ADD && (kUnit != Unit::kGroups || !TG_GPU || S::kPadded)) sums = 0;
+    if constexpr (kUnit == Unit::kThreads) {
+      multiply_by_threads<kDepth>(sums, a, b);
+    } else if constexpr (kUnit == Unit::kWarps) {
+      multiply_by_warps<kDepth>(sums, a, b);
+#if TG_HOPPER
+    } else if constexpr (kEightBitFloat && ADD && !TG_FAST_MATH) {
+      // On these types wgmma keeps only about 14 bits of a sum, so a long one is carried in float.
+      Held<Sum, S, L> part;
+      if constexpr (!TG_GPU || S::kPadded) part = 0;
+      multiply_by_groups<false, kDepth>(part, a, b);
+      sums += part;
+    } else {
+      multiply_by_groups<ADD, kDepth>(sums, a, b);
+#endif
+    }
+  }
+}
+
+}  // namespace tegula::detail

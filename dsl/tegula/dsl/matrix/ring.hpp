@@ -1,0 +1,214 @@
+// The slots of a pipeline, and the three ways to fill them.
+//
+// A ring is given a feed, which has more(), peek() for the next fetches, and advance(). wait() gives the oldest step's
+// tiles, and release() gives its slot back. Every thread makes the same calls.
+#pragma once
+
+#include "fetch.hpp"
+
+namespace tegula::detail {
+
+/// f(one fetch, ...) for a fetch or a tuple of them.
+template <class Step, class F>
+auto with_fetches(const Step& step, const F& f) {
+  if constexpr (requires { step.fourth; }) {
+    return f(step.first, step.second, step.third, step.fourth);
+  } else if constexpr (requires { step.third; }) {
+    return f(step.first, step.second, step.third);
+  } else if constexpr (AnyTuple<Step>) {
+    return f(step.first, step.second);
+  } else {
+    return f(step);
+  }
+}
+
+template <class... X>
+auto one_or_tuple(const X&... x) {
+  if constexpr (sizeof...(X) == 1) {
+    return (x, ...);
+  } else {
+    return tuple<X...>(x...);
+  }
+}
+
+#if TG_CPU
+
+/// The CPU's caches prefetch by themselves.
+template <int STAGES, class Feed>
+struct Ring {
+  Feed feed;
+
+  explicit Ring(const Feed& given) : feed(given) {}
+  auto wait() {
+    return with_fetches(feed.peek(), [](const auto&... fetched) {
+      return one_or_tuple(load(fetched.lanes().addresses, fetched.lanes().mask)...);
+    });
+  }
+  void release() { feed.advance(); }
+};
+
+#else
+
+/// The tiles of one step, side by side in a slot.
+template <class... Fetched>
+struct Slot {
+  TG_CONSTANT(int, kBytes, (int(Fetched::Arrived::Storage::kBytes) + ...));
+  TG_CONSTANT(bool, kBulk, (Fetched::is_bulk() && ...));
+
+  template <class F>
+  static void each(unsigned address, const F& f, const Fetched&... fetched) {
+    ((f(address, fetched), address += Fetched::Arrived::Storage::kBytes), ...);
+  }
+  static auto arrived(unsigned address) {
+    const auto next = [&address]<class Tile>(Tile tile) {
+      tile.shared_address = address;
+      address += Tile::Storage::kBytes;
+      return tile;
+    };
+    if constexpr (sizeof...(Fetched) == 1) {
+      return (next(typename Fetched::Arrived{}), ...);
+    } else {
+      return tuple<typename Fetched::Arrived...>{next(typename Fetched::Arrived{})...};
+    }
+  }
+};
+template <class... Fetched>
+struct Slot<tuple<Fetched...> > : Slot<Fetched...> {};
+
+template <class Feed>
+using SlotOf = Slot<decltype(some<const Feed&>().peek())>;
+
+/// Every thread copies its share. One barrier a step says both that a slot is full and that the one before is free.
+template <int STAGES, class Feed>
+struct ThreadRing {
+  using Tiles = SlotOf<Feed>;
+  Feed feed;
+  SharedBuffer<STAGES * Tiles::kBytes> buffer;
+  int slot = 0;
+
+  TG_INLINED explicit ThreadRing(const Feed& given) : feed(given) {
+    TG_ROLLED
+    for (int stage = 0; stage < STAGES - 1; ++stage) fill(stage);
+  }
+  TG_INLINED ~ThreadRing() {
+    wait_for_copies<0>();
+    barrier();
+  }
+
+  TG_INLINED void fill(int stage) {
+    if (feed.more()) {
+      with_fetches(feed.peek(), [&](const auto&... fetched) {
+        Tiles::each(
+            buffer.address + stage * Tiles::kBytes, [](unsigned at, const auto& one) { copy_by_threads(at, one); },
+            fetched...);
+      });
+      feed.advance();
+    }
+    commit_copies();
+  }
+
+  TG_INLINED auto wait() {
+    if constexpr (STAGES == 1) {
+      barrier();
+      fill(0);
+    }
+    wait_for_copies<greater(0, STAGES - 2)>();
+    publish_shared();
+    barrier();
+    if constexpr (STAGES > 1) fill(slot == 0 ? STAGES - 1 : slot - 1);
+    return Tiles::arrived(buffer.address + slot * Tiles::kBytes);
+  }
+  void release() { slot = slot == STAGES - 1 ? 0 : slot + 1; }
+};
+
+#if TG_HOPPER
+
+/// The copy engine fills the slots, and no barrier holds the warps in step. The last warp asks for each refill: it is
+/// the one most likely to find that the others have let go.
+template <int STAGES, class Feed>
+struct BulkRing {
+  using Tiles = SlotOf<Feed>;
+  TG_CONSTANT(int, kWarps, kThreads >> kWarpBits);
+  Feed feed;
+  SharedBuffer<STAGES * Tiles::kBytes + 16 * STAGES> buffer;
+  bool asks = warp_number() == kWarps - 1;
+  int slot = 0, filled = 0;
+  unsigned parity = 0;
+
+  unsigned full(int stage) const { return buffer.address + STAGES * Tiles::kBytes + 8 * stage; }
+  unsigned empty(int stage) const { return full(STAGES + stage); }
+
+  TG_INLINED explicit BulkRing(const Feed& given) : feed(given) {
+    if (asks && elected()) {
+      TG_UNROLL
+      for (int stage = 0; stage < STAGES; ++stage) {
+        open_signal(full(stage), 1);
+        open_signal(empty(stage), kWarps);
+      }
+      publish_shared();
+    }
+    TG_ROLLED
+    while (filled < STAGES && feed.more()) fill(filled, false);
+    barrier();
+  }
+
+  // A loop that was left early has tiles on their way.
+  TG_INLINED ~BulkRing() {
+    TG_ROLLED
+    while (filled > 0) {
+      wait_for_phase(full(slot), parity);
+      advance();
+    }
+    barrier();
+    if (asks && elected()) {
+      TG_UNROLL
+      for (int stage = 0; stage < 2 * STAGES; ++stage) close_signal(full(stage));
+    }
+  }
+
+  TG_INLINED void fill(int stage, bool was_used) {
+    const auto step = feed.peek();
+    if (asks) {
+      if (was_used) wait_for_phase(empty(stage), parity);
+      if (elected()) {
+        with_fetches(step, [&](const auto&... fetched) {
+          arrive_expecting(full(stage), (bulk_bytes(fetched) + ...));
+          Tiles::each(
+              buffer.address + stage * Tiles::kBytes,
+              [&](unsigned at, const auto& one) { copy_in_bulk(at, one, full(stage)); }, fetched...);
+        });
+      }
+    }
+    feed.advance();
+    ++filled;
+  }
+
+  void advance() {
+    --filled;
+    parity ^= slot == STAGES - 1 ? 1 : 0;
+    slot = slot == STAGES - 1 ? 0 : slot + 1;
+  }
+
+  auto wait() const {
+    wait_for_phase(full(slot), parity);
+    return Tiles::arrived(buffer.address + slot * Tiles::kBytes);
+  }
+
+  TG_INLINED void release() {
+    warp_barrier();
+    arrive_if((thread() & 31) == 0, empty(slot));
+    if (feed.more()) fill(slot, true);
+    advance();
+  }
+};
+
+template <int STAGES, class Feed>
+using Ring = Either<SlotOf<Feed>::kBulk, BulkRing<STAGES, Feed>, ThreadRing<STAGES, Feed> >;
+#else
+template <int STAGES, class Feed>
+using Ring = ThreadRing<STAGES, Feed>;
+#endif
+
+#endif
+
+}  // namespace tegula::detail

@@ -1,0 +1,110 @@
+// A tile in shared memory, in the form that the copy engine writes and the tensor cores read.
+#pragma once
+
+#include "../families/axes.hpp"
+#include "../tensor_argument.hpp"
+#if TG_GPU
+#include "../machine/shared_gpu.hpp"
+#else
+#include "../machine/shared_simulated.hpp"
+#endif
+
+namespace tegula::detail {
+
+/// The rows are cut into panels of 32, 64 or 128 bytes, which lie one after another. In a panel, each 16 bytes move by
+/// an XOR with the row, so that a column lies on different banks. The offset is linear over XOR in the row and column.
+template <class T, class S>
+struct Panels {
+  // A vector is folded into rows, and the leading axes of a larger tile count as rows.
+  TG_CONSTANT(int, kColumnBits, S::kRank == 1 ? lesser(S::kBits, log2_ceil(128 / sizeof(T))) : S::shift(1));
+  TG_CONSTANT(int, kWidth, panel_bytes(S::kRank == 1 ? 128 : S::extent(0) * int(sizeof(T))));
+  TG_CONSTANT(int, kStride, greater(16, 1 << (S::kBits - kColumnBits)) * kWidth);
+  TG_CONSTANT(int, kBytes, (greater(1, (int(sizeof(T)) << kColumnBits) / kWidth) * kStride + 1023) / 1024 * 1024);
+
+  static unsigned unswizzled(unsigned row, unsigned column) {
+    const unsigned byte = column * unsigned(sizeof(T));
+    return byte / kWidth * kStride + row * kWidth + byte % kWidth;
+  }
+  static unsigned offset(unsigned row, unsigned column) {
+    return unswizzled(row, column) ^ (row * kWidth >> 3 & (kWidth - 16));
+  }
+  static unsigned offset(int index) { return offset(index >> kColumnBits, index & ((1 << kColumnBits) - 1)); }
+};
+
+/// `address` moved by an offset that shares no index bit with it. Only three bits need the XOR, so that a constant
+/// offset is mostly an immediate.
+inline unsigned moved_by(unsigned address, unsigned offset) { return (address ^ (offset & 0x70)) + (offset & ~0x70U); }
+
+/// Writes or reads a thread's registers, by vectors. place(index) is the offset of one of their lanes.
+template <bool WRITE, class T, class S, Layout L, class Place>
+void access_shared(Either<WRITE, const Held<T, S, L>&, Held<T, S, L>&> tile, unsigned address, const Place& place) {
+  constexpr int kRegisters = Held<T, S, L>::kRegisters;
+  constexpr int kWidth = lesser(lesser(~kRegisters & (kRegisters + 1), 16 / sizeof(T)), 1 << S::shift(1));
+  const unsigned mine = moved_by(address, place(first_index<L>(thread())));
+  TG_UNROLL
+  for (int r = 0; r < Held<T, S, L>::kCount; r += kWidth) {
+    auto* const at =
+        reinterpret_cast<Bytes<kWidth * sizeof(T)>*>(shared_pointer(moved_by(mine, place(deposit<kRegisters>(r)))));
+    using Aligned = Vector<Either<(sizeof *at > 4), unsigned, Bytes<sizeof *at>>, (sizeof *at + 3) / 4>;
+    Aligned words;
+    if constexpr (WRITE) {
+      copy_bytes(&words, tile.reg + r, sizeof words);
+      *reinterpret_cast<Aligned*>(at) = words;
+    } else {
+      words = *reinterpret_cast<const Aligned*>(at);
+      copy_bytes(tile.reg + r, &words, sizeof words);
+    }
+  }
+}
+
+template <class T, class S, Layout L>
+void write_shared(unsigned address, const Held<T, S, L>& tile) {
+  if (is_owner<L>()) access_shared<true, T, S, L>(tile, address, [](int index) { return Panels<T, S>::offset(index); });
+}
+
+template <class S>
+using Transposed = TG_SHAPE_OF(moved_dims(S::dims(), S::kRank, 0x3201));
+
+/// A tile that is stored with shape Stored, and seen transposed if asked. It does not own its memory.
+template <class T, class Stored, bool TRANSPOSED = false>
+struct Shared {
+  using Element = T;
+  using Extents = Either<TRANSPOSED, Transposed<Stored>, Stored>;
+  using Storage = Panels<T, Stored>;
+  TG_CONSTANT(bool, kTransposed, TRANSPOSED);
+  unsigned shared_address;
+
+  Shared<T, Stored, !TRANSPOSED> transposed() const { return {shared_address}; }
+
+  /// The lanes of a matrix from (row, column) on, both multiples of the part's extents.
+  template <class Part, Layout L>
+  Held<T, Part, L> part(int row, int column) const {
+    if constexpr (TRANSPOSED) {
+      return trans(transposed().template part<Transposed<Part>, moved_layout(L, Part::dims(), 2, 0x3201)>(column, row));
+    } else {
+      Held<T, Part, L> lanes;
+      access_shared<false, T, Part, L>(lanes, moved_by(shared_address, Storage::offset(row, column)), [](int index) {
+        return Storage::offset(coordinate<Part, 1>(index), coordinate<Part, 0>(index));
+      });
+      return lanes;
+    }
+  }
+
+  template <class To, Layout L>
+  auto view() const {
+    if constexpr (!Same<To, Extents>) {
+      constexpr Layout kOwn = without(L, repeated_bits(Extents::dims(), To::dims()));
+      return view<Extents, kOwn>().template view<To, L>();
+    } else if constexpr (TRANSPOSED) {
+      return trans(transposed().template view<Stored, moved_layout(L, To::dims(), To::kRank, 0x3201)>());
+    } else {
+      Held<T, To, L> lanes;
+      access_shared<false, T, To, L>(lanes, shared_address, [](int index) { return Storage::offset(index); });
+      return lanes;
+    }
+  }
+
+  TG_SYMBOLIC_MISUSES(Shared)
+};
+
+}  // namespace tegula::detail

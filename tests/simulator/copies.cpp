@@ -1,0 +1,208 @@
+// The hooks for asynchronous copies. Each spoils its destination at once and happens as late as it may, so that both a
+// missing wait and a slot that is refilled too soon show.
+#define TG_DEFINES_HOOKS
+#include <atomic>
+#include <cstring>
+#include <deque>
+#include <map>
+#include <tegula/dsl/machine/shared_simulated.hpp>
+#include <tegula/dsl/numbers.hpp>
+#include <tegula/dsl/tensor_argument.hpp>
+#include <vector>
+
+#include "fibres.hpp"
+#include "shared_memory.hpp"
+
+namespace tegula::simulator {
+namespace {
+
+using detail::BoxPlace;
+
+struct Copy {
+  unsigned to;
+  const void* from;
+};
+
+struct Box {
+  BoxPlace place;
+  detail::TensorArgument tensor;
+  unsigned address;
+
+  Box(const BoxPlace& box, unsigned shared)
+      : place(box), tensor(*static_cast<const detail::TensorArgument*>(box.map)), address(shared) {
+    if (address % 128 != 0) fail("a box must start at a multiple of 128 bytes");
+  }
+
+  [[nodiscard]] int bytes() const { return place.bytes * place.rows; }
+
+  /// f(the element's offset from `address`, its place in the tensor or null).
+  template <class F>
+  void each_element(const F& f) const {
+    for (int row = 0; row < place.rows; ++row) {
+      for (int byte = 0; byte < place.bytes; byte += place.element_bytes) {
+        const int64_t at[] = {place.x + byte / place.element_bytes, place.y + row, place.z, place.w};
+        bool inside = true;
+        int64_t offset = 0;
+        for (int back = 0; back < 4; ++back) {
+          inside = inside && at[back] >= 0 && at[back] < tensor.extents[back];
+          offset += at[back] * tensor.strides[back] * place.element_bytes;
+        }
+        f(swizzled(address + row * place.bytes + byte, place.bytes) - address,
+          inside ? static_cast<std::byte*>(tensor.data) + offset : nullptr);
+      }
+    }
+  }
+};
+
+struct Signal {
+  int arrivals = 0, missing = 0, bytes = 0;
+  unsigned phase = 0;
+  std::vector<Box> boxes;
+
+  void end_phase_if_done() {
+    if (missing != 0 || bytes != 0) return;
+    missing = arrivals;
+    ++phase;
+    note_progress();
+  }
+
+  void deliver() {
+    if (boxes.empty()) return;
+    for (const Box& box : boxes) {
+      std::byte* const to = shared_bytes(box.address, box.bytes());
+      std::memset(to, 0, box.bytes());
+      box.each_element([&](unsigned offset, const std::byte* from) {
+        if (from != nullptr) std::memcpy(to + offset, from, box.place.element_bytes);
+      });
+      bytes -= box.bytes();
+    }
+    boxes.clear();
+    end_phase_if_done();
+  }
+};
+
+struct Store {
+  Box box;
+  bool add;
+  std::vector<std::byte> read;  // empty until it has left shared memory
+
+  void write() const {
+    box.each_element([&](unsigned offset, std::byte* to) {
+      if (to == nullptr) return;
+      if (!add) {
+        std::memcpy(to, &read[offset], box.place.element_bytes);
+        return;
+      }
+      float part = 0;
+      std::memcpy(&part, &read[offset], sizeof part);
+      std::atomic_ref(*reinterpret_cast<float*>(to)) += part;
+    });
+  }
+};
+
+struct Thread {
+  std::vector<Copy> open;
+  std::deque<std::vector<Copy>> groups;
+  std::vector<Store> stores;
+};
+
+thread_local std::map<int, Thread> threads;
+thread_local std::map<unsigned, Signal> signals;
+
+Signal& signal_at(unsigned address) {
+  const auto found = signals.find(address);
+  if (found == signals.end()) fail("a signal is used while it is not open");
+  return found->second;
+}
+
+}  // namespace
+
+void end_copies() {
+  if (!signals.empty()) fail("a program ended with a signal open");
+  for (const auto& [number, thread] : threads) {
+    if (!thread.open.empty() || !thread.groups.empty()) fail("a program ended with copies on their way");
+    for (const Store& store : thread.stores) {
+      if (store.read.empty()) fail("a program ended while a store still needed its shared memory");
+      store.write();
+    }
+  }
+  threads.clear();
+}
+
+}  // namespace tegula::simulator
+
+namespace tegula::detail {
+
+using namespace simulator;
+
+void tegula_simulator_copy(unsigned to, const void* from) {
+  if (to % 16 != 0 || reinterpret_cast<uint64_t>(from) % 16 != 0) fail("an asynchronous copy is misaligned");
+  std::memset(shared_bytes(to, 16), 0xff, 16);
+  threads[current_thread()].open.push_back({to, from});
+}
+
+void tegula_simulator_commit_copies() {
+  Thread& mine = threads[current_thread()];
+  mine.groups.push_back(std::move(mine.open));
+  mine.open.clear();
+}
+
+void tegula_simulator_wait_for_copies(int left) {
+  constexpr char kZeros[16] = {};
+  for (auto& groups = threads[current_thread()].groups; std::ssize(groups) > left; groups.pop_front()) {
+    for (const Copy& copy : groups.front()) {
+      std::memcpy(shared_bytes(copy.to, 16), copy.from != nullptr ? copy.from : kZeros, 16);
+    }
+  }
+}
+
+void tegula_simulator_open_signal(unsigned signal, int arrivals) {
+  shared_bytes(signal, 8);
+  if (!signals.try_emplace(signal, Signal{arrivals, arrivals, 0, 0, {}}).second) fail("a signal is opened twice");
+}
+
+void tegula_simulator_close_signal(unsigned signal) {
+  if (!signal_at(signal).boxes.empty()) fail("a signal is closed while a box is on its way");
+  signals.erase(signal);
+}
+
+void tegula_simulator_arrive(unsigned signal, int bytes) {
+  Signal& mine = signal_at(signal);
+  if (--mine.missing < 0) fail("a signal has too many arrivals");
+  mine.bytes += bytes;
+  mine.end_phase_if_done();
+}
+
+void tegula_simulator_wait_for_phase(unsigned signal, unsigned parity) {
+  for (meet(kWarp);; wait_for_others()) {
+    Signal& mine = signal_at(signal);
+    if (mine.phase % 2 == parity) mine.deliver();
+    if (mine.phase % 2 != parity) break;
+  }
+  meet(kWarp);
+}
+
+void tegula_simulator_load_box(unsigned to, const BoxPlace* box, unsigned signal) {
+  const Box& mine = signal_at(signal).boxes.emplace_back(*box, to);
+  std::memset(shared_bytes(to, mine.bytes()), 0xff, mine.bytes());
+  note_progress();
+}
+
+void tegula_simulator_store_box(const BoxPlace* box, unsigned from, bool add) {
+  threads[current_thread()].stores.push_back({Box(*box, from), add, {}});
+}
+
+void tegula_simulator_wait_for_boxes(int left, bool written) {
+  const auto mine = threads.find(current_thread());
+  if (mine == threads.end()) return;
+  std::vector<Store>& stores = mine->second.stores;
+  for (int k = 0; k < std::ssize(stores) - left; ++k) {
+    Store& store = stores[k];
+    const std::byte* const from = shared_bytes(store.box.address, store.box.bytes());
+    if (store.read.empty()) store.read.assign(from, from + store.box.bytes());
+    if (written) store.write();
+  }
+  if (written) stores.clear();
+}
+
+}  // namespace tegula::detail

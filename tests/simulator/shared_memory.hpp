@@ -1,0 +1,19 @@
+// A program's shared memory: the arena from the bottom, and buffers from the top.
+#pragma once
+
+#include <cstddef>
+
+namespace tegula::simulator {
+
+constexpr unsigned kSharedBytes = 227 << 10;
+
+/// These bytes, which must be in shared memory.
+std::byte* shared_bytes(unsigned address, std::size_t count);
+
+/// Where a byte lies once the 16-byte units of its `span`-byte row are swizzled.
+constexpr unsigned swizzled(unsigned address, unsigned span) { return address ^ (address >> 3 & (span - 16)); }
+
+/// Checks that no copy or signal outlives a program, and lets its stores arrive.
+void end_copies();
+
+}  // namespace tegula::simulator
