@@ -12,7 +12,7 @@ if(TARGET tegula_kernels)
 endif()
 
 install(TARGETS ${targets} EXPORT tegula INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(TARGETS tegula_embed_tool EXPORT tegula RUNTIME DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}")
+install(TARGETS tegula_embed_tool tegula_bundle_tool EXPORT tegula RUNTIME DESTINATION "${CMAKE_INSTALL_LIBEXECDIR}")
 foreach(folder IN LISTS include_folders)
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/${folder}/tegula" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 endforeach()

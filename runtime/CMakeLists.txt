@@ -1,4 +1,4 @@
-tegula_require(fmt xxhash dlpack json)
+tegula_require(fmt xxhash json)
 
 set(public_folders "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/dsl>" "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 
@@ -8,7 +8,7 @@ add_library(tegula_text OBJECT ${text_sources})
 target_include_directories(tegula_text PUBLIC ${public_folders} .)
 target_link_libraries(tegula_text PRIVATE tegula_fmt tegula_xxhash)
 
-add_executable(tegula_embed_tool embed/main.cpp)
+add_executable(tegula_embed_tool build_tools/embed.cpp)
 add_executable(tegula::embed ALIAS tegula_embed_tool)
 set_target_properties(tegula_embed_tool PROPERTIES OUTPUT_NAME tegula-embed EXPORT_NAME embed)
 target_link_libraries(tegula_embed_tool PRIVATE tegula_text tegula_fmt Threads::Threads)
@@ -23,7 +23,7 @@ add_custom_command(
   VERBATIM)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp)
-list(FILTER sources EXCLUDE REGEX "^(base|text|embed|cuda)/")
+list(FILTER sources EXCLUDE REGEX "^(base|text|build_tools|cuda)/")
 if(TEGULA_HAS_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cpp)
 else()
@@ -36,9 +36,16 @@ set_target_properties(tegula_runtime PROPERTIES OUTPUT_NAME tegula EXPORT_NAME r
 target_compile_features(tegula_runtime PUBLIC cxx_std_20)
 target_include_directories(tegula_runtime PUBLIC ${public_folders} PRIVATE .)
 target_compile_definitions(tegula_runtime PRIVATE TEGULA_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tegula_runtime PRIVATE $<BUILD_INTERFACE:tegula_fmt> $<BUILD_INTERFACE:tegula_dlpack>
-                                             $<BUILD_INTERFACE:tegula_json> Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(tegula_runtime PRIVATE $<BUILD_INTERFACE:tegula_fmt> $<BUILD_INTERFACE:tegula_json> Threads::Threads ${CMAKE_DL_LIBS})
 if(TEGULA_HAS_CUDA)
   target_link_libraries(tegula_runtime PRIVATE $<BUILD_INTERFACE:tegula_cuda_headers>)
   target_compile_definitions(tegula_runtime PRIVATE TEGULA_CUDA_ROOT="${TEGULA_CUDA_ROOT}")
 endif()
+
+add_executable(tegula_bundle_tool build_tools/bundle.cpp)
+add_executable(tegula::bundle ALIAS tegula_bundle_tool)
+file(RELATIVE_PATH libexec_to_lib "${CMAKE_INSTALL_FULL_LIBEXECDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+set_target_properties(tegula_bundle_tool PROPERTIES OUTPUT_NAME tegula-bundle EXPORT_NAME bundle
+                                                    INSTALL_RPATH "$ORIGIN/${libexec_to_lib}")
+target_include_directories(tegula_bundle_tool PRIVATE .)
+target_link_libraries(tegula_bundle_tool PRIVATE tegula_runtime tegula_fmt)

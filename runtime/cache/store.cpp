@@ -85,12 +85,9 @@ Code read_or_build(const Instance& instance, Target target, Facts facts, const s
     write_cached(disk_key, *code);
   }
   ++(cached ? cached_count : compiled_count);
-  if (environment_flag("TEGULA_LOG")) {
-    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    const std::string line = text_of("tegula: {} {} in {:.1f} ms\n", cached ? "cached" : "compiled",
-                                     describe_variant(instance, target, facts), time.count());
-    std::fputs(line.c_str(), stderr);
-  }
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  log_variant(cached ? "cached" : "compiled",
+              text_of("{} in {:.1f} ms", describe_variant(instance, target, facts), time.count()));
   return std::move(*code);
 }
 
@@ -112,6 +109,10 @@ std::shared_ptr<const Code> obtain_code(const Instance& instance, Target target,
     immortal<RecentCode>().filled(key, *slot->code);
   }
   return slot->code;
+}
+
+void log_variant(std::string_view origin, const std::string& description) {
+  if (environment_flag("TEGULA_LOG")) std::fputs(text_of("tegula: {} {}\n", origin, description).c_str(), stderr);
 }
 
 std::string describe_variant(const Instance& instance, Target target, Facts facts) {

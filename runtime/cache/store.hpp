@@ -14,6 +14,9 @@ std::string variant_key(const Instance& instance, Target target, Facts facts);
 /// Threads that ask for one variant at once share one compile.
 std::shared_ptr<const Code> obtain_code(const Instance& instance, Target target, Facts facts);
 
+/// A line on standard error, if TEGULA_LOG is set.
+void log_variant(std::string_view origin, const std::string& description);
+
 /// Such as "add<float, BLOCK=128> for sm_90 (x, out aligned)".
 std::string describe_variant(const Instance& instance, Target target, Facts facts);
 

@@ -18,5 +18,7 @@ bool compile_for_host(const Build& build, Code& code);
 
 void describe_cuda_tools(Toolchain& tools);
 std::string host_compiler_path();
+/// A digest of what code for this CPU may rely on.
+const std::string& processor_features();
 
 }  // namespace tegula::detail

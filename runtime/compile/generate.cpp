@@ -100,6 +100,13 @@ std::string entry_point(const Build& build) {
                     instance.declaration.parameter_names[i]);
     reports += text_of("  TG_REPORT_PARAMETER({0}, TegulaP{0});\n", i);
   }
+  // A bundle needs the values of constants that were given as enumerators or expressions.
+  for (std::size_t i = 0; i < instance.arguments.size(); ++i) {
+    const bool is_constant = !instance.declaration.template_parameters[i].type.empty();
+    if (is_constant && instance.arguments[i].value.find_first_not_of("-0123456789") != std::string::npos) {
+      reports += text_of("  TG_REPORT_CONSTANT({}, {});\n", i, instance.spellings[i]);
+    }
+  }
   return text + (build.target.kind == TargetKind::Gpu ? gpu_entry(build, reports) : host_entry(instance, reports)) +
          "}\n";
 }

@@ -15,6 +15,21 @@ void check_power_of_two(std::string_view option, int value, int limit) {
        "the option {} = {} is not a power of two from 1 to {}. Leave it at 0 to have it chosen.", option, value, limit);
 }
 
+// The binding stops compiling if `Options` gains a field that is not named here.
+template <class MaybeConstOptions, class Visit>
+void for_each_option(MaybeConstOptions& options, Visit visit) {
+  auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug] = options;
+  visit("warps", warps);
+  visit("fast_math", fast_math);
+  visit("tf32", tf32);
+  visit("check", check);
+  visit("portable", portable);
+  visit("vector", vector);
+  visit("programs_per_multiprocessor", programs);
+  visit("line_info", line_info);
+  visit("debug", debug);
+}
+
 Options checked(Options options) {
   check_power_of_two("warps", options.warps, 32);
   check_power_of_two("vector", options.vector, 16);
@@ -122,7 +137,6 @@ Instance::Instance(std::shared_ptr<const Text> whole_text, Declaration function,
     fail(ErrorKind::InvalidArgument, "{} has {} parameters; the limit is {}. Group some in a struct.", declaration.name,
          declaration.parameter_names.size(), kMaxParameters);
   }
-  std::vector<std::string> spellings;
   std::vector<std::string> shown;
   for (const TemplateParameter& parameter : declaration.template_parameters) {
     const auto found = std::ranges::find(given, parameter.name, &TemplateArgument::name);
@@ -165,9 +179,28 @@ std::string Target::name() const {
 }
 
 std::string options_text(const Options& options) {
-  const auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug] = options;
-  return text_of("{} {:d} {:d} {:d} {:d} {} {} {:d} {:d}", warps, fast_math, tf32, check, portable, vector, programs,
-                 line_info, debug);
+  std::vector<std::string> settings;
+  for_each_option(options, [&](std::string_view name, int value) {
+    if (value != 0) settings.push_back(text_of("{}={}", name, value));
+  });
+  return joined(settings, " ");
+}
+
+void set_option(Options& options, std::string_view setting) {
+  const std::string numeric = replaced(replaced(std::string(setting), "=true", "=1"), "=false", "=0");
+  std::vector<std::string> names;
+  bool valid = false;
+  for_each_option(options, [&]<class T>(std::string_view name, T& field) {
+    names.emplace_back(name);
+    if (!numeric.starts_with(text_of("{}=", name))) return;
+    std::string_view digits = std::string_view(numeric).substr(name.size() + 1);
+    const long long value = take_number(digits);
+    field = static_cast<T>(value);
+    valid = value >= 0 && digits.empty() && static_cast<long long>(field) == value;
+  });
+  if (valid) return;
+  fail(ErrorKind::InvalidArgument, "`{}` does not set an option. The options are {}.", shortened(setting, 200),
+       joined(names));
 }
 
 }  // namespace tegula::detail

@@ -23,9 +23,10 @@ struct Instance {
   std::vector<TemplateArgument> given_arguments;
   std::vector<TemplateArgument> arguments;  // One for each template parameter.
   Options options;
-  std::string name;        // For people: "vector_add<float, BLOCK=128>".
-  std::string call;        // For the compiler: "::vector_add<float, 128>".
-  std::string categories;  // As `categories_of`, but from the host's types or else a guess.
+  std::string name;                    // For people: "vector_add<float, BLOCK=128>".
+  std::string call;                    // For the compiler: "::vector_add<float, 128>".
+  std::vector<std::string> spellings;  // Of the template arguments in `call`.
+  std::string categories;              // As `categories_of`, but from the host's types or else a guess.
 };
 
 /// Refuses any value that is not one literal, enumerator or type name.
@@ -43,7 +44,9 @@ struct Target {
   [[nodiscard]] std::string name() const;
 };
 
-/// The options as text that is the same in every process.
+/// The options that are set, such as "warps=8 tf32=1".
 std::string options_text(const Options& options);
+/// From one word of such a text.
+void set_option(Options& options, std::string_view setting);
 
 }  // namespace tegula::detail

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cstdint>
 
 #include "base/format.hpp"
 
@@ -64,6 +66,20 @@ std::vector<Parameter> reported_parameters(std::string_view compiled, const std:
     fail(ErrorKind::Compile, "the compiled entry point does not report all of its parameters.");
   }
   return parameters;
+}
+
+std::string reported_constant(std::string_view compiled, std::size_t index) {
+  constexpr long long kNotAConstant = -0x7fffffffffffffff;
+  const auto found = after_each(compiled, text_of("// tg.constant {} ", index));
+  if (found.empty()) return "";
+  std::uint64_t bits = 0;
+  for (const std::string_view half : split_text(found[0].substr(0, found[0].find(';')), ' ')) {
+    long long value = 0;
+    std::from_chars(half.data(), half.data() + half.size(), value);
+    bits = bits << 32 | static_cast<std::uint32_t>(value);
+  }
+  const auto value = static_cast<long long>(bits);
+  return value == kNotAConstant ? "" : text_of("{}", value);
 }
 
 void read_resources(Code& code) {

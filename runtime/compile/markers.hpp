@@ -14,6 +14,9 @@ namespace tegula::detail {
 /// `compiled` is PTX or a shared object.
 std::vector<Parameter> reported_parameters(std::string_view compiled, const std::vector<std::string>& names);
 
+/// The value of a template argument that was not given as a number; empty if there is none to report.
+std::string reported_constant(std::string_view compiled, std::size_t index);
+
 /// Fills in registers, spills, stack and shared memory from `code.ptx` and `code.log`.
 void read_resources(Code& code);
 

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kModuleLimit = std::size_t{1} << 30;
 
 // What -march=native stands for. Only the first processor is read: the whole file is slow on a large machine.
-std::string processor_features() {
+std::string read_processor_features() {
   const Descriptor file(::open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC));
   std::string text(8192, '\0');
   const ssize_t count = ::read(file.get(), text.data(), text.size());
@@ -75,10 +75,12 @@ std::string host_compiler_path() {
        "TEGULA_CXX.");
 }
 
-std::string host_compiler_identity() {
-  static const std::string* const features = new std::string(processor_features());
-  return file_identity(host_compiler_path()) + *features;
+const std::string& processor_features() {
+  static const std::string* const features = new std::string(read_processor_features());
+  return *features;
 }
+
+std::string host_compiler_identity() { return file_identity(host_compiler_path()) + processor_features(); }
 
 bool compile_for_host(const Build& build, Code& code) {
   code.architecture = build.target.name();

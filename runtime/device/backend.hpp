@@ -112,6 +112,8 @@ class Queue : public Pinned, public std::enable_shared_from_this<Queue> {
   virtual void close() noexcept {}
 
   Backend& backend;
+  std::mutex counters_mutex;
+  std::shared_ptr<Allocation> counters;  // It refers back to the queue, so a `Stream` drops it.
 
  protected:
   /// Memory that another stream made is about to be used on this one.

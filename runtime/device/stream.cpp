@@ -97,7 +97,11 @@ Stream& Stream::operator=(Stream&& other) noexcept {
 }
 
 Stream::~Stream() {
-  if (queue_ && !detail::forked()) queue_->close();
+  if (!queue_ || detail::forked()) return;
+  std::unique_lock lock(queue_->counters_mutex);
+  queue_->counters.reset();
+  lock.unlock();
+  queue_->close();
 }
 
 Queue& Stream::queue() const {
@@ -134,6 +138,21 @@ std::shared_ptr<detail::Allocation> Stream::allocate(Region& region, detail::Mem
   region.address = memory->address;
   region.allocation = memory.get();
   return memory;
+}
+
+Buffer<unsigned> Stream::counters() const {
+  constexpr std::size_t kWords = 64;
+  const auto fresh = [this] {
+    Buffer<unsigned> words = scratch<unsigned>(kWords);
+    fill(words, 0);
+    return words;
+  };
+  // A graph may be replayed on any stream, and threads run their launches on one CPU stream at the same time.
+  if (!device().is_cuda() || capturing()) return fresh();
+  const std::lock_guard lock(queue_->counters_mutex);
+  auto& kept = queue_->counters;
+  if (!kept) kept = fresh().region().allocation->shared_from_this();
+  return {kept, {kept->address, kWords * sizeof(unsigned), kept.get()}};
 }
 
 void Stream::copy_bytes(const Region& to, const Region& from) const {

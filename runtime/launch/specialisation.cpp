@@ -4,6 +4,8 @@
 
 #include "base/format.hpp"
 #include "base/process.hpp"
+#include "bundle/installed.hpp"
+#include "bundle/recording.hpp"
 #include "cache/store.hpp"
 #include "launch/arguments.hpp"
 
@@ -20,9 +22,16 @@ Facts Specialisation::facts_for(Target target, Arguments like) const {
 
 const Function& Specialisation::prepare(Backend& backend, Facts facts) {
   claim_process();
-  const Function& function = backend.function(variant_key(instance, backend.target, facts), instance.name,
-                                              [&] { return obtain_code(instance, backend.target, facts); });
-  const Facts assumed = facts.applied_to(function.parameters);
+  const Target target = backend.target;
+  const std::shared_ptr<const BundleEntry> bundled = find_bundled(instance, target, facts);
+  const Facts compiled_for = bundled ? bundled->facts : facts;
+  const Function& function = backend.function(variant_key(instance, target, compiled_for), instance.name, [&] {
+    if (!bundled) return obtain_code(instance, target, facts);
+    log_variant("bundled", describe_variant(instance, bundled->target, compiled_for));
+    return std::shared_ptr<const Code>(bundled, &bundled->code);
+  });
+  record_use(instance, facts);
+  const Facts assumed = compiled_for.applied_to(function.parameters);
   remember(backend, facts, function, assumed);
   remember(backend, assumed, function, assumed);
   return function;

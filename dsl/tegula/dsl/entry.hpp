@@ -18,6 +18,17 @@ struct EntryConstant {
   static void the_constant_does_not_fit_its_type();
 };
 
+template <long long VALUE>
+struct EntryValue {
+  enum : long long { kValue = VALUE };
+};
+
+// The second is for a type that the host took for a constant: `Concept T` and `Mode M` look alike.
+template <auto VALUE>
+EntryValue<static_cast<long long>(VALUE)> entry_value(int);
+template <class T>
+EntryValue<-0x7fffffffffffffff> entry_value(int);
+
 // How a parameter travels, and what the host is told about it.
 template <class T>
 struct EntryType {
@@ -102,14 +113,23 @@ inline void run_programs(const unsigned* grid, unsigned first, unsigned end, con
 
 }  // namespace tegula::detail
 
-// Leaves a line in the PTX, or in the CPU's module, from which the host learns a parameter's type.
+// Each leaves a line in the PTX, or in the CPU's module, for the host to read.
 #ifdef __CUDACC_RTC__
 #define TG_PARAMETER_LINE "// tg.parameter %0 %1 %2 %3 %4 %5 %6 %7 %8"
+#define TG_CONSTANT_LINE "// tg.constant %0 %1 %2;"
 #else
-#define TG_PARAMETER_LINE \
-  ".pushsection .rodata\n.ascii \"// tg.parameter %c0 %c1 %c2 %c3 %c4 %c5 %c6 %c7 %c8\\n\"\n.popsection"
+#define TG_HOST_LINE(text) ".pushsection .rodata\n.ascii \"" text "\\n\"\n.popsection"
+#define TG_PARAMETER_LINE TG_HOST_LINE("// tg.parameter %c0 %c1 %c2 %c3 %c4 %c5 %c6 %c7 %c8")
+#define TG_CONSTANT_LINE TG_HOST_LINE("// tg.constant %c0 %c1 %c2;")
 #endif
+
 #define TG_REPORT_PARAMETER(index, P)                                                                             \
   asm volatile(TG_PARAMETER_LINE ::"n"(index), "n"(int(P::kKind)), "n"(int(P::kElement)), "n"(int(P::kReadOnly)), \
                "n"(int(sizeof(P::Type))), "n"(int(P::kTile0)), "n"(int(P::kTile1)), "n"(int(P::kTile2)),          \
                "n"(int(P::kTile3)))
+
+// In two halves, because an operand has 32 bits.
+#define TG_REPORT_CONSTANT(index, ...)                                                        \
+  asm volatile(TG_CONSTANT_LINE ::"n"(index),                                                 \
+               "n"(int(decltype(tegula::detail::entry_value<__VA_ARGS__>(0))::kValue >> 32)), \
+               "n"(int(decltype(tegula::detail::entry_value<__VA_ARGS__>(0))::kValue)))

@@ -85,6 +85,8 @@ class Stream {
   [[nodiscard]] Buffer<T> scratch(std::size_t count) const {
     return make<T>(count, detail::MemoryKind::Scratch);
   }
+  /// 64 words for one launch's tickets. They are zero when it starts, and it must leave them zero.
+  [[nodiscard]] Buffer<unsigned> counters() const;
   /// Page-locked host memory, whose copies overlap with kernels.
   template <class T>
   [[nodiscard]] Buffer<T> alloc_pinned(std::size_t count) const {

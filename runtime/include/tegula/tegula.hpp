@@ -1,8 +1,10 @@
 // The host API: devices, streams, buffers and kernels.
 #pragma once
 #include <tegula/buffer.hpp>
+#include <tegula/bundle.hpp>
 #include <tegula/cache.hpp>
 #include <tegula/device.hpp>
+#include <tegula/dlpack.hpp>
 #include <tegula/dsl/numbers.hpp>
 #include <tegula/dynamic_kernel.hpp>
 #include <tegula/error.hpp>
@@ -10,5 +12,7 @@
 #include <tegula/kernel.hpp>
 #include <tegula/source.hpp>
 #include <tegula/stream.hpp>
+#include <tegula/tensor.hpp>
+#include <tegula/warming.hpp>
 
 namespace tg = tegula;

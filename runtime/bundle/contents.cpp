@@ -1,0 +1,93 @@
+#include "bundle/contents.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "cache/record.hpp"
+#include "compile/markers.hpp"
+#include "text/language.hpp"
+
+namespace tegula::detail {
+namespace {
+
+constexpr std::string_view kMagic = "tegula bundle";
+constexpr std::uint64_t kFormat = 1;
+
+// g++ writes "long unsigned int", clang "unsigned long", and a person "uint64_t" or "size_t".
+std::string one_spelling(const std::string& value) {
+  std::string plain = replaced(replaced(replaced(value, "tegula::", ""), "tg::", ""), "std::", "");
+  if (plain == "true" || plain == "false") return plain == "true" ? "1" : "0";
+  if (plain == "size_t") return "uint64_t";
+  const std::vector<Token> words = tokenize(plain, false);
+  const auto has = [&](std::string_view word) { return std::ranges::count(words, word, &Token::text) != 0; };
+  const bool integer = std::ranges::all_of(words, [](const Token& word) {
+    return word == "signed" || word == "unsigned" || word == "char" || word == "short" || word == "int" ||
+           word == "long";
+  });
+  if (!integer || plain == "char") return plain;
+  return text_of("{}int{}_t", has("unsigned") ? "u" : "", has("char") ? 8 : has("short") ? 16 : has("long") ? 64 : 32);
+}
+
+}  // namespace
+
+std::string language_version() { return text_of("{} ({})", TEGULA_VERSION, language_digest().substr(0, 16)); }
+
+std::string bundle_identity(const Instance& instance, std::string_view compiled) {
+  std::vector<std::string> values;
+  for (const TemplateArgument& argument : instance.arguments) {
+    const std::string reported = reported_constant(compiled, values.size());
+    values.push_back(reported.empty() ? one_spelling(argument.value) : reported);
+  }
+  return text_of("{}<{}> {}", instance.declaration.name, joined(values), options_text(instance.options));
+}
+
+std::string encode_bundle(const BundleContents& contents) {
+  RecordWriter writer;
+  writer.string(kMagic);
+  writer.number(kFormat);
+  writer.string(contents.language);
+  for (const BundleEntry& entry : contents.entries) {
+    for (const auto* text :
+         {&entry.name, &entry.identity, &entry.numeric_identity, &entry.text_digest, &entry.processor}) {
+      writer.string(*text);
+    }
+    writer.string(entry.target.name());
+    writer.number(entry.facts.bits);
+    writer.code(entry.code);
+  }
+  return writer.sealed();
+}
+
+BundleContents decode_bundle(std::string_view bytes, const std::string& name) {
+  if (bytes.size() < 8 || !bytes.substr(8).starts_with(kMagic))
+    fail(ErrorKind::File, "{} is not a Tegula bundle.", name);
+  RecordReader reader(bytes);
+  reader.string();
+  if (const std::uint64_t format = reader.number(); reader.sound() && format != kFormat) {
+    fail(ErrorKind::File, "the bundle {} has format {}, and this Tegula reads format {}. Build it again.", name, format,
+         kFormat);
+  }
+  BundleContents contents{name, std::string(reader.string()), {}};
+  while (!reader.finished()) {
+    BundleEntry& entry = contents.entries.emplace_back();
+    for (auto* text : {&entry.name, &entry.identity, &entry.numeric_identity, &entry.text_digest, &entry.processor}) {
+      *text = reader.string();
+    }
+    if (const std::string_view target = reader.string(); reader.sound()) entry.target = Target::parse(target);
+    entry.facts.bits = reader.number();
+    entry.code = reader.code();
+  }
+  if (!reader.sound()) fail(ErrorKind::File, "the bundle {} is damaged or cut short. Copy it or build it again.", name);
+  return contents;
+}
+
+std::shared_ptr<const BundleContents> read_bundle(std::string_view bytes, const std::string& name) {
+  auto contents = std::make_shared<BundleContents>(decode_bundle(bytes, name));
+  if (contents->language != language_version()) {
+    fail(ErrorKind::File, "the bundle {} is stale: Tegula {} made it, and this is {}. Build it again.", name,
+         shortened(contents->language, 100), language_version());
+  }
+  return contents;
+}
+
+}  // namespace tegula::detail

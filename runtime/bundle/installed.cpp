@@ -1,0 +1,80 @@
+#include "bundle/installed.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "base/format.hpp"
+#include "base/process.hpp"
+#include "compile/compilers.hpp"
+
+namespace tegula::detail {
+namespace {
+
+struct Installed {
+  std::mutex mutex;
+  std::vector<std::pair<std::string, std::string_view>> unread;
+  std::vector<std::shared_ptr<const BundleContents>> bundles;
+};
+
+std::vector<std::shared_ptr<const BundleContents>> installed_bundles() {
+  auto& installed = immortal<Installed>();
+  const std::lock_guard lock(installed.mutex);
+  for (; !installed.unread.empty(); installed.unread.pop_back()) {
+    installed.bundles.push_back(read_bundle(installed.unread.back().second, installed.unread.back().first));
+  }
+  return installed.bundles;
+}
+
+// 0 if the code does not run on the device. Machine code beats PTX, and a nearer architecture a farther.
+int suitability(const BundleEntry& entry, Target device) {
+  if (entry.target.kind != device.kind) return 0;
+  if (device.kind == TargetKind::Cpu) return entry.processor == processor_features() ? 1 : 0;
+  const int architecture = entry.target.architecture;
+  if (architecture > device.architecture) return 0;
+  if (entry.code.binary.empty()) return architecture;
+  const bool same_family = architecture / 10 == device.architecture / 10 && !entry.code.architecture.ends_with('a');
+  return architecture == device.architecture || same_family ? 10'000 + architecture : 0;
+}
+
+}  // namespace
+
+void install_bundle(std::shared_ptr<const BundleContents> bundle) {
+  auto& installed = immortal<Installed>();
+  const std::lock_guard lock(installed.mutex);
+  if (std::ranges::count(installed.bundles, bundle) == 0) installed.bundles.push_back(std::move(bundle));
+}
+
+bool link_bundle(const char* name, const char* bytes, std::size_t size) {
+  auto& installed = immortal<Installed>();
+  const std::lock_guard lock(installed.mutex);
+  installed.unread.emplace_back(name, std::string_view(bytes, size));
+  return true;
+}
+
+std::shared_ptr<const BundleEntry> find_bundled(const Instance& instance, Target target, Facts facts) {
+  const auto bundles = installed_bundles();
+  if (bundles.empty()) return nullptr;
+  const std::string identity = bundle_identity(instance);
+  const auto rank = [&](const BundleEntry& entry) {
+    return std::pair(suitability(entry, target), entry.facts.strength());
+  };
+  std::shared_ptr<const BundleEntry> best;
+  const BundleContents* stale = nullptr;
+  for (const auto& bundle : bundles) {
+    for (const BundleEntry& entry : bundle->entries) {
+      if ((entry.identity != identity && entry.numeric_identity != identity) || suitability(entry, target) == 0)
+        continue;
+      if (entry.text_digest != instance.text->digest) {
+        stale = bundle.get();
+      } else if (entry.facts.covers(facts) && (!best || rank(entry) > rank(*best))) {
+        best = {bundle, &entry};
+      }
+    }
+  }
+  if (best || stale == nullptr) return best;
+  fail(ErrorKind::File, "the bundle {} is stale: its {} was compiled from other text. Build it again.", stale->name,
+       instance.name);
+}
+
+}  // namespace tegula::detail

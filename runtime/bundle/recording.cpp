@@ -1,0 +1,91 @@
+#include "bundle/recording.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "cache/record.hpp"
+
+namespace tegula::detail {
+namespace {
+
+// Then come the record's size, a newline, and the record.
+constexpr std::string_view kHeading = "tegula recording 1 ";
+constexpr std::size_t kRecordingLimit = std::size_t{1} << 30;
+
+std::string encode(const Instance& instance, Facts facts) {
+  RecordWriter writer;
+  writer.string(instance.text->text);
+  writer.string(instance.declaration.name);
+  writer.string(options_text(instance.options));
+  writer.string(instance.categories);
+  writer.number(facts.bits);
+  for (const std::string& name : instance.declaration.parameter_names) writer.string(name);
+  for (std::size_t i = 0; i < instance.arguments.size(); ++i) {
+    writer.string(instance.arguments[i].name);
+    writer.string(instance.declaration.template_parameters[i].type);
+    writer.string(instance.arguments[i].value);
+  }
+  const std::string record = writer.sealed();
+  return text_of("{}{}\n{}", kHeading, record.size(), record);
+}
+
+[[noreturn]] void fail_damaged(const std::string& name) {
+  fail(ErrorKind::File, "the recording {} is damaged or cut short. Delete it and record again.", name);
+}
+
+std::pair<Instance, Facts> decode(std::string_view record, const std::string& name) {
+  RecordReader reader(record);
+  const auto text = std::make_shared<Text>(std::string(reader.string()));
+  Declaration function{std::string(reader.string()), {}, {}, {}};
+  Options options;
+  for (const std::string_view setting : split_text(reader.string(), ' ')) set_option(options, setting);
+  const std::string categories(reader.string());
+  const Facts facts{reader.number()};
+  while (function.parameter_names.size() < categories.size()) function.parameter_names.emplace_back(reader.string());
+  function.parameter_types.assign(categories.size(), "auto");
+  std::vector<TemplateArgument> arguments;
+  while (!reader.finished()) {
+    function.template_parameters.push_back({std::string(reader.string()), std::string(reader.string()), ""});
+    arguments.push_back({function.template_parameters.back().name, std::string(reader.string())});
+  }
+  if (!reader.sound()) fail_damaged(name);
+  Instance instance(text, std::move(function), arguments, options);
+  instance.categories = categories;
+  return {std::move(instance), facts};
+}
+
+}  // namespace
+
+void record_use(const Instance& instance, Facts facts) {
+  const std::string path = environment("TEGULA_RECORD");
+  if (path.empty()) return;
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (file.get() < 0) fail(ErrorKind::File, "TEGULA_RECORD: cannot write {}: {}.", path, system_message());
+  ::flock(file.get(), LOCK_EX);  // Several processes may share the file.
+  const std::string earlier = read_file(path, kRecordingLimit);
+  if (!earlier.empty() && !is_recording(earlier)) {
+    fail(ErrorKind::File, "TEGULA_RECORD names {}, which is not a recording. Name a new file.", path);
+  }
+  const std::string record = encode(instance, facts);
+  if (earlier.find(record) != std::string::npos || file.write(record)) return;
+  fail(ErrorKind::File, "TEGULA_RECORD: cannot write {}: {}.", path, system_message());
+}
+
+bool is_recording(std::string_view bytes) { return bytes.starts_with(kHeading); }
+
+std::vector<std::pair<Instance, Facts>> read_recording(std::string_view bytes, const std::string& name) {
+  std::vector<std::pair<Instance, Facts>> uses;
+  while (!bytes.empty()) {
+    if (!is_recording(bytes)) fail_damaged(name);
+    bytes.remove_prefix(kHeading.size());
+    const auto size = static_cast<std::size_t>(take_number(bytes));
+    if (size >= bytes.size()) fail_damaged(name);
+    uses.push_back(decode(bytes.substr(1, size), name));
+    bytes.remove_prefix(size + 1);
+  }
+  return uses;
+}
+
+}  // namespace tegula::detail

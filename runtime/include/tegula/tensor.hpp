@@ -1,0 +1,78 @@
+// An array in device memory with extents and strides: what a kernel's `Tiled` parameter takes.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+#include <tegula/buffer.hpp>
+#include <tegula/options.hpp>
+#include <type_traits>
+#include <vector>
+
+namespace tegula {
+
+/// Up to four extents or strides, the outermost first.
+class Shape {
+ public:
+  static constexpr int kMaxRank = 4;
+
+  Shape() = default;
+  template <detail::Count... Values>
+  requires(sizeof...(Values) >= 1 && sizeof...(Values) <= kMaxRank) Shape(Values... values)
+      : values_{static_cast<std::int64_t>(values)...}, rank_(sizeof...(Values)) {}
+  Shape(const std::vector<std::int64_t>& values) : Shape(of(values.data(), values.size())) {}
+  static Shape of(const std::int64_t* values, std::size_t rank);
+
+  [[nodiscard]] int rank() const noexcept { return rank_; }
+  std::int64_t operator[](int axis) const noexcept { return values_[axis]; }
+
+ private:
+  std::int64_t values_[kMaxRank] = {};
+  int rank_ = 0;
+};
+
+namespace detail {
+
+struct TensorView {
+  /// Checks that the array lies within `memory`. Strides of rank 0 mean C order.
+  TensorView(const Region& memory, std::size_t element_bytes, const Shape& of_extents, const Shape& of_strides);
+
+  /// The elements, if they are in C order with no gaps; else an error.
+  [[nodiscard]] const Region& contiguous() const;
+
+  Region data;  // From the first element to the last.
+  Shape extents, strides;
+};
+
+}  // namespace detail
+
+/// A view: it owns nothing. Strides count elements, and are not negative.
+template <class T>
+class Tensor {
+ public:
+  /// With no strides, the array is in C order.
+  Tensor(const Pointer<T>& data, const Shape& extents, const Shape& strides = {})
+      : view_(data.region(), sizeof(T), extents, strides) {}
+  template <detail::PointsTo<T> U>
+  Tensor(const Tensor<U>& other) noexcept : view_(other.view()) {}
+
+  [[nodiscard]] const Shape& extents() const noexcept { return view_.extents; }
+  [[nodiscard]] const Shape& strides() const noexcept { return view_.strides; }
+  /// The first element, whatever the strides.
+  [[nodiscard]] Pointer<T> base() const noexcept { return Pointer<T>(view_.data); }
+
+  /// A tensor passes for a plain pointer only if it is contiguous; if not, this throws.
+  template <class U>
+  requires detail::PointsTo<T, U>
+  operator Pointer<U>() const { return Pointer<U>(view_.contiguous()); }
+
+  [[nodiscard]] const detail::TensorView& view() const noexcept { return view_; }
+
+ private:
+  detail::TensorView view_;
+};
+
+template <class T>
+Tensor(const Span<T>&, Shape, Shape = {}) -> Tensor<T>;
+template <class T>
+Tensor(T*, Shape, Shape = {}) -> Tensor<T>;
+
+}  // namespace tegula
