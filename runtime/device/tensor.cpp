@@ -9,7 +9,7 @@ namespace tegula {
 namespace detail {
 namespace {
 
-std::string shape_text(const Shape& shape) {
+std::string shape_text(const Dimensions& shape) {
   std::string text;
   for (int axis = 0; axis < shape.rank(); ++axis) text += text_of("{}{}", axis == 0 ? "" : ", ", shape[axis]);
   return "{" + text + "}";
@@ -21,14 +21,14 @@ std::string shape_text(const Shape& shape) {
 }
 
 // Overflow gives -1, which the caller refuses.
-Shape strides_in_c_order(const Shape& extents) {
-  std::array<std::int64_t, Shape::kMaxRank> strides{};
+Dimensions strides_in_c_order(const Dimensions& extents) {
+  std::array<std::int64_t, Dimensions::kMaxRank> strides{};
   std::int64_t stride = 1;
   for (int axis = extents.rank() - 1; axis >= 0; --axis) {
     strides.at(static_cast<std::size_t>(axis)) = stride;
     if (__builtin_mul_overflow(stride, std::max<std::int64_t>(extents[axis], 1), &stride)) stride = -1;
   }
-  return Shape::of(strides.data(), static_cast<std::size_t>(extents.rank()));
+  return Dimensions::of(strides.data(), static_cast<std::size_t>(extents.rank()));
 }
 
 // DLPack's DLDataTypeCode.
@@ -40,8 +40,8 @@ bool has_type(const DlpackHeader& header, ElementType type) {
 
 }  // namespace
 
-TensorView::TensorView(const Region& memory, std::size_t element_bytes, const Shape& of_extents,
-                       const Shape& of_strides)
+TensorView::TensorView(const Region& memory, std::size_t element_bytes, const Dimensions& of_extents,
+                       const Dimensions& of_strides)
     : data(memory), extents(of_extents), strides(of_strides.rank() == 0 ? strides_in_c_order(of_extents) : of_strides) {
   if (strides.rank() != extents.rank()) refuse(*this, "needs one stride for each extent");
   std::int64_t reach = 1;
@@ -65,7 +65,7 @@ TensorView::TensorView(const Region& memory, std::size_t element_bytes, const Sh
 }
 
 const Region& TensorView::contiguous() const {
-  const Shape dense = strides_in_c_order(extents);
+  const Dimensions dense = strides_in_c_order(extents);
   for (int axis = 0; axis < extents.rank() && data.bytes != 0; ++axis) {
     if (extents[axis] == 1 || strides[axis] == dense[axis]) continue;
     refuse(*this, "is not contiguous, so it cannot pass for a pointer. Pass its base() and strides, or copy it");
@@ -94,12 +94,12 @@ void check_dlpack(const DlpackHeader& header, ElementType wanted, Device device)
 
 }  // namespace detail
 
-Shape Shape::of(const std::int64_t* values, std::size_t rank) {
+Dimensions Dimensions::of(const std::int64_t* values, std::size_t rank) {
   if (rank > kMaxRank) {
     detail::fail(ErrorKind::InvalidArgument, "a tensor has {} axes; the limit is {}. Merge some.",
                  static_cast<std::ptrdiff_t>(rank), kMaxRank);
   }
-  Shape shape;
+  Dimensions shape;
   shape.rank_ = static_cast<int>(rank);
   std::copy_n(values, rank, shape.values_);
   return shape;

@@ -25,7 +25,8 @@ Tensor<T> from_dlpack(const DLTensor& tensor, Device device) {
                        element_type_of<T>, device);
   const auto rank = static_cast<std::size_t>(tensor.ndim);
   return {static_cast<T*>(static_cast<void*>(static_cast<char*>(tensor.data) + tensor.byte_offset)),
-          Shape::of(tensor.shape, rank), tensor.strides != nullptr ? Shape::of(tensor.strides, rank) : Shape()};
+          Dimensions::of(tensor.shape, rank),
+          tensor.strides != nullptr ? Dimensions::of(tensor.strides, rank) : Dimensions()};
 }
 
 }  // namespace tegula

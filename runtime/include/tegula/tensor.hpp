@@ -10,16 +10,16 @@
 namespace tegula {
 
 /// Up to four extents or strides, the outermost first.
-class Shape {
+class Dimensions {
  public:
   static constexpr int kMaxRank = 4;
 
-  Shape() = default;
+  Dimensions() = default;
   template <detail::Count... Values>
-  requires(sizeof...(Values) >= 1 && sizeof...(Values) <= kMaxRank) Shape(Values... values)
+  requires(sizeof...(Values) >= 1 && sizeof...(Values) <= kMaxRank) Dimensions(Values... values)
       : values_{static_cast<std::int64_t>(values)...}, rank_(sizeof...(Values)) {}
-  Shape(const std::vector<std::int64_t>& values) : Shape(of(values.data(), values.size())) {}
-  static Shape of(const std::int64_t* values, std::size_t rank);
+  Dimensions(const std::vector<std::int64_t>& values) : Dimensions(of(values.data(), values.size())) {}
+  static Dimensions of(const std::int64_t* values, std::size_t rank);
 
   [[nodiscard]] int rank() const noexcept { return rank_; }
   std::int64_t operator[](int axis) const noexcept { return values_[axis]; }
@@ -33,13 +33,14 @@ namespace detail {
 
 struct TensorView {
   /// Checks that the array lies within `memory`. Strides of rank 0 mean C order.
-  TensorView(const Region& memory, std::size_t element_bytes, const Shape& of_extents, const Shape& of_strides);
+  TensorView(const Region& memory, std::size_t element_bytes, const Dimensions& of_extents,
+             const Dimensions& of_strides);
 
   /// The elements, if they are in C order with no gaps; else an error.
   [[nodiscard]] const Region& contiguous() const;
 
   Region data;  // From the first element to the last.
-  Shape extents, strides;
+  Dimensions extents, strides;
 };
 
 }  // namespace detail
@@ -49,13 +50,13 @@ template <class T>
 class Tensor {
  public:
   /// With no strides, the array is in C order.
-  Tensor(const Pointer<T>& data, const Shape& extents, const Shape& strides = {})
+  Tensor(const Pointer<T>& data, const Dimensions& extents, const Dimensions& strides = {})
       : view_(data.region(), sizeof(T), extents, strides) {}
   template <detail::PointsTo<T> U>
   Tensor(const Tensor<U>& other) noexcept : view_(other.view()) {}
 
-  [[nodiscard]] const Shape& extents() const noexcept { return view_.extents; }
-  [[nodiscard]] const Shape& strides() const noexcept { return view_.strides; }
+  [[nodiscard]] const Dimensions& extents() const noexcept { return view_.extents; }
+  [[nodiscard]] const Dimensions& strides() const noexcept { return view_.strides; }
   /// The first element, whatever the strides.
   [[nodiscard]] Pointer<T> base() const noexcept { return Pointer<T>(view_.data); }
 
@@ -71,8 +72,8 @@ class Tensor {
 };
 
 template <class T>
-Tensor(const Span<T>&, Shape, Shape = {}) -> Tensor<T>;
+Tensor(const Span<T>&, Dimensions, Dimensions = {}) -> Tensor<T>;
 template <class T>
-Tensor(T*, Shape, Shape = {}) -> Tensor<T>;
+Tensor(T*, Dimensions, Dimensions = {}) -> Tensor<T>;
 
 }  // namespace tegula
