@@ -21,8 +21,8 @@ struct alignas(128) TensorArgument {
 /// What a launch knows of a tensor.
 enum TensorFact {
   kAnyTensor,
-  /// The last stride is 1; the base, and the other strides of axes longer than 1, are positive multiples of 16 bytes
-  /// under 2^40; and every extent is under 2^31.
+  /// The last stride is 1; the base, and the other strides of axes longer than 1, are multiples of 16 bytes in
+  /// [0, 2^40), and a row's is not 0; and every extent is under 2^31.
   kAlignedRows,
   /// And each row is a multiple of 16 bytes long.
   kWholeRows,

@@ -52,6 +52,16 @@ decltype(auto) view_of(const X& x) {
   }
 }
 
+// In the GPU's own words, so that packing the halves again costs nothing.
+inline void split_pair(unsigned pair, uint16_t& low, uint16_t& high) {
+#if TG_GPU
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(low), "=h"(high) : "r"(pair));
+#else
+  low = uint16_t(pair), high = uint16_t(pair >> 16);
+#endif
+}
+inline void split_pair(unsigned pair, uint8_t& low, uint8_t& high) { low = uint8_t(pair), high = uint8_t(pair >> 8); }
+
 /// Sets each register to its lane of a view, converting as `cast` does.
 template <class T, int COUNT, class View>
 void assign_registers(T (&reg)[COUNT], const View& lane) {
@@ -60,8 +70,7 @@ void assign_registers(T (&reg)[COUNT], const View& lane) {
     TG_UNROLL
     for (int r = 0; r < COUNT; r += 2) {
       const unsigned pair = T::Format::encode(lane(r), lane(r + 1));
-      reg[r].bits = typename T::Bits(pair);
-      reg[r + 1].bits = typename T::Bits(pair >> 8 * sizeof(T));
+      split_pair(pair, reg[r].bits, reg[r + 1].bits);
     }
   } else {
     TG_UNROLL

@@ -111,10 +111,10 @@ auto atomic_lanes(const P& p, const V& value, const E& expected, const M& mask) 
 }  // namespace detail
 
 // Each gives the old value, or 0 where the mask is false.
-#define TG_ATOMIC(name, OP)                                                        \
-  template <unsigned HINTS = 0, class P, class V, class M = bool>                  \
-  auto name(const P& p, const V& value, const M& mask = true) {                    \
-    return detail::atomic_lanes<detail::Atomic::OP, HINTS>(p, value, false, mask); \
+#define TG_ATOMIC(name, OP)                                                                     \
+  template <unsigned HINTS = 0, class P, class V, class M = bool>                               \
+  requires(!detail::AnyTensor<P>) auto name(const P& p, const V& value, const M& mask = true) { \
+    return detail::atomic_lanes<detail::Atomic::OP, HINTS>(p, value, false, mask);              \
   }
 TG_ATOMIC(atomic_add, kAdd)
 TG_ATOMIC(atomic_min, kMin)

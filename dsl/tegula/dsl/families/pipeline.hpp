@@ -46,12 +46,14 @@ struct Feed {
     find_round();
   }
 
+  // When the work runs out, peek() stays valid.
   void find_round() {
     step = 0;
     TG_ROLLED
     for (steps = 0; steps <= 0 && rounds.more(); ++rounds.work) {
-      item = *rounds.work;
-      steps = rounds.steps(item);
+      const auto next = *rounds.work;
+      steps = rounds.steps(next);
+      if (steps > 0) item = next;
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include "../memory.hpp"
 #include "../tensor_argument.hpp"
+#include "atomics.hpp"
 #include "ranges.hpp"
 #if TG_HOPPER
 #include "../matrix/bulk_store.hpp"
@@ -14,7 +15,7 @@ namespace detail {
 
 /// What a `Tiled` holds. Axes count from the last.
 template <class T>
-struct TensorView {
+struct TensorState {
   T* data;
   int64_t extents[4], strides[4];
   const void* map;
@@ -45,7 +46,7 @@ TilePlace tile_place(I... index) {
 
 /// The addresses of a tile and its mask.
 template <class S, class T>
-auto lanes_of(const TensorView<T>& tensor, const TilePlace& place) {
+auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
   Affine<T*, S, kNoAxis> addresses{tensor.data, {}};
   Box<S, false> inside;
   constexpr Dims kDims = S::dims();
@@ -56,9 +57,15 @@ auto lanes_of(const TensorView<T>& tensor, const TilePlace& place) {
     inside.on &= uint64_t(start) < uint64_t(tensor.extents[back]);
     if (kDims.extent[back] == 1) continue;
     addresses.stride[back] = tensor.strides[back];
-    inside.high[back] = count_below(start, tensor.extents[back], 0, kDims.extent[back]);
     inside.cuts[back] = int(unsigned(tensor.extents[back]) - unsigned(start));
+    inside.high[back] = tensor.fact == kAnyTensor ? count_below(start, tensor.extents[back], 0, kDims.extent[back])
+                                                  : lesser(inside.cuts[back], 1 << kDims.bits(back));
   }
+#if TG_GPU
+  if (tensor.fact != kAnyTensor && kDims.extent[0] * sizeof(T) % 16 == 0) {
+    __builtin_assume((reinterpret_cast<int64_t>(addresses.base) & 15) == 0);
+  }
+#endif
   return tuple(addresses, inside);
 }
 
@@ -69,7 +76,7 @@ constexpr TensorBox box_for() {
 }
 
 template <class S, class T>
-BoxPlace first_box(const TensorView<T>& tensor, const TilePlace& place) {
+BoxPlace first_box(const TensorState<T>& tensor, const TilePlace& place) {
   constexpr int kColumns = S::extent(0), kRows = S::extent(1), kBytes = box_for<S, T>().bytes,
                 kBoxRows = box_for<S, T>().rows;
   return {tensor.map,
@@ -85,7 +92,7 @@ BoxPlace first_box(const TensorView<T>& tensor, const TilePlace& place) {
 
 /// Whether the tile went to the copy engine.
 template <bool ADD, unsigned HINTS, class S, class T, class V>
-bool stored_in_bulk([[maybe_unused]] const TensorView<T>& tensor, [[maybe_unused]] const TilePlace& place,
+bool stored_in_bulk([[maybe_unused]] const TensorState<T>& tensor, [[maybe_unused]] const TilePlace& place,
                     [[maybe_unused]] const V& value) {
 #if TG_HOPPER && !TG_CHECK
   using Matrix = Shape<S::extent(1), S::extent(0)>;
@@ -128,7 +135,7 @@ struct OpenTensor<FACT, Tiled<T, TILE...>> {
 
   operator Tiled<T, TILE...>() const {
     constexpr int64_t kWhole = -int64_t(16 / sizeof(T));
-    TensorView<T> view{static_cast<T*>(argument.data), {}, {}, &argument, FACT, {}};
+    TensorState<T> view{static_cast<T*>(argument.data), {}, {}, &argument, FACT, {}};
     TG_UNROLL
     for (int back = 0; back < int(sizeof...(TILE)); ++back) {
       view.extents[back] = argument.extents[back] & (FACT == kWholeRows && back == 0 ? kWhole : -1);
@@ -167,7 +174,7 @@ struct Tiled {
     return inner;
   }
 
-  detail::TensorView<T> view_;  // not for users
+  detail::TensorState<T> view_;  // not for users
 };
 
 /// A tensor's elements along an axis, and its tiles.
@@ -200,6 +207,22 @@ void store(const Tiled<T, TILE...>& tensor, const Rest&... rest) {
         if (detail::stored_in_bulk<false, HINTS, S>(tensor.view_, place, value)) return;
         const auto lanes = detail::lanes_of<S>(tensor.view_, place);
         store<HINTS>(lanes.first, value, lanes.second);
+      },
+      rest...);
+}
+
+/// atomic_add(tensor, i, j, ..., value) adds to what lies inside the tensor. It is relaxed, and gives no old values.
+template <unsigned HINTS = 0, class T, int... TILE, class... Rest>
+void atomic_add(const Tiled<T, TILE...>& tensor, const Rest&... rest) {
+  using S = detail::Shape<TILE...>;
+  static_assert(sizeof...(Rest) == S::kRank + 1, "atomic_add takes the tensor, an index for each axis, and the value");
+  detail::with_place<S>(
+      [&](const detail::TilePlace& place, const auto& value) {
+        if constexpr (detail::Same<T, float>) {
+          if (detail::stored_in_bulk<true, HINTS, S>(tensor.view_, place, value)) return;
+        }
+        const auto lanes = detail::lanes_of<S>(tensor.view_, place);
+        atomic_add<(HINTS & unordered) | relaxed | discard>(lanes.first, value, lanes.second);
       },
       rest...);
 }

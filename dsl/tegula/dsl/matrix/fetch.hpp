@@ -30,7 +30,7 @@ struct FetchedLanes {
 
 template <class T, class S>
 struct FetchedTile {
-  TensorView<const T> tensor;
+  TensorState<const T> tensor;
   TilePlace place;
 
   auto lanes() const {
@@ -103,12 +103,12 @@ void copy_lanes(unsigned address, const P& p, const M& mask) {
 }
 
 template <class Fetched>
-void copy_by_threads(unsigned address, const Fetched& fetched) {
+void copy_by_threads(unsigned address, const Fetched& fetched, bool live) {
   const auto& lanes = fetched.lanes();
   if constexpr (!Fetched::Arrived::kTransposed) {
-    copy_lanes(address, lanes.addresses, lanes.mask);
+    copy_lanes(address, lanes.addresses, lanes.mask && live);
   } else {
-    copy_lanes(address, with_axes<2, 0x3201>(lanes.addresses), with_axes<2, 0x3201>(lanes.mask));
+    copy_lanes(address, with_axes<2, 0x3201>(lanes.addresses), with_axes<2, 0x3201>(lanes.mask && live));
   }
 }
 

@@ -34,7 +34,7 @@ LeftFragment fragment_of(const Held<T, S, L>& a, int band, int k) {
   TG_UNROLL
   for (int i = 0; i < 4; ++i) {
     const T* const pair = a.reg + (2 * band + i % 2) * kPerRow + k / 4 + i / 2 * 2;
-    fragment.word[i] = pair[0].bits | unsigned(pair[1].bits) << 16;
+    copy_bytes(&fragment.word[i], pair, sizeof(unsigned));
   }
   return fragment;
 }

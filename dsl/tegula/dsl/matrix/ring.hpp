@@ -82,29 +82,37 @@ using SlotOf = Slot<decltype(some<const Feed&>().peek())>;
 template <int STAGES, class Feed>
 struct ThreadRing {
   using Tiles = SlotOf<Feed>;
+  // With slots to spare, the products start straight after the barrier and the copies follow them.
+  TG_CONSTANT(bool, kFillsLate, STAGES > 3);
   Feed feed;
   SharedBuffer<STAGES * Tiles::kBytes> buffer;
   int slot = 0;
 
   TG_INLINED explicit ThreadRing(const Feed& given) : feed(given) {
     TG_ROLLED
-    for (int stage = 0; stage < STAGES - 1; ++stage) fill(stage);
+    for (int stage = 0; stage < STAGES - 1; ++stage) {
+      if (feed.more()) {
+        fill(stage);
+      } else {
+        commit_copies();
+      }
+    }
   }
   TG_INLINED ~ThreadRing() {
     wait_for_copies<0>();
     barrier();
   }
 
+  // Past the last step it fills with zeros rather than branch, so that its arithmetic can hide among the products.
   TG_INLINED void fill(int stage) {
-    if (feed.more()) {
-      with_fetches(feed.peek(), [&](const auto&... fetched) {
-        Tiles::each(
-            buffer.address + stage * Tiles::kBytes, [](unsigned at, const auto& one) { copy_by_threads(at, one); },
-            fetched...);
-      });
-      feed.advance();
-    }
+    const bool more = feed.more();
+    with_fetches(feed.peek(), [&](const auto&... fetched) {
+      Tiles::each(
+          buffer.address + stage * Tiles::kBytes,
+          [more](unsigned at, const auto& one) { copy_by_threads(at, one, more); }, fetched...);
+    });
     commit_copies();
+    if (more) feed.advance();
   }
 
   TG_INLINED auto wait() {
@@ -115,10 +123,14 @@ struct ThreadRing {
     wait_for_copies<greater(0, STAGES - 2)>();
     publish_shared();
     barrier();
-    if constexpr (STAGES > 1) fill(slot == 0 ? STAGES - 1 : slot - 1);
+    if constexpr (STAGES > 1 && !kFillsLate) fill(slot == 0 ? STAGES - 1 : slot - 1);
     return Tiles::arrived(buffer.address + slot * Tiles::kBytes);
   }
-  void release() { slot = slot == STAGES - 1 ? 0 : slot + 1; }
+
+  TG_INLINED void release() {
+    if constexpr (kFillsLate) fill(slot == 0 ? STAGES - 1 : slot - 1);
+    slot = slot == STAGES - 1 ? 0 : slot + 1;
+  }
 };
 
 #if TG_HOPPER
