@@ -26,3 +26,7 @@ endif()
 add_executable(tegula_demo demo/main.cpp)
 target_link_libraries(tegula_demo PRIVATE tegula::runtime)
 tegula_embed(tegula_demo demo/vector_add.tg.hpp)
+
+add_executable(tegula_example demo/example.cpp)
+target_link_libraries(tegula_example PRIVATE tegula::runtime)
+tegula_embed(tegula_example demo/vector_add.tg.hpp)

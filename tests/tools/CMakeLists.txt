@@ -13,5 +13,6 @@ foreach(script IN LISTS scripts)
   tegula_add_python_test(${name} "${script}")
 endforeach()
 
+add_test(NAME example COMMAND tegula_example)
 add_test(NAME demo COMMAND tegula_demo)
 set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "20000003 of 20000003 sums.*GB/s")

@@ -1,0 +1,5 @@
+#include "tuning/tuning_file.hpp"
+
+#include "fuzzer.hpp"
+
+void fuzz(std::string_view input) { tegula::detail::parse_tuning_table(input, "the input"); }
