@@ -13,7 +13,7 @@ inline unsigned ballot(bool bit) { return bit; }
 
 template <class T, int COUNT>
 T* scratch() {
-  static thread_local T arena[COUNT];
+  alignas(16) static thread_local T arena[COUNT];
   return arena;
 }
 
