@@ -164,6 +164,13 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
         if constexpr (!STORE) copy_bytes(&data[v], parts, sizeof parts);
       }
     }
+#if TG_GPU && TG_FALLBACKS
+    if constexpr (!STORE && sizeof(T) < 4 && sizeof(Whole) >= 4) {
+      // Or the compiler unpacks narrow lanes in each path, which waits for the load.
+      TG_UNROLL
+      for (int w = 0; w < int(sizeof data / 4); ++w) asm("" : "+r"(reinterpret_cast<unsigned*>(data)[w]));
+    }
+#endif
     if constexpr (!STORE && kStep == 1) {
       copy_bytes(&lanes, data, sizeof data);
     } else if constexpr (!STORE) {

@@ -84,7 +84,15 @@ struct BrainHalf {
     return one(low) | one(high) << 16;
 #endif
   }
-  static float decode(uint16_t code) { return __builtin_bit_cast(float, unsigned(code) << 16); }
+  static float decode(uint16_t code) {
+#if TG_GPU  // A shift would cost two instructions for the upper half of a register.
+    float x;
+    asm("mov.b32 %0, {0, %1};" : "=f"(x) : "h"(code));
+    return x;
+#else
+    return __builtin_bit_cast(float, unsigned(code) << 16);
+#endif
+  }
 };
 
 struct E4M3 {
