@@ -52,10 +52,9 @@ void sum(const Stream& stream, const Argument& in, const Argument& total, std::i
   const Plan plan(call, stream, Job::Sum, tiling, n, {in});
   const std::int64_t programs = plan.programs_for(cdiv(n, plan.block));
   const Scratch partials(stream, widened(plan.element), programs);
-  const auto finished = stream.scratch<unsigned>(1);
-  stream.fill(finished, 0);
-  plan.launch(kernels::TwoStageSum<float>({plan.block, plan.loads}, plan.options()), programs,
-              {in, total, partials, finished, n});
+  const int lanes = std::min(plan.block, plan.on_cpu ? 64 : plan.threads() * plan.vector);
+  plan.launch(kernels::TwoStageSum<float>({plan.block, lanes, plan.loads}, plan.options()), programs,
+              {in, total, partials, stream.counters(), n});
 }
 
 void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n, bool inclusive,

@@ -37,6 +37,11 @@ std::vector<Tiling> whole_row_tilings(int64_t columns) {
       if (warps >= 1 && warps <= 32) all.push_back({.block = rows * width, .warps = warps});
     }
   }
+  // The first again, with few enough registers for 1536 and for 2048 threads.
+  const Tiling first = all.front();
+  for (const int warps : {48, 64}) {
+    all.push_back({.block = first.block, .warps = first.warps, .programs_per_multiprocessor = warps / first.warps});
+  }
   return all;
 }
 

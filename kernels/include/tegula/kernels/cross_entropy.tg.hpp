@@ -16,7 +16,9 @@ void cross_entropy(const T* logits, const int32_t* labels, Wide<T>* losses, T* g
     return store(losses + i, 0);
   }
   const T chosen = load(logits + row.first + label);
-  auto [peak, total] = peak_and_total<CHUNK, GROUPS, RUN>(logits, row);
+  auto edges = row.load_edges(logits);
+  auto [peak, total] = peak_and_total<CHUNK, GROUPS, RUN>(logits, row, edges);
+  row.store_edges(gradient, exp(edges - peak) / total);
   write_exponentials<CHUNK, LOADS, STORES>(logits, gradient, row, peak, 1 / total);
   store(gradient + row.first + label, exp(chosen - peak) / total - 1);
   store<unordered>(losses + i, peak - chosen + log(total));

@@ -9,8 +9,7 @@ namespace tegula::kernels {
 /// max(x) and sum(exp(x - max(x))). A chunk is dealt in runs of RUN lanes to GROUPS groups, each with a running maximum
 /// and sum of its own. Where a group is what one thread holds, the loop has no barrier.
 template <int CHUNK, int GROUPS, int RUN, int ALIGN, class T>
-auto peak_and_total(const T* in, const CutRow<ALIGN>& row) {
-  auto edges = row.load_edges(in);
+auto peak_and_total(const T* in, const CutRow<ALIGN>& row, const auto& edges) {
   auto peaks = full<Wide<T>, 1, GROUPS, 1>(lowest<Wide<T>>);
   auto totals = zeros_like(peaks);
   for (auto [j, live] : chunks<CHUNK>(row.length)) {
@@ -23,7 +22,8 @@ auto peak_and_total(const T* in, const CutRow<ALIGN>& row) {
   return tuple(peak, sum(exp(edges - peak)) + sum(totals * exp(peaks - peak)));
 }
 
-/// out = exp(in - peak) * scale. It goes backwards, because the row's end is the likeliest to be in the cache still.
+/// out = exp(in - peak) * scale over a row's body. It goes backwards, because the end is the likeliest to be in the
+/// cache still.
 template <int CHUNK, unsigned LOADS, unsigned STORES, int ALIGN, class T>
 void write_exponentials(const T* in, T* out, const CutRow<ALIGN>& row, Wide<T> peak, Wide<T> scale) {
   for (int64_t start = (row.length - 1) & -CHUNK; start >= 0; start -= CHUNK) {
@@ -31,7 +31,6 @@ void write_exponentials(const T* in, T* out, const CutRow<ALIGN>& row, Wide<T> p
     auto x = load<LOADS>(in + row.body + j, j < row.length);
     store<STORES | unordered>(out + row.body + j, exp(x - peak) * scale, j < row.length);
   }
-  row.store_edges(out, exp(row.load_edges(in) - peak) * scale);
 }
 
 }  // namespace tegula::kernels

@@ -11,12 +11,11 @@ void normalise(const T* in, const T* weight, const T* bias, T* out, int64_t rows
   auto i = column(program_id(Axis::X) * ROWS + arange<0, ROWS>());
   auto j = arange<0, COLUMNS>();
   auto live = i < rows && j < columns;
-  auto stored = load<LOADS>(in + i * columns + j, live);
-  auto w = load(weight + j, j < columns);
+  auto x = cast<Wide<T>>(load<LOADS>(in + i * columns + j, live));
   const Wide<T> share = 1 / Wide<T>(columns);
-  auto x = cast<Wide<T>>(stored);
   if constexpr (CENTRED) x = where(j < columns, x - sum<1, keep>(x) * share, 0);
-  auto y = x * rsqrt(sum<1, keep>(x * x) * share + epsilon) * w;
+  auto y = x * rsqrt(sum<1, keep>(x * x) * share + epsilon);
+  y *= load(weight + j, j < columns);
   if constexpr (CENTRED) y += load(bias + j, j < columns);
   store<STORES | unordered>(out + i * columns + j, y, live);
 }
