@@ -5,10 +5,10 @@
 
 namespace tegula::detail {
 
-enum class Unit { kGroups, kWarps, kThreads };
+enum class Unit { kGroups, kWarps, kScalar };
 
 constexpr Unit unit_for(Operand type, Dims sums) {
-  if (type == Operand::kOther || sums.bits(1) < 4 || sums.bits(0) < 3) return Unit::kThreads;
+  if (type == Operand::kOther || sums.bits(1) < 4 || sums.bits(0) < 3) return Unit::kScalar;
   return TG_HOPPER && kThreads >= 128 && sums.bits(1) >= 6 ? Unit::kGroups : Unit::kWarps;
 }
 
@@ -19,12 +19,12 @@ struct Route {
   TG_CONSTANT(int, kDepthAxis, LEFT ? 0 : 1);
   TG_CONSTANT(bool, kWhole, S::extent(kDepthAxis) == DEPTH);
   // The tensor cores transpose 16-bit operands only.
-  TG_CONSTANT(bool, kEitherWay, sizeof(T) == 2 || UNIT == Unit::kThreads);
+  TG_CONSTANT(bool, kEitherWay, sizeof(T) == 2 || UNIT == Unit::kScalar);
 
   static constexpr bool is_ready() {
     if constexpr (InShared<X>) {
       return kWhole && Same<T, ElementOf<X>> && (kEitherWay || bool(X::kTransposed) != LEFT);
-    } else if constexpr (InRegisters<X> && LEFT && sizeof(T) == 2 && UNIT != Unit::kThreads) {
+    } else if constexpr (InRegisters<X> && LEFT && sizeof(T) == 2 && UNIT != Unit::kScalar) {
       const Layout rows = without(SUMS, (1 << SUM_COLUMN_BITS) - 1);
       return kWhole && X::kLayout == (with_registers(rows, 0, S::shift(1)) | place_run(0, 2, 1, 3));
     }
@@ -84,7 +84,7 @@ void multiply(Held<Sum, S, L>& sums, const A& left, const B& right) {
   if constexpr (kEightBitFloat && kUnit == Unit::kWarps) {
     multiply<ADD, f16>(sums, left, right);  // which holds every such number
   } else {
-    constexpr int kStep = kUnit == Unit::kThreads ? 1 : 32 / sizeof(T);
+    constexpr int kStep = kUnit == Unit::kScalar ? 1 : 32 / sizeof(T);
     constexpr int kDepth = (ShapeOf<A>::extent(0) + kStep - 1) / kStep * kStep;
     using Left = Route<T, A, true, kUnit, kDepth, L, S::shift(1)>;
     using Right = Route<T, B, false, kUnit, kDepth, L, S::shift(1)>;
@@ -105,7 +105,7 @@ void multiply(Held<Sum, S, L>& sums, const A& left, const B& right) {
     }
 
     if constexpr (!ADD && (kUnit != Unit::kGroups || !TG_GPU || S::kPadded)) sums = 0;
-    if constexpr (kUnit == Unit::kThreads) {
+    if constexpr (kUnit == Unit::kScalar) {
       multiply_by_threads<kDepth>(sums, a, b);
     } else if constexpr (kUnit == Unit::kWarps) {
       multiply_by_warps<kDepth>(sums, a, b);
