@@ -1,11 +1,12 @@
 #include <algorithm>
-#include <bit>
 #include <limits>
 #include <tegula/kernel.hpp>
 #include <tegula/kernels/add.tg.hpp>
+#include <tegula/kernels/add_scalar.tg.hpp>
 #include <tegula/kernels/add_strided.tg.hpp>
 #include <tegula/kernels/basics.hpp>
 #include <tegula/kernels/prefix_sum.tg.hpp>
+#include <tegula/kernels/stencil.tg.hpp>
 #include <tegula/kernels/sum.tg.hpp>
 #include <tegula/kernels/swiglu.tg.hpp>
 #include <tegula/kernels/threshold.tg.hpp>
@@ -30,6 +31,17 @@ void add(const Stream& stream, const Argument& a, const Argument& b, const Argum
     plan.launch(kernels::AddStrided<float>({plan.block, plan.loads, plan.stores}, plan.options()), programs,
                 {a, b, out, n});
   }
+}
+
+void add_scalar(const Stream& stream, const Argument& in, const Argument& value, const Argument& out, std::int64_t n,
+                const Tiling& tiling) {
+  const Call call("add_scalar");
+  call.needs("in", in, n);
+  call.needs("out", out, n);
+  if (n == 0) return;
+  const Plan plan(call, stream, Job::Add, tiling, n, {in, out});
+  plan.launch(kernels::AddScalar<float>({plan.block, plan.loads, plan.stores}, plan.options()),
+              plan.programs_for(cdiv(n, plan.block)), {in, value, out, n});
 }
 
 void swiglu(const Stream& stream, const Argument& gate, const Argument& up, const Argument& out, std::int64_t n,
@@ -84,10 +96,7 @@ void transpose(const Stream& stream, const Argument& in, const Argument& out, st
   if (n == 0) return;
   Plan plan(call, stream, Job::Transpose, tiling, n, {in, out});
   plan.align_to(rows | columns);
-  // A thin array gets a thin tile of as many lanes.
-  const int usual = plan.width != 0 ? plan.width : 1 << std::bit_width(unsigned(plan.block)) / 2;
-  const int width = std::max(std::min(usual, plan.columns_for(columns)), plan.block / plan.columns_for(rows));
-  const int height = plan.block / width;
+  const int width = plan.width_for(rows, columns), height = plan.block / width;
   plan.launch(kernels::Transpose<float>({height, width, plan.loads, plan.stores}, plan.options()),
               {cdiv(rows, height), cdiv(columns, width)}, {in, out, rows, columns});
 }
@@ -111,6 +120,21 @@ void threshold(const Stream& stream, const Argument& image, const Argument& leve
   plan.launch(kernels::Threshold<float>({height, width, split, plan.loads, plan.stores}, plan.options()),
               split ? Grid(cdiv(columns, width), rows) : Grid(cdiv(rows, height)),
               {image, level, mask, counts, rows, columns});
+}
+
+void five_point_stencil(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows,
+                        std::int64_t columns, double centre, double neighbour, const Tiling& tiling) {
+  const Call call("five_point_stencil");
+  const std::int64_t n = call.count({rows, columns});
+  call.needs("in", in, n);
+  call.needs("out", out, n);
+  call.apart("`in` and `out`", in, n, out, n);
+  if (n == 0) return;
+  Plan plan(call, stream, Job::Stencil, tiling, n, {in, out});
+  plan.align_to(1);  // The neighbours to the left and right are never aligned.
+  const int width = plan.width_for(rows, columns), height = plan.block / width;
+  plan.launch(kernels::FivePointStencil<float>({height, width}, plan.options()),
+              {cdiv(columns, width), cdiv(rows, height)}, {in, out, rows, columns, centre, neighbour});
 }
 
 }  // namespace tegula::detail::untyped

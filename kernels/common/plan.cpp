@@ -48,6 +48,11 @@ int Plan::columns_for(std::int64_t length) const {
   return length >= block ? block : static_cast<int>(std::bit_ceil(static_cast<unsigned>(length)));
 }
 
+int Plan::width_for(std::int64_t rows, std::int64_t columns) const {
+  const int usual = width != 0 ? width : 1 << std::bit_width(static_cast<unsigned>(block)) / 2;
+  return std::max(std::min(usual, columns_for(columns)), block / columns_for(rows));
+}
+
 std::int64_t Plan::programs_for(std::int64_t tiles) const {
   return programs == 0 ? tiles : std::min<std::int64_t>(tiles, programs);
 }

@@ -24,6 +24,8 @@ struct Plan : Tiling {
 
   /// The columns of a tile for rows of this length, which it holds whole if it can.
   [[nodiscard]] int columns_for(std::int64_t length) const;
+  /// The columns of a tile that is cut in two dimensions. A thin array gets a thin tile of as many lanes.
+  [[nodiscard]] int width_for(std::int64_t rows, std::int64_t columns) const;
   [[nodiscard]] int threads() const { return on_cpu ? 1 : 32 * warps; }
   /// The grid of a kernel that loops over this many tiles.
   [[nodiscard]] std::int64_t programs_for(std::int64_t tiles) const;

@@ -46,6 +46,22 @@ constexpr Row kTable[] = {
     {Job::RmsNorm,      kGpu, kAnyBytes, 2048,       {.block = 2048, .warps = 4}},
     {Job::RmsNorm,      kGpu, kAnyBytes, 4096,       {.block = 4096, .warps = 8}},
     {Job::RmsNorm,      kGpu, kAnyBytes, kAnyLength, {.block = 8192, .warps = 16}},
+    {Job::NormBackward, kGpu, kAnyBytes, 1024,       {.block = 1024, .warps = 4, .programs = 1056}},
+    {Job::NormBackward, kGpu, kAnyBytes, 2048,       {.block = 2048, .warps = 8, .programs = 528}},
+    {Job::NormBackward, kGpu, 8,         kAnyLength, {.block = 2048, .warps = 8, .programs = 264}},
+    {Job::NormBackward, kGpu, kAnyBytes, kAnyLength, {.block = 4096, .warps = 8, .programs = 264}},
+    {Job::NormBackward, kCpu, kAnyBytes, kAnyLength, {.block = 2048, .programs = 128}},
+    {Job::ColumnSums,   kGpu, kAnyBytes, kAnyLength, {.block = 4096, .warps = 8, .vector = 4, .width = 32}},
+    {Job::ColumnSums,   kCpu, kAnyBytes, kAnyLength, {.block = 256, .width = 256}},
+    {Job::Recurrence,   kGpu, kAnyBytes, kAnyLength, {.block = 1024, .warps = 4}},
+    {Job::Stencil,      kGpu, kAnyBytes, kAnyLength, {.block = 1024, .warps = 8, .width = 256}},
+    {Job::Stencil,      kCpu, kAnyBytes, kAnyLength, {.block = 2048, .width = 256}},
+    {Job::Dropout,      kGpu, kAnyBytes, kAnyLength, {.block = 2048, .warps = 8}},
+    {Job::Rope,         kGpu, kAnyBytes, kAnyLength, {.block = 1024, .warps = 4, .vector = 4}},
+    {Job::Route,        kGpu, kAnyBytes, 256,        {.block = 256, .warps = 1}},
+    {Job::Route,        kGpu, kAnyBytes, kAnyLength, {.block = 1024, .warps = 4}},
+    {Job::GemvInt4,     kGpu, kAnyBytes, kAnyLength, {.block = 1024, .warps = 4, .vector = 1, .width = 128}},
+    {Job::DecodeBoxes,  kGpu, kAnyBytes, kAnyLength, {.block = 512, .warps = 4}},
 };
 // clang-format on
 

@@ -1,5 +1,8 @@
 #include <tegula/kernel.hpp>
+#include <tegula/kernels/column_sums.tg.hpp>
 #include <tegula/kernels/norm.tg.hpp>
+#include <tegula/kernels/norm_backward.tg.hpp>
+#include <tegula/kernels/norm_backward_long.tg.hpp>
 #include <tegula/kernels/norm_long.tg.hpp>
 #include <tegula/kernels/rows.hpp>
 
@@ -33,6 +36,36 @@ void normalise(bool centred, const Stream& stream, const Argument& in, const Arg
 void layer_norm(const Stream& stream, const Argument& in, const Argument& weight, const Argument& bias,
                 const Argument& out, std::int64_t rows, std::int64_t columns, double epsilon, const Tiling& tiling) {
   normalise(true, stream, in, weight, bias, out, rows, columns, epsilon, tiling);
+}
+
+void layer_norm_backward(const Stream& stream, const Argument& in, const Argument& weight, const Argument& d_out,
+                         const Argument& d_in, const Argument& d_weight, const Argument& d_bias, std::int64_t rows,
+                         std::int64_t columns, double epsilon, const Tiling& tiling) {
+  const Call call("layer_norm_backward");
+  const std::int64_t n = call.count({rows, columns});
+  call.needs("in", in, n);
+  call.needs("weight", weight, columns);
+  call.needs("d_out", d_out, n);
+  call.needs("d_in", d_in, n);
+  call.needs("d_weight", d_weight, columns);
+  call.needs("d_bias", d_bias, columns);
+  if (n == 0) {
+    clear(stream, d_weight, columns);
+    return clear(stream, d_bias, columns);
+  }
+  Plan plan(call, stream, Job::NormBackward, tiling, columns, {in, weight, d_out, d_in});
+  plan.align_to(columns);
+  const int width = plan.columns_for(columns), height = plan.block / width;
+  const std::int64_t programs = plan.programs_for(cdiv(rows, height));
+  const Scratch shares(stream, widened(plan.element), 2 * programs * columns);
+  plan.launch(columns > width ? kernels::LayerNormBackwardLong<float>({width}, plan.options()).dynamic()
+                              : kernels::LayerNormBackward<float>({height, width}, plan.options()).dynamic(),
+              programs, {in, weight, d_out, d_in, shares, rows, columns, epsilon});
+
+  Plan adding(call, stream, Job::ColumnSums, {}, columns, {d_weight, d_bias, shares});
+  adding.align_to(columns);
+  adding.launch(kernels::ColumnSums<float>({adding.block / adding.width, adding.width}, adding.options()),
+                {cdiv(columns, adding.width), 2}, {shares, d_weight, d_bias, programs, columns});
 }
 
 void rms_norm(const Stream& stream, const Argument& in, const Argument& weight, const Argument& out, std::int64_t rows,

@@ -49,7 +49,7 @@ TEST_CASE("grid-stride add is right with one program and with a few") {
 TEST_CASE("add in chunks of four lanes gives {0..7} + 10") {
   on_every_device([](const Stream& stream) {
     const auto x = stream.upload(std::vector{0, 1, 2, 3, 4, 5, 6, 7});
-    add(stream, x, stream.upload(std::vector(8, 10)), x, 8, {.block = 4, .warps = 1, .programs = 1});
+    add_scalar(stream, x, 10, x, 8, {.block = 4, .warps = 1, .programs = 1});
     CHECK(stream.download(x) == std::vector{10, 11, 12, 13, 14, 15, 16, 17});
   });
 }
@@ -199,6 +199,22 @@ TEST_CASE("threshold counts no lane past a row's end, though 0 reaches the level
       threshold(stream, Guarded(stream, image), -0.5F, mask, counts, 3, columns);
       check_close(mask, expected_mask);
       check_close(counts, expected_counts);
+    }
+  });
+}
+
+TEST_CASE("a five-point stencil in double copies the boundary") {
+  on_every_device([](const Stream& stream) {
+    for (const auto& [rows, columns] : {std::pair(0, 5), {1, 1}, {2, 700}, {37, 1185}}) {
+      const Doubles x = random_values<double>(rows * columns, 7);
+      Doubles expected = x;
+      for (int k = columns; k < (rows - 1) * columns; ++k) {
+        if (k % columns == 0 || k % columns == columns - 1) continue;
+        expected[k] = 0.6 * x[k] + 0.1 * (x[k - 1] + x[k + 1] + x[k - columns] + x[k + columns]);
+      }
+      const Guarded<double> out(stream, x.size());
+      five_point_stencil(stream, Guarded(stream, x), out, rows, columns, 0.6, 0.1);
+      check_close(out, expected, 1e-3);
     }
   });
 }

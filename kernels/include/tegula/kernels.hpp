@@ -1,5 +1,6 @@
 // The kernel library's host functions. The kernels themselves are <tegula/kernels/*.tg.hpp>.
 #pragma once
 #include <tegula/kernels/basics.hpp>
+#include <tegula/kernels/layers.hpp>
 #include <tegula/kernels/rows.hpp>
 #include <tegula/tegula.hpp>

@@ -1,4 +1,4 @@
-// Lane-wise work, sums and transposition. An output may be one of the inputs unless a function says otherwise.
+// Lane-wise work, sums, and work on grids. An output may be one of the inputs unless a function says otherwise.
 #pragma once
 #include <cstdint>
 #include <tegula/kernels/operand.hpp>
@@ -9,6 +9,8 @@ namespace tegula {
 namespace detail::untyped {
 
 void add(const Stream&, const Argument& a, const Argument& b, const Argument& out, std::int64_t n, const Tiling&);
+void add_scalar(const Stream&, const Argument& in, const Argument& value, const Argument& out, std::int64_t n,
+                const Tiling&);
 void swiglu(const Stream&, const Argument& gate, const Argument& up, const Argument& out, std::int64_t n,
             const Tiling&);
 void sum(const Stream&, const Argument& in, const Argument& total, std::int64_t n, const Tiling&);
@@ -17,6 +19,8 @@ void transpose(const Stream&, const Argument& in, const Argument& out, std::int6
                const Tiling&);
 void threshold(const Stream&, const Argument& image, const Argument& level, const Argument& mask,
                const Argument& counts, std::int64_t rows, std::int64_t columns, const Tiling&);
+void five_point_stencil(const Stream&, const Argument& in, const Argument& out, std::int64_t rows, std::int64_t columns,
+                        double centre, double neighbour, const Tiling&);
 
 }  // namespace detail::untyped
 
@@ -25,6 +29,13 @@ template <detail::Numbers Out>
 void add(const Stream& stream, detail::InputLike<Out> a, detail::InputLike<Out> b, const Out& out, std::int64_t n,
          const Tiling& tiling = {}) {
   detail::untyped::add(stream, a, b, detail::OutputLike<Out>(out), n, tiling);
+}
+
+/// out[i] = in[i] + value.
+template <detail::Numbers Out>
+void add_scalar(const Stream& stream, detail::InputLike<Out> in, detail::Behind<Out> value, const Out& out,
+                std::int64_t n, const Tiling& tiling = {}) {
+  detail::untyped::add_scalar(stream, in, value, detail::OutputLike<Out>(out), n, tiling);
 }
 
 /// out[i] = gate[i] * sigmoid(gate[i]) * up[i].
@@ -37,7 +48,7 @@ void swiglu(const Stream& stream, detail::InputLike<Out> gate, detail::InputLike
 /// *total = in[0] + ... + in[n - 1]. The total is a `float` for narrower floats, and an `int32_t` for narrower
 /// integers. Repeating the call repeats its bits.
 template <detail::Numbers In>
-void sum(const Stream& stream, const In& in, Pointer<decltype(+detail::Behind<In>())> total, std::int64_t n,
+void sum(const Stream& stream, const In& in, Pointer<detail::WideBehind<In>> total, std::int64_t n,
          const Tiling& tiling = {}) {
   detail::untyped::sum(stream, detail::InputLike<In>(in), total, n, tiling);
 }
@@ -70,6 +81,15 @@ template <detail::Numbers In>
 void threshold(const Stream& stream, const In& image, detail::Behind<In> level, Pointer<std::uint8_t> mask,
                Pointer<std::int32_t> counts, std::int64_t rows, std::int64_t columns, const Tiling& tiling = {}) {
   detail::untyped::threshold(stream, detail::InputLike<In>(image), level, mask, counts, rows, columns, tiling);
+}
+
+/// out[i, j] = centre * in[i, j] + neighbour * (the four cells beside it). The outermost cells are copied. The two
+/// arrays must not overlap.
+template <detail::Reals Out>
+void five_point_stencil(const Stream& stream, detail::InputLike<Out> in, const Out& out, std::int64_t rows,
+                        std::int64_t columns, double centre, double neighbour, const Tiling& tiling = {}) {
+  detail::untyped::five_point_stencil(stream, in, detail::OutputLike<Out>(out), rows, columns, centre, neighbour,
+                                      tiling);
 }
 
 }  // namespace tegula

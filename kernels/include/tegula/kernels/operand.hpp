@@ -28,6 +28,10 @@ using InputLike = Pointer<const Behind<Memory>>;
 template <class Memory>
 using OutputLike = Pointer<Behind<Memory>>;
 
+/// The type that arithmetic on its elements is done in.
+template <class Memory>
+using WideBehind = decltype(+Behind<Memory>());
+
 template <class Memory>
 concept Numbers = Real<Behind<Memory>> ||(std::is_integral_v<Behind<Memory>> && !std::is_same_v<Behind<Memory>, bool>);
 

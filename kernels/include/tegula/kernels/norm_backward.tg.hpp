@@ -1,0 +1,34 @@
+#pragma once
+#include <tegula/dsl.hpp>
+
+#include "wide.tg.hpp"
+
+namespace tegula::kernels {
+
+/// Any grid along x, for rows of at most COLUMNS. Each program leaves its share of the weight's and the bias's
+/// gradients in `shares`, which is [2, programs, columns].
+template <class T, int ROWS, int COLUMNS>
+void layer_norm_backward(const T* in, const T* weight, const T* d_out, T* d_in, Wide<T>* shares, int64_t rows,
+                         int columns, Wide<T> epsilon) {
+  auto j = arange<0, COLUMNS>();
+  auto w = load(weight + j, j < columns);
+  const auto mean = [share = 1 / Wide<T>(columns)](const auto& t) { return sum<1, keep>(t) * share; };
+  auto d_weight = zeros<Wide<T>, ROWS, COLUMNS>(), d_bias = d_weight;
+  for (auto [i, in_array] : tiles<ROWS>(rows)) {
+    auto live = column(in_array) && j < columns;
+    auto place = column(i) * columns + j;
+    auto x = load(in + place, live), dy = load(d_out + place, live);
+    auto centred = where(live, x - mean(x), 0);
+    auto scale = rsqrt(mean(centred * centred) + epsilon);
+    auto normal = where(live, centred * scale, 0), g = dy * w;
+    store<unordered>(d_in + place, (g - mean(g) - normal * mean(g * normal)) * scale, live);
+    d_weight += dy * normal;
+    d_bias += dy;
+  }
+  auto own = shares + program_id(Axis::X) * columns + j;
+  store<unordered>(own, sum<0>(d_weight), j < columns);
+  store<unordered>(own + num_programs(Axis::X) * columns, sum<0>(d_bias), j < columns);
+}
+TG_KERNEL(LayerNormBackward, layer_norm_backward, ROWS = 1, COLUMNS = 1024);
+
+}  // namespace tegula::kernels

@@ -1,0 +1,36 @@
+#pragma once
+#include <tegula/dsl.hpp>
+
+#include "moments.tg.hpp"
+
+namespace tegula::kernels {
+
+/// As `layer_norm_backward`, for rows of any length, with at most one program a row.
+template <class T, int CHUNK>
+void layer_norm_backward_long(const T* in, const T* weight, const T* d_out, T* d_in, Wide<T>* shares, int64_t rows,
+                              int64_t columns, Wide<T> epsilon) {
+  const int64_t program = program_id(Axis::X), programs = num_programs(Axis::X);
+  Wide<T>* const d_weight = shares + program * columns;
+  Wide<T>* const d_bias = d_weight + programs * columns;
+  for (int64_t i = program; i < rows; i += programs) {
+    const int64_t row = i * columns;
+    const auto [mean, scale] = mean_and_scale<CHUNK, true>(in + row, columns, epsilon);
+    auto g_sums = zeros<Wide<T>, CHUNK>(), g_normal_sums = g_sums;
+    for (auto [j, live] : chunks<CHUNK>(columns)) {
+      auto g = load(d_out + row + j, live) * load(weight + j, live);
+      g_sums += g;
+      g_normal_sums += g * ((load(in + row + j, live) - mean) * scale);
+    }
+    const Wide<T> g_mean = sum(g_sums) / Wide<T>(columns), g_normal_mean = sum(g_normal_sums) / Wide<T>(columns);
+    for (auto [j, live] : chunks<CHUNK>(columns)) {
+      auto normal = (load(in + row + j, live) - mean) * scale;
+      auto dy = load(d_out + row + j, live);
+      store(d_in + row + j, (dy * load(weight + j, live) - g_mean - normal * g_normal_mean) * scale, live);
+      store(d_weight + j, load(d_weight + j, live && i > program) + dy * normal, live);
+      store(d_bias + j, load(d_bias + j, live && i > program) + dy, live);
+    }
+  }
+}
+TG_KERNEL(LayerNormBackwardLong, layer_norm_backward_long, CHUNK = 1024);
+
+}  // namespace tegula::kernels

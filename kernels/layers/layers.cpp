@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <string>
+#include <tegula/kernel.hpp>
+#include <tegula/kernels/decode_boxes.tg.hpp>
+#include <tegula/kernels/dropout.tg.hpp>
+#include <tegula/kernels/gemv_int4.tg.hpp>
+#include <tegula/kernels/layers.hpp>
+#include <tegula/kernels/rope.tg.hpp>
+#include <tegula/kernels/route.tg.hpp>
+
+#include "common/plan.hpp"
+
+namespace tegula::detail::untyped {
+
+using std::to_string;
+
+void dropout(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n, double probability,
+             std::uint64_t seed, const Tiling& tiling) {
+  const Call call("dropout");
+  if (!(probability >= 0 && probability <= 1)) call.refuse("the probability is not between 0 and 1.");
+  call.needs("in", in, n);
+  call.needs("out", out, n);
+  if (n == 0) return;
+  const Plan plan(call, stream, Job::Dropout, tiling, n, {in, out});
+  const auto bar = static_cast<std::uint64_t>(std::ceil(probability * 0x1p32));
+  plan.launch(kernels::Dropout<float>({plan.block, plan.loads, plan.stores}, plan.options()), cdiv(n, plan.block),
+              {in, out, n, seed, bar, probability < 1 ? 1 / (1 - probability) : 0});
+}
+
+void rope(const Stream& stream, const Argument& in, const Argument& cosines, const Argument& sines, const Argument& out,
+          std::int64_t tokens, std::int64_t heads, std::int64_t head_size, RopePairs pairing, const Tiling& tiling) {
+  const Call call("rope");
+  const std::int64_t n = call.count({tokens, heads, head_size}), pairs = head_size / 2;
+  if (head_size % 2 != 0) call.refuse("`head_size` is " + to_string(head_size) + ". Pairs need an even one.");
+  call.needs("in", in, n);
+  call.needs("cosines", cosines, tokens * pairs);
+  call.needs("sines", sines, tokens * pairs);
+  call.needs("out", out, n);
+  if (n == 0) return;
+  Plan plan(call, stream, Job::Rope, tiling, head_size, {in, out, cosines, sines});
+  plan.align_to(pairs);
+  const int width = plan.columns_for(pairs), height = std::min(plan.block / width, plan.columns_for(heads));
+  plan.launch(kernels::Rope<float>({height, width, pairing == RopePairs::Adjacent}, plan.options()),
+              {tokens, cdiv(heads, height), cdiv(pairs, width)}, {in, cosines, sines, out, heads, pairs});
+}
+
+void route_topk(const Stream& stream, const Argument& logits, const Argument& chosen, const Argument& weights,
+                std::int64_t tokens, std::int64_t experts, std::int64_t k, const Tiling& tiling) {
+  constexpr std::int64_t kMostChosen = 1024;
+  const Call call("route_topk");
+  call.needs("logits", logits, call.count({tokens, experts}));
+  if (experts > std::numeric_limits<std::int32_t>::max()) {
+    call.refuse("there are " + to_string(experts) + " experts, and an index holds 2^31 - 1.");
+  }
+  if (k > std::min(experts, kMostChosen)) {
+    call.refuse("`k` is " + to_string(k) + " with " + to_string(experts) + " experts. Choose no more than there are, " +
+                "and at most " + to_string(kMostChosen) + ".");
+  }
+  call.needs("chosen", chosen, call.count({tokens, k}));
+  call.needs("weights", weights, tokens * k);
+  if (tokens * k == 0) return;
+  Plan plan(call, stream, Job::Route, tiling, experts, {logits});
+  plan.align_to(experts);
+  while (plan.block < k) plan.block *= 2;
+  const int width = plan.columns_for(experts), height = plan.block / width;
+  plan.launch(kernels::RouteTopk<float>({height, width, k, width < experts}, plan.options()), cdiv(tokens, height),
+              {logits, chosen, weights, tokens, experts});
+}
+
+void gemv_int4(const Stream& stream, const Argument& packed, const Argument& scales, const Argument& x,
+               const Argument& y, std::int64_t rows, std::int64_t columns, std::int64_t group, const Tiling& tiling) {
+  const Call call("gemv_int4");
+  const std::int64_t n = call.count({rows, columns});
+  if (group <= 0 || group % 8 != 0 || columns % group != 0) {
+    call.refuse("`group` is " + to_string(group) + ". Give a multiple of 8 that divides the " + to_string(columns) +
+                " columns.");
+  }
+  if (columns > std::int64_t{1} << 33) call.refuse("a row has " + to_string(columns) + " columns; the most is 2^33.");
+  call.needs("packed", packed, n / 8);
+  call.needs("scales", scales, n / group);
+  call.needs("x", x, columns);
+  call.needs("y", y, rows);
+  call.apart("`x` and `y`", x, columns, y, rows);
+  if (n == 0) return clear(stream, y, rows);
+  Plan plan(call, stream, Job::GemvInt4, tiling, columns, {x, packed});
+  plan.align_to(columns / 8);
+  const int width = plan.width != 0 ? plan.width : std::min(plan.block, 128), height = plan.block / width;
+  plan.launch(kernels::GemvInt4<float>({height, width, group / 8, plan.loads}, plan.options()), cdiv(rows, height),
+              {packed, scales, x, y, rows, columns / group});
+}
+
+void decode_boxes(const Stream& stream, const Argument& boxes, const Argument& anchors, const Argument& strides,
+                  const Argument& out, std::int64_t batch, std::int64_t count, const Tiling& tiling) {
+  const Call call("decode_boxes");
+  const std::int64_t n = call.count({batch, 4, count});
+  call.needs("boxes", boxes, n);
+  call.needs("anchors", anchors, 2 * count);
+  call.needs("strides", strides, count);
+  call.needs("out", out, n);
+  if (n == 0) return;
+  Plan plan(call, stream, Job::DecodeBoxes, tiling, count, {boxes, anchors, strides, out});
+  plan.align_to(count);
+  plan.launch(kernels::DecodeBoxes<float>({plan.block}, plan.options()), batch * cdiv(count, plan.block),
+              {boxes, anchors, strides, out, count});
+}
+
+}  // namespace tegula::detail::untyped

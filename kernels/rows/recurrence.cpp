@@ -1,0 +1,24 @@
+#include <tegula/kernel.hpp>
+#include <tegula/kernels/recurrence.tg.hpp>
+#include <tegula/kernels/rows.hpp>
+
+#include "common/plan.hpp"
+
+namespace tegula::detail::untyped {
+
+void linear_recurrence(const Stream& stream, const Argument& a, const Argument& b, const Argument& h, std::int64_t rows,
+                       std::int64_t steps, const Tiling& tiling) {
+  const Call call("linear_recurrence");
+  const std::int64_t n = call.count({rows, steps});
+  call.needs("a", a, n);
+  call.needs("b", b, n);
+  call.needs("h", h, n);
+  if (n == 0) return;
+  Plan plan(call, stream, Job::Recurrence, tiling, steps, {a, b, h});
+  plan.align_to(steps);
+  const int width = plan.columns_for(steps), height = plan.block / width;
+  plan.launch(kernels::LinearRecurrence<float>({height, width, plan.loads, plan.stores}, plan.options()),
+              cdiv(rows, height), {a, b, h, rows, steps});
+}
+
+}  // namespace tegula::detail::untyped

@@ -1,0 +1,169 @@
+#include <numeric>
+
+#include "kernels/arrays.hpp"
+
+namespace tegula::test {
+namespace {
+
+TEST_CASE("dropout keeps its share, by seed and index alone") {
+  constexpr int kCount = 40003;
+  const auto x = random_values<float>(kCount, 1, 1, 2);
+  std::vector<std::vector<float>> results;
+  on_every_device([&](const Stream& stream) {
+    const auto dropped = [&](double probability, std::uint64_t seed, int skew = 0) {
+      const Guarded data(stream, x, skew);
+      dropout(stream, data, data, kCount, probability, seed);
+      return data.read();
+    };
+    results.push_back(dropped(0.75, 7));
+    results.push_back(dropped(0.75, 7, 1));
+    CHECK(dropped(0.75, 7 + (1ULL << 40)) != results.back());
+    CHECK(dropped(0, 7) == x);
+    CHECK(dropped(1, 7) == std::vector(kCount, 0.0F));
+    CHECK_ERROR(InvalidArgument, "between 0 and 1", dropped(std::nan(""), 7));
+    // Philox 4x32-10 of a zero counter and key is 6627e8d5 e169c58d bc57ac4c 9b00dbd8.
+    const auto known = dropped(0.7, 0);
+    CHECK((known[0] == 0 && known[1] != 0 && known[2] != 0 && known[3] == 0));
+  });
+  for (const auto& result : results) CHECK(result == results.front());
+  int kept = 0, kept_with_next = 0, wrong = 0;
+  for (int i = 0; i + 1 < kCount; ++i) {
+    const float value = results.front()[i];
+    kept += value != 0;
+    kept_with_next += value != 0 && results.front()[i + 1] != 0;
+    wrong += value != 0 && value != 4 * x[i];
+  }
+  CHECK(wrong == 0);
+  CHECK(std::abs(kept - kCount / 4) < 400);
+  CHECK(std::abs(kept_with_next - kCount / 16) < 250);
+}
+
+template <class T>
+void check_rope(const Stream& stream, RopePairs pairing, int heads, int size, const Tiling& tiling = {}) {
+  CAPTURE(size);
+  constexpr int kTokens = 5;
+  const int pairs = size / 2;
+  const auto x = random_values<T>(kTokens * heads * size, 1);
+  std::vector<float> cosines, sines;
+  for (const float angle : random_values<float>(kTokens * pairs, 2, -3, 3)) {
+    cosines.push_back(std::cos(angle));
+    sines.push_back(std::sin(angle));
+  }
+  Doubles expected(x.size());
+  for (int head = 0; head < kTokens * heads; ++head) {
+    for (int j = 0; j < pairs; ++j) {
+      const int u = head * size + (pairing == RopePairs::Adjacent ? 2 * j : j);
+      const int v = u + (pairing == RopePairs::Adjacent ? 1 : pairs);
+      const double c = cosines[head / heads * pairs + j], s = sines[head / heads * pairs + j];
+      expected[u] = x[u] * c - x[v] * s;
+      expected[v] = x[u] * s + x[v] * c;
+    }
+  }
+  const Guarded data(stream, x);
+  rope(stream, data, Guarded(stream, cosines), Guarded(stream, sines), data, kTokens, heads, size, pairing, tiling);
+  check_close(data, expected, 0.1);
+}
+
+TEST_CASE("RoPE, in place, with either pairing") {
+  on_every_device([](const Stream& stream) {
+    for (const RopePairs pairing : {RopePairs::Halves, RopePairs::Adjacent}) {
+      check_rope<bf16>(stream, pairing, 0, 128);
+      check_rope<bf16>(stream, pairing, 40, 128);
+      check_rope<float>(stream, pairing, 3, 82, {.block = 32});
+    }
+    CHECK_ERROR(InvalidArgument, "`head_size` is 7", check_rope<float>(stream, RopePairs::Halves, 1, 7));
+  });
+}
+
+/// Row 0 is all NaN and row 1 all minus infinity. bf16 has few values, so the others have ties.
+void check_routing(const Stream& stream, int experts, int k, const Tiling& tiling = {}) {
+  CAPTURE(experts);
+  constexpr int kTokens = 13;
+  auto logits = random_values<bf16>(kTokens * experts, 1, 2, 4);
+  std::fill_n(logits.begin(), experts, std::nanf(""));
+  std::fill_n(logits.begin() + experts, experts, -infinity<float>);
+  Doubles expected_chosen, expected_weights;
+  for (int i = 0; i < kTokens; ++i) {
+    const bf16* const row = &logits[i * experts];
+    std::vector<int> order(experts);
+    std::iota(order.begin(), order.end(), 0);
+    if (i > 0) std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return row[a] > row[b]; });
+    order.resize(k);
+    double total = 0;
+    for (const int expert : order) total += std::exp(1.0 * row[expert]);
+    for (const int expert : order) {
+      expected_chosen.push_back(expert);
+      expected_weights.push_back(total == 0 ? 0 : std::exp(1.0 * row[expert]) / total);
+    }
+  }
+  const Guarded<int> chosen(stream, kTokens * k);
+  const Guarded<float> weights(stream, kTokens * k);
+  route_topk(stream, Guarded(stream, logits), chosen, weights, kTokens, experts, k, tiling);
+  check_close(chosen, expected_chosen);
+  check_close(weights, expected_weights);
+}
+
+TEST_CASE("top-k routing chooses distinct experts, the lowest among equals") {
+  on_every_device([](const Stream& stream) {
+    check_routing(stream, 8, 0);
+    check_routing(stream, 8, 2);
+    check_routing(stream, 160, 6);
+    check_routing(stream, 130, 3, {.block = 64, .warps = 1});
+    CHECK_ERROR(InvalidArgument, "`k` is 9 with 8 experts", check_routing(stream, 8, 9));
+  });
+}
+
+template <class T>
+void check_gemv(const Stream& stream, int rows, int columns, int group) {
+  CAPTURE(columns);
+  const auto q = random_values<std::uint32_t>(rows * columns, 1, 0, 15);
+  const auto scales = random_values<T>(rows * columns / group, 2, 0.01, 0.02), x = random_values<T>(columns, 3);
+  std::vector<std::uint32_t> packed(q.size() / 8 + 1);
+  Doubles expected(rows);
+  for (int k = 0; k < rows * columns; ++k) {
+    packed[k / 8] |= q[k] << k % 8 * 4;
+    expected[k / columns] += (q[k] - 8.0) * scales[k / group] * x[k % columns];
+  }
+  const Guarded<T> y(stream, rows);
+  gemv_int4(stream, Guarded(stream, packed), Guarded(stream, scales), Guarded(stream, x), y, rows, columns, group);
+  check_close(y, expected, 1);
+}
+
+TEST_CASE("int4 GEMV") {
+  on_every_device([](const Stream& stream) {
+    check_gemv<float>(stream, 3, 0, 8);
+    check_gemv<float>(stream, 37, 24 * 51, 24);
+    check_gemv<f16>(stream, 16, 4096, 128);
+    CHECK_ERROR(InvalidArgument, "`group` is 12", check_gemv<float>(stream, 2, 24, 12));
+  });
+}
+
+TEST_CASE("YOLO's 8400 boxes, on grids of 80, 40 and 20 anchors a side") {
+  constexpr int kCount = 8400;
+  std::vector<float> anchors(2 * kCount), strides;
+  for (const int side : {80, 40, 20}) {
+    for (int cell = 0; cell < side * side; ++cell) {
+      const int x = cell % side, y = cell / side;
+      anchors[strides.size()] = float(x) + 0.5F;
+      anchors[kCount + strides.size()] = float(y) + 0.5F;
+      strides.push_back(640.0F / float(side));
+    }
+  }
+  on_every_device([&](const Stream& stream) {
+    for (const int batch : {0, 3}) {
+      const auto boxes = random_values<float>(batch * 4 * kCount, 1, 0, 15);
+      Doubles expected(boxes.size());
+      for (int k = 0; k < batch * 4 * kCount; ++k) {
+        const int a = k % kCount, plane = k / kCount % 4, axis = plane % 2, first = k - plane * kCount;
+        const double before = boxes[first + axis * kCount], after = boxes[first + (axis + 2) * kCount];
+        expected[k] = strides[a] * (plane < 2 ? anchors[axis * kCount + a] + (after - before) / 2 : before + after);
+      }
+      const Guarded data(stream, boxes);
+      decode_boxes(stream, data, Guarded(stream, anchors), Guarded(stream, strides), data, batch, kCount);
+      check_close(data, expected, 32);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace tegula::test
