@@ -65,6 +65,9 @@ struct Report {
 /// `architecture` and `like` are as for `DynamicKernel::compile`.
 Report inspect(const DynamicKernel& kernel, std::string_view architecture = {}, Arguments like = {});
 
+/// The generated source with all that it includes, as nvcc takes it. Its first line is the command that compiles it.
+std::string standalone_source(const DynamicKernel& kernel, std::string_view architecture = {}, Arguments like = {});
+
 /// A CUBIN's SASS, by the toolkit's `nvdisasm`: that of `TEGULA_NVDISASM`, else on the `PATH`, else beside NVRTC.
 std::string disassemble(const Code& code);
 
