@@ -10,10 +10,10 @@ constexpr int kWidestAccess = 16;
 std::string why_not_wider(const Finding& access) {
   const std::string& why = access.how;
   if (why == "gather")
-    return "the addresses are computed lane by lane; only `pointer + arange` is known to be adjacent";
+    return "the addresses are computed lane by lane, not as `pointer + arange`";
   if (why == "extent") return "the tile's extent is no multiple of the adjacent lanes that a thread holds";
-  if (why == "layout") return "a thread holds no more adjacent lanes; try a larger tile or the option `vector`";
-  if (why == "arguments") return "an argument is not aligned; pointers need 16 bytes, and sizes a multiple of 16";
+  if (why == "layout") return "a thread holds no more adjacent lanes (see the option `vector`)";
+  if (why == "arguments") return "a pointer or a size is no multiple of 16";
   return why;
 }
 
@@ -25,7 +25,7 @@ std::string describe_access(const Finding& access) {
   const bool loads = access.kind == Finding::Kind::Load;
   const int elements = access.element_bytes > 0 ? access.bytes / access.element_bytes : 1;
   return detail::text_of(
-      "{} of {} a thread ({}){}, {}", counted(access.count, loads ? "load" : "store", loads ? "loads" : "stores"),
+      "{}, {} ({}) at a time{}: {}", counted(access.count, loads ? "load" : "store", loads ? "loads" : "stores"),
       counted(access.bytes, "byte", "bytes"), counted(elements, "element", "elements"),
       access.in_loop ? " in a loop" : "",
       access.bytes >= kWidestAccess ? "the widest there is" : "not wider because " + why_not_wider(access));

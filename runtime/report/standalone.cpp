@@ -26,7 +26,8 @@ bool is_macro(const Token& token) {
 // Finds the names of the functions that are declared outside any function, in macros too.
 class FunctionFinder {
  public:
-  FunctionFinder(std::vector<Token> tokens, std::vector<const char*>& names) : tokens_(std::move(tokens)), names_(names) {
+  FunctionFinder(std::vector<Token> tokens, std::vector<const char*>& names)
+      : tokens_(std::move(tokens)), names_(names) {
     std::erase(tokens_, "\\");
     for (const Token& token : tokens_) {
       if (token.kind == TokenKind::Directive) FunctionFinder(detail::directive_tokens(token), names).read_macro();
@@ -40,7 +41,9 @@ class FunctionFinder {
 
  private:
   bool more() const { return at_ < tokens_.size(); }
-  bool sees(std::string_view text, std::size_t ahead = 0) const { return at_ + ahead < tokens_.size() && tokens_[at_ + ahead] == text; }
+  bool sees(std::string_view text, std::size_t ahead = 0) const {
+    return at_ + ahead < tokens_.size() && tokens_[at_ + ahead] == text;
+  }
 
   void read_macro() {
     if (!sees("define") || tokens_.size() < 3) return;
@@ -48,8 +51,10 @@ class FunctionFinder {
     if (sees("(") && tokens_[2].text.data() == tokens_[1].text.data() + tokens_[1].text.size()) skip_brackets();
     const std::size_t body = at_;
     if (more() && is_macro(tokens_[at_]) && !sees("(", 1)) ++at_;
-    const bool declares = more() && (is_one_of(tokens_[at_], {"template", "inline", "constexpr", "explicit", "friend", "struct", "class", "namespace"}) ||
-                                     (std::count(tokens_.begin(), tokens_.end(), "template") > 0 && is_macro(tokens_[body])));
+    const bool declares =
+        more() && (is_one_of(tokens_[at_], {"template", "inline", "constexpr", "explicit", "friend", "struct", "class",
+                                            "namespace"}) ||
+                   (std::count(tokens_.begin(), tokens_.end(), "template") > 0 && is_macro(tokens_[body])));
     if (declares) read_declarations();
   }
 
@@ -84,7 +89,8 @@ class FunctionFinder {
     const Token& token = tokens_[at_];
     return token.kind == TokenKind::Word && sees("(", 1) && !is_macro(token) && !token.text.starts_with("__") &&
            !detail::is_type_keyword(token.text) &&
-           !is_one_of(token, {"decltype", "noexcept", "sizeof", "alignas", "static_assert", "requires", "explicit", "_Pragma"});
+           !is_one_of(token, {"decltype", "noexcept", "sizeof", "alignas", "static_assert", "requires", "explicit",
+                              "_Pragma"});
   }
 
   void mark() {
@@ -134,7 +140,8 @@ std::string standalone_source(const DynamicKernel& kernel, std::string_view arch
       "// nvcc -std=c++20 -arch={} --expt-relaxed-constexpr{} -cubin FILE.cu\n"
       "// Launch {} with {} threads a block and {} bytes of dynamic shared memory.\n"
       "#define __CUDACC_RTC__ 1\n",
-      code.architecture, kernel.options().fast_math ? " --use_fast_math" : "", code.entry, code.threads, code.dynamic_shared_bytes);
+      code.architecture, kernel.options().fast_math ? " --use_fast_math" : "", code.entry, code.threads,
+      code.dynamic_shared_bytes);
   const char* done = text.data();
   for (const char* name : names) result.append(std::exchange(done, name), name).append("__device__ ");
   return result.append(done, text.data() + text.size());

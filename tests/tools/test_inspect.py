@@ -16,7 +16,7 @@ class Inspect(CommandTest):
 
     def test_the_report_gives_widths_by_line_for_the_arguments_given(self) -> None:
         text = self.tegula(ADD).stdout
-        self.assertRegex(text, r"k.tg.hpp:7: tg::store.*\n  2 loads of 16 bytes")
+        self.assertRegex(text, r"k.tg.hpp:7: tg::store.*\n  2 loads, 16 bytes")
         self.assertRegex(text, r"occupancy +100%")
         report = self.json("inspect k.tg.hpp poke --arch sm_80 at=5")
         (store,) = (f for f in report["findings"] if f["kind"] == "store")
@@ -39,6 +39,14 @@ class Inspect(CommandTest):
     @unittest.skipUnless(shutil.which("nvdisasm"), "there is no nvdisasm")
     def test_sass_shows_the_wide_loads(self) -> None:
         self.assertIn("LDG.E.128", self.tegula(ADD + " --emit sass").stdout)
+
+    @unittest.skipUnless(shutil.which("nvcc"), "there is no nvcc")
+    def test_nvcc_compiles_the_standalone_source(self) -> None:
+        self.tegula(ADD + " --emit source --standalone -o add.cu")
+        command = Path("add.cu").read_text().splitlines()[0].split()[1:]
+        self.assertEqual(command[0], "nvcc")
+        subprocess.run([*command[:-1], "add.cu"], check=True)
+        self.assertIn(b"tg_add", Path("add.cubin").read_bytes())
 
 
 if __name__ == "__main__":

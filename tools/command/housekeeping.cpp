@@ -1,4 +1,5 @@
 // The commands that run no kernel: info, cache and embed.
+#include <algorithm>
 #include <tegula/cache.hpp>
 #include <tegula/source.hpp>
 
@@ -13,7 +14,10 @@ double mebibytes(std::size_t bytes) { return static_cast<double>(bytes) / (1 << 
 
 std::string cuda_version(int number) { return fmt::format("{}.{}", number / 1000, number % 1000 / 10); }
 
-std::string line(std::string_view label, std::string_view value) { return fmt::format("{:14} {}\n", label, value); }
+std::string line(std::string_view label, std::string value) {
+  std::replace(value.begin(), value.end(), '\n', ' ');
+  return fmt::format("{:14} {}\n", label, value);
+}
 
 std::string found_or(const std::string& problem, const std::string& value) {
   return problem.empty() ? value : "none: " + problem;

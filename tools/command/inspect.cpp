@@ -76,10 +76,8 @@ std::string source_of(const DynamicKernel& kernel, const std::string& architectu
 }
 
 std::string emit(const Request& request, const DynamicKernel& kernel, const std::string& architecture, Arguments like) {
-  if (request.emit == "source") {
-    const std::string source = source_of(kernel, architecture, like);
-    return request.standalone ? with_headers(source) : source;
-  }
+  if (request.standalone) return standalone_source(kernel, architecture, like);
+  if (request.emit == "source") return source_of(kernel, architecture, like);
   if (architecture == "cpu")
     throw InputError("--emit {} is of a GPU's code. Give an --arch such as sm_90.", request.emit);
   const Code code = kernel.compile(architecture, like);

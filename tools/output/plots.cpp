@@ -172,7 +172,11 @@ void draw(Canvas& canvas, const Roofline& roofline) {
     for (const RooflinePoint& point : roofline.points) {
       if (point.highlighted != highlighted) continue;
       canvas.dot(x(point.flops_per_byte), y(point.teraflops), highlighted ? kAccent : kPlain);
-      if (highlighted) canvas.text(x(point.flops_per_byte) + 10, y(point.teraflops) + 9, point.label);
+      if (!highlighted) continue;
+      // The label goes on the side away from the roof.
+      const bool above = point.teraflops > std::min(roofline.teraflops, point.flops_per_byte * slope);
+      const double away = above ? -10 : 10;
+      canvas.text(x(point.flops_per_byte) + away, y(point.teraflops) + away, point.label, above ? Anchor::kEnd : Anchor::kStart);
     }
   }
 }
