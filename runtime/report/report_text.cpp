@@ -9,8 +9,7 @@ constexpr int kWidestAccess = 16;
 
 std::string why_not_wider(const Finding& access) {
   const std::string& why = access.how;
-  if (why == "gather")
-    return "the addresses are computed lane by lane, not as `pointer + arange`";
+  if (why == "gather") return "the addresses are computed lane by lane, not as `pointer + arange`";
   if (why == "extent") return "the tile's extent is no multiple of the adjacent lanes that a thread holds";
   if (why == "layout") return "a thread holds no more adjacent lanes (see the option `vector`)";
   if (why == "arguments") return "a pointer or a size is no multiple of 16";

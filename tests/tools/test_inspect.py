@@ -1,6 +1,7 @@
 """`tegula inspect`, which needs NVRTC and no GPU."""
 
 import shutil
+import subprocess
 import unittest
 from pathlib import Path
 

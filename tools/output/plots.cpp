@@ -176,7 +176,8 @@ void draw(Canvas& canvas, const Roofline& roofline) {
       // The label goes on the side away from the roof.
       const bool above = point.teraflops > std::min(roofline.teraflops, point.flops_per_byte * slope);
       const double away = above ? -10 : 10;
-      canvas.text(x(point.flops_per_byte) + away, y(point.teraflops) + away, point.label, above ? Anchor::kEnd : Anchor::kStart);
+      canvas.text(x(point.flops_per_byte) + away, y(point.teraflops) + away, point.label,
+                  above ? Anchor::kEnd : Anchor::kStart);
     }
   }
 }
