@@ -23,14 +23,13 @@ bool is_macro(const Token& token) {
          token.text.find_first_of("abcdefghijklmnopqrstuvwxyz") == std::string_view::npos;
 }
 
-// Finds the names of the functions that are declared outside any function, in macros too.
-class FunctionFinder {
+// Finds the names of the functions and constant objects that are declared outside any function, in macros too.
+class NameFinder {
  public:
-  FunctionFinder(std::vector<Token> tokens, std::vector<const char*>& names)
-      : tokens_(std::move(tokens)), names_(names) {
+  NameFinder(std::vector<Token> tokens, std::vector<const char*>& names) : tokens_(std::move(tokens)), names_(names) {
     std::erase(tokens_, "\\");
     for (const Token& token : tokens_) {
-      if (token.kind == TokenKind::Directive) FunctionFinder(detail::directive_tokens(token), names).read_macro();
+      if (token.kind == TokenKind::Directive) NameFinder(detail::directive_tokens(token), names).read_macro();
     }
     std::erase_if(tokens_, [](const Token& token) { return token.kind == TokenKind::Directive; });
   }
@@ -72,7 +71,7 @@ class FunctionFinder {
         token == "<" ? skip_template_brackets() : skip_brackets();
       } else if (token == "TG_INLINE") {
         at_ += 2;
-      } else if (!settled && (token == "operator" || names_a_function())) {
+      } else if (!settled && (token == "operator" || names_a_function() || names_a_constant_object())) {
         mark();
         settled = true;
         ++at_;
@@ -91,6 +90,13 @@ class FunctionFinder {
            !detail::is_type_keyword(token.text) &&
            !is_one_of(token, {"decltype", "noexcept", "sizeof", "alignas", "static_assert", "requires", "explicit",
                               "_Pragma"});
+  }
+
+  // Device code may use a host's constant only if that is a plain number. A class's constants are `static`.
+  bool names_a_constant_object() const {
+    if (at_ < 2 || !sees("=", 1) || tokens_[at_ - 2] != "constexpr" || detail::is_type_keyword(tokens_[at_ - 1].text))
+      return false;
+    return at_ == 2 || !is_one_of(tokens_[at_ - 3], {"static", "inline"});
   }
 
   void mark() {
@@ -133,15 +139,17 @@ std::string standalone_source(const DynamicKernel& kernel, std::string_view arch
   const std::string text = with_headers(code.source);
   if (code.architecture == "cpu") return text;
   std::vector<const char*> names;
-  FunctionFinder(detail::tokenize(text), names).read_declarations();
+  NameFinder(detail::tokenize(text), names).read_declarations();
   std::sort(names.begin(), names.end());
 
   std::string result = detail::text_of(
-      "// nvcc -std=c++20 -arch={} --expt-relaxed-constexpr{} -cubin FILE.cu\n"
+      "// nvcc -std=c++20 -gencode arch=compute_{},code={}{} -c FILE.cu\n"
       "// Launch {} with {} threads a block and {} bytes of dynamic shared memory.\n"
+      "#pragma nv_diag_suppress 20012  // __device__ on a defaulted function\n"
+      "#include <cstdio>\n"
       "#define __CUDACC_RTC__ 1\n",
-      code.architecture, kernel.options().fast_math ? " --use_fast_math" : "", code.entry, code.threads,
-      code.dynamic_shared_bytes);
+      code.architecture.substr(code.architecture.find('_') + 1), code.architecture,
+      kernel.options().fast_math ? " --use_fast_math" : "", code.entry, code.threads, code.dynamic_shared_bytes);
   const char* done = text.data();
   for (const char* name : names) result.append(std::exchange(done, name), name).append("__device__ ");
   return result.append(done, text.data() + text.size());

@@ -5,7 +5,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from command import CommandTest
+from command import HERE, CommandTest
 
 ADD = "inspect k.tg.hpp add -D BLOCK=512 --arch sm_90"
 
@@ -43,11 +43,12 @@ class Inspect(CommandTest):
 
     @unittest.skipUnless(shutil.which("nvcc"), "there is no nvcc")
     def test_nvcc_compiles_the_standalone_source(self) -> None:
-        self.tegula(ADD + " --emit source --standalone -o add.cu")
-        command = Path("add.cu").read_text().splitlines()[0].split()[1:]
+        shutil.copy(HERE / "mixed.tg.hpp", ".")
+        self.tegula("inspect mixed.tg.hpp mixed --emit source --standalone -o k.cu")
+        command = Path("k.cu").read_text().splitlines()[0].split()[1:]
         self.assertEqual(command[0], "nvcc")
-        subprocess.run([*command[:-1], "add.cu"], check=True)
-        self.assertIn(b"tg_add", Path("add.cubin").read_bytes())
+        subprocess.run([*command[:-1], "k.cu"], check=True)
+        self.assertIn(b"tg_mixed", Path("k.o").read_bytes())
 
 
 if __name__ == "__main__":
