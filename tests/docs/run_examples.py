@@ -1,6 +1,7 @@
 """Builds and runs the examples of one page of the manual."""
 
 import argparse
+import json
 import shlex
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import page
 
-NOTHING_TO_RUN = 77
+SKIPPED = 77
 _DEMO_KERNEL = Path(__file__).parents[2] / "tools" / "demo" / "vector_add.tg.hpp"
 _STANDARD_HEADERS = ("cassert", "cstdio", "string", "vector")
 
@@ -33,8 +34,15 @@ class Workshop:
             check=False,
         )
         if done.returncode not in ((1, 2) if fails else (0,)):
+            self.skip_if_for_want_of_nvrtc(done.stdout)
             sys.exit(f"{shlex.join(command)}\n{done.stdout}exit {done.returncode}")
         return done.stdout
+
+    def skip_if_for_want_of_nvrtc(self, output: str) -> None:
+        info = json.loads(subprocess.check_output([self.tegula, "info", "--json", "-"]))
+        problem = info["nvrtc"]["problem"]
+        if problem and problem in output:
+            sys.exit(SKIPPED)
 
 
 def _joined_program(examples: page.Examples, kernel_files: list[str]) -> str:
@@ -88,7 +96,7 @@ def main() -> int:
     options = parser.parse_args()
     examples = page.read(options.page)
     if examples == page.Examples():
-        return NOTHING_TO_RUN
+        return SKIPPED
     with tempfile.TemporaryDirectory() as folder:
         shop = Workshop(Path(folder), options.tegula, options.compile, options.link)
         files = {_DEMO_KERNEL.name: _DEMO_KERNEL.read_text()} | examples.files
