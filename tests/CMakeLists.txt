@@ -3,6 +3,8 @@ tegula_require(doctest)
 # What every test program has: main, the devices, and the simulator.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp simulator/*.cpp)
 add_library(tegula_test_support OBJECT ${support_sources})
+file(GLOB simulator_sources simulator/*.cpp)
+set_source_files_properties(${simulator_sources} PROPERTIES COMPILE_OPTIONS -O2)
 target_include_directories(tegula_test_support PUBLIC . PRIVATE "${PROJECT_SOURCE_DIR}/runtime")
 target_compile_definitions(tegula_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(tegula_test_support PUBLIC tegula::runtime tegula_doctest Threads::Threads)

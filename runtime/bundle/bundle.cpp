@@ -64,7 +64,8 @@ std::vector<BundledVariant> Bundle::variants() const {
   for (const detail::BundleEntry& entry : contents_->entries) {
     std::vector<std::string> names;
     for (const Parameter& parameter : entry.code.parameters) names.push_back(parameter.name);
-    variants.push_back({entry.name, entry.target.name(), entry.facts.describe(names),
+    variants.push_back({entry.name, entry.target.name(),
+                        entry.facts.describe(names, detail::categories_of(entry.code.parameters)),
                         entry.code.binary.size() + entry.code.ptx.size()});
   }
   return variants;

@@ -117,7 +117,8 @@ void log_variant(std::string_view origin, const std::string& description) {
 
 std::string describe_variant(const Instance& instance, Target target, Facts facts) {
   if (target.kind != TargetKind::Gpu) return text_of("{} for {}", instance.name, target.name());
-  return text_of("{} for {} ({})", instance.name, target.name(), facts.describe(instance.declaration.parameter_names));
+  return text_of("{} for {} ({})", instance.name, target.name(),
+                 facts.describe(instance.declaration.parameter_names, instance.categories));
 }
 
 }  // namespace detail

@@ -46,11 +46,14 @@ Code attempt(const Build& build) {
 Code settle(Build& build) {
   for (;;) {
     Code code = attempt(build);
-    bool again = false;
+    // The declaration hid a tensor behind an alias.
+    const std::string categories = categories_of(code.parameters);
+    bool again = build.target.kind == TargetKind::Gpu && std::ranges::count(categories, 't') != std::ranges::count(build.categories, 't');
+    build.categories = categories;
     for (const std::string& macro : requested_macros(code.ptx))
       again = std::exchange(build.macros[macro], 1) != 1 || again;
     const bool narrow = build.instance.options.vector == 0 && build.vector != 1 && has_unproven_access(code.ptx) &&
-                        !build.facts.know_all(categories_of(code.parameters));
+                        !build.facts.know_all(categories);
     if (narrow) build.vector = 1;
     if (!again && !narrow) return code;
   }

@@ -35,12 +35,12 @@ Facts Facts::applied_to(const std::vector<Parameter>& parameters) const {
   return {bits & (aligned(categories_of(parameters)).bits * 3 | kAnyGrid)};
 }
 
-std::string Facts::describe(const std::vector<std::string>& names) const {
+std::string Facts::describe(const std::vector<std::string>& names, std::string_view categories) const {
   std::vector<std::string> aligned_names;
   std::vector<std::string> parts;
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (of(i) == Fact::Aligned) aligned_names.push_back(names[i]);
-    if (of(i) == Fact::One) parts.push_back(names[i] + " = 1");
+    if (of(i) == Fact::One) parts.push_back(names[i] + (categories[i] == 't' ? " has aligned rows" : " = 1"));
   }
   parts.insert(parts.begin(), (aligned_names.empty() ? "nothing" : joined(aligned_names)) + " aligned");
   if (any_grid()) parts.emplace_back("any grid");

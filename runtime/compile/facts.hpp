@@ -10,7 +10,8 @@
 
 namespace tegula::detail {
 
-enum class Fact : std::uint64_t { Unknown = 0, Aligned = 1, One = 2 };
+/// A tensor is `Aligned` if its rows also end on 16 bytes, and `AlignedRows` if they only start there.
+enum class Fact : std::uint64_t { Unknown = 0, Aligned = 1, One = 2, AlignedRows = One };
 
 /// Two bits for each of the first parameters, and one for a grid whose long axis is not x.
 struct Facts {
@@ -41,7 +42,7 @@ struct Facts {
   /// Without the facts that the entry point ignores, now that the types are known.
   [[nodiscard]] Facts applied_to(const std::vector<Parameter>& parameters) const;
   /// Such as "x aligned, n = 1".
-  [[nodiscard]] std::string describe(const std::vector<std::string>& names) const;
+  [[nodiscard]] std::string describe(const std::vector<std::string>& names, std::string_view categories) const;
 
   /// `Aligned` for each parameter whose category is among `wanted`.
   static Facts aligned(std::string_view categories, std::string_view wanted = "pit");

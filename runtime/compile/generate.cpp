@@ -49,21 +49,24 @@ std::string language_includes(const Text& text) {
   return includes + "#include <tegula/dsl/entry.hpp>\n";
 }
 
+std::string entry_argument(std::size_t index, Fact fact) {
+  const char* name = fact == Fact::Aligned ? "kIsAligned" : fact == Fact::One ? "kIsOne" : "kIsUnknown";
+  return text_of("TegulaP{0}::with<TegulaP{0}::{1}>(tg_p{0})", index, name);
+}
+
 std::string gpu_entry(const Build& build, const std::string& reports) {
   const Instance& instance = build.instance;
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
   for (std::size_t i = 0; i < instance.categories.size(); ++i) {
-    parameters.push_back(text_of("TegulaP{0}::Type tg_p{0}", i));
-    const Fact fact = build.facts.of(i);
-    arguments.push_back(fact == Fact::Unknown
-                            ? text_of("tg_p{}", i)
-                            : text_of("tegula::detail::known_{}(tg_p{})", fact == Fact::One ? "one" : "aligned", i));
+    // Only a tensor: on a pointer, the attribute hides its alignment from the optimiser.
+    parameters.push_back(text_of("{1}TegulaP{0}::Type tg_p{0}", i, build.categories[i] == 't' ? "const __grid_constant__ " : ""));
+    arguments.push_back(entry_argument(i, build.facts.of(i)));
   }
   const int programs = instance.options.programs_per_multiprocessor;
   return text_of("extern \"C\" __global__ void __launch_bounds__(TG_THREADS{})\n{}({}) {{\n{}  {}({});\n}}\n",
-                 programs != 0 ? text_of(", {}", programs) : "", entry_name(instance), joined(parameters), reports,
-                 instance.call, joined(arguments));
+                 programs != 0 ? text_of(", {}", programs) : "", entry_name(instance), joined(parameters, ",\n    "),
+                 reports, instance.call, joined(arguments, ",\n    "));
 }
 
 std::string host_entry(const Instance& instance, const std::string& reports) {
@@ -71,13 +74,13 @@ std::string host_entry(const Instance& instance, const std::string& reports) {
   std::vector<std::string> arguments;
   for (std::size_t i = 0; i < instance.categories.size(); ++i) {
     copies += text_of("  auto tg_p{0} = *static_cast<const TegulaP{0}::Type*>(tg_arguments[{0}]);\n", i);
-    arguments.push_back(text_of("tg_p{}", i));
+    arguments.push_back(entry_argument(i, Fact::Unknown));
   }
   return text_of(
       "extern \"C\" __attribute__((visibility(\"default\")))\n"
       "void {}(void* const* tg_arguments, const unsigned* tg_grid, unsigned tg_first, unsigned tg_end) {{\n{}{}"
       "  tegula::detail::run_programs(tg_grid, tg_first, tg_end, [&] {{ {}({}); }});\n}}\n",
-      entry_name(instance), reports, copies, instance.call, joined(arguments));
+      entry_name(instance), reports, copies, instance.call, joined(arguments, ",\n    "));
 }
 
 // In the kernel's own namespace, where the defaults of its template parameters were written.
@@ -138,6 +141,9 @@ void append_with_headers(std::string_view text, std::set<std::string_view>& open
 // With every argument aligned, the slow paths of wide accesses are seldom needed, and they double the optimiser's work.
 std::map<std::string, int> first_macros(const Instance& instance, Target target, Facts facts) {
   if (target.kind != TargetKind::Gpu || instance.options.check || !facts.know_all(instance.categories)) return {};
+  for (std::size_t i = 0; i < instance.categories.size(); ++i) {
+    if (instance.categories[i] == 't' && facts.of(i) != Fact::Aligned) return {};
+  }
   return {{"TG_FALLBACKS", 0}};
 }
 

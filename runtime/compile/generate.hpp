@@ -18,6 +18,7 @@ struct Build {
   int warps = instance.options.warps != 0 ? instance.options.warps : 4;
   int vector = instance.options.vector != 0 ? instance.options.vector : 4;
   bool line_info = instance.options.line_info;
+  std::string categories = instance.categories;
   std::map<std::string, int> macros = first_macros(instance, target, facts);  // A compile may ask for others.
 
   [[nodiscard]] int threads() const { return target.kind == TargetKind::Cpu ? 1 : 32 * warps; }

@@ -91,8 +91,10 @@ void read_resources(Code& code) {
   for (std::string_view rest : after_each(code.ptx, "// tg.scratch ")) scratch = std::max(scratch, take_size(rest));
   std::size_t buffers = 0;
   for (std::string_view rest : after_each(code.ptx, "// tg.buffer ")) buffers += take_size(rest);
-  const std::size_t alignment_slack = buffers != 0 ? 1024 : 0;
-  code.dynamic_shared_bytes = (scratch + buffers + alignment_slack + 15) / 16 * 16;
+  const auto round_up = [](std::size_t bytes, std::size_t unit) { return (bytes + unit - 1) / unit * unit; };
+  // Buffers are placed down from the top, which must be a multiple of 1024, and each KiB of them has a static byte.
+  const std::size_t start = round_up(std::max(code.static_shared_bytes, buffers / 1024), 16);
+  code.dynamic_shared_bytes = buffers == 0 ? round_up(scratch, 16) : round_up(start + scratch, 1024) - start + buffers;
 }
 
 bool has_unproven_access(std::string_view ptx) { return ptx.find("// tg.unaligned") != kAbsent; }

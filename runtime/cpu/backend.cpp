@@ -38,8 +38,8 @@ using Steps = std::vector<std::function<void()>>;
 
 void run_grid(const Function& function, Extents grid, void* const* arguments) {
   const auto entry = reinterpret_cast<HostEntry>(function.handle);
-  run_on_pool(grid[0] * grid[1] * grid[2],
-              [&](unsigned first, unsigned end) { entry(arguments, grid.data(), first, end); });
+  const auto programs = [&](unsigned first, unsigned end) { entry(arguments, grid.data(), first, end); };
+  run_on_pool(grid[0] * grid[1] * grid[2], std::ref(programs));
 }
 
 // A launch that is kept for a graph, with copies of its arguments.

@@ -1,5 +1,6 @@
 #include "cuda/context.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/format.hpp"
@@ -10,7 +11,6 @@
 namespace tegula::detail {
 namespace {
 
-constexpr std::size_t kSharedWithoutOptIn = std::size_t{48} << 10;
 constexpr std::size_t kAxisBytes = 3;  // A launch adds the axis that it swapped to the dynamic shared size.
 
 int attribute_of(CUdevice device, CUdevice_attribute which) {
@@ -195,17 +195,16 @@ void Context::trim() {
   memory->trim();
 }
 
-void Context::check_fits(const Code& code, const std::string& name) {
-  const std::size_t needed = code.static_shared_bytes + code.dynamic_shared_bytes + kAxisBytes;
-  if (needed <= kSharedWithoutOptIn) return;
+std::size_t Context::dynamic_shared_allowance(const Code& code, const std::string& name) {
+  const std::size_t needed = code.static_shared_bytes + code.dynamic_shared_bytes;
   const auto limit = static_cast<std::size_t>(attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
-  if (needed <= limit) return;
+  if (needed <= limit) return code.dynamic_shared_bytes + std::min(kAxisBytes, limit - needed);
   fail(ErrorKind::Launch, "{} needs {} of shared memory; this {} allows {}.\nUse a smaller tile or fewer stages.", name,
        size_text(needed), properties().name, size_text(limit));
 }
 
 void* Context::load(const Code& code, const std::string& name) {
-  check_fits(code, name);
+  const std::size_t allowance = dynamic_shared_allowance(code, name);
   const Current current(*this);
   const RelaxedCapture relaxed;
   CUmodule module = nullptr;
@@ -222,7 +221,7 @@ void* Context::load(const Code& code, const std::string& name) {
     TG_CUDA(cuModuleGetFunction, &function, module, code.entry.c_str());  // Under lazy loading, this loads it.
     if (code.dynamic_shared_bytes != 0) {
       TG_CUDA(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-              static_cast<int>(code.dynamic_shared_bytes + kAxisBytes));
+              static_cast<int>(allowance));
     }
     return function;
   } catch (const Error&) {

@@ -37,6 +37,7 @@ class Context final : public Backend {
   std::shared_ptr<Queue> make_queue() override;
   int occupancy(const Function& function) override;
   void trim() override;
+  void map_tensor(const Parameter& parameter, TensorArgument& tensor) override;
 
   const CUdevice device;
   const bool is_primary;
@@ -45,7 +46,7 @@ class Context final : public Backend {
  private:
   CUcontext start_primary();
   void* load(const Code& code, const std::string& name) override;
-  void check_fits(const Code& code, const std::string& name);
+  std::size_t dynamic_shared_allowance(const Code& code, const std::string& name);
 
   std::mutex mutex_;
   std::atomic<CUcontext> handle_;

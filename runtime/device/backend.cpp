@@ -54,8 +54,12 @@ const Function& Backend::function(const std::string& key, const std::string& nam
     lock.lock();
     if (!functions_.contains(key)) {
       void* const handle = load(*code, name);
-      functions_[key] = {name, code->parameters, static_cast<unsigned>(code->threads),
-                         static_cast<unsigned>(code->dynamic_shared_bytes), handle};
+      functions_[key] = {name,
+                         code->parameters,
+                         static_cast<unsigned>(code->threads),
+                         static_cast<unsigned>(code->dynamic_shared_bytes),
+                         handle,
+                         code->architecture == "sm_90a"};
     }
   }
   return functions_[key];

@@ -16,6 +16,8 @@
 
 namespace tegula::detail {
 
+struct TensorArgument;
+
 /// For classes that are known by their address.
 class Pinned {
  public:
@@ -32,6 +34,7 @@ struct Function {
   unsigned threads = 0;
   unsigned dynamic_shared_bytes = 0;
   void* handle = nullptr;
+  bool uses_tensor_maps = false;
 };
 
 /// Each at least 1, and their product under 2^31.
@@ -143,6 +146,8 @@ class Backend : public Pinned {
   virtual std::shared_ptr<Queue> make_queue() = 0;
   virtual int occupancy(const Function& /*function*/) { return 1; }
   virtual void trim() {}
+  /// Fills in the map of a tensor whose rows are aligned.
+  virtual void map_tensor(const Parameter& /*parameter*/, TensorArgument& /*tensor*/) {}
 
   const Target target;
   const int index;

@@ -15,7 +15,7 @@ std::string shape_text(const Dimensions& shape) {
   return "{" + text + "}";
 }
 
-[[noreturn]] void refuse(const TensorView& view, std::string_view problem) {
+[[noreturn]] void refuse(const HostTensor& view, std::string_view problem) {
   fail(ErrorKind::InvalidArgument, "a tensor with extents {} and strides {} {}.", shape_text(view.extents),
        shape_text(view.strides), problem);
 }
@@ -40,7 +40,7 @@ bool has_type(const DlpackHeader& header, ElementType type) {
 
 }  // namespace
 
-TensorView::TensorView(const Region& memory, std::size_t element_bytes, const Dimensions& of_extents,
+HostTensor::HostTensor(const Region& memory, std::size_t element_bytes, const Dimensions& of_extents,
                        const Dimensions& of_strides)
     : data(memory), extents(of_extents), strides(of_strides.rank() == 0 ? strides_in_c_order(of_extents) : of_strides) {
   if (strides.rank() != extents.rank()) refuse(*this, "needs one stride for each extent");
@@ -64,13 +64,24 @@ TensorView::TensorView(const Region& memory, std::size_t element_bytes, const Di
   if (!empty && data.address == nullptr) refuse(*this, "has a null pointer");
 }
 
-const Region& TensorView::contiguous() const {
+const Region& HostTensor::contiguous() const {
   const Dimensions dense = strides_in_c_order(extents);
   for (int axis = 0; axis < extents.rank() && data.bytes != 0; ++axis) {
     if (extents[axis] == 1 || strides[axis] == dense[axis]) continue;
     refuse(*this, "is not contiguous, so it cannot pass for a pointer. Pass its base() and strides, or copy it");
   }
   return data;
+}
+
+int HostTensor::axis_of(int axis) const {
+  if (axis < -extents.rank() || axis >= extents.rank()) refuse(*this, text_of("has no axis {}", axis));
+  return axis < 0 ? axis + extents.rank() : axis;
+}
+
+void HostTensor::transpose() {
+  const int rows = axis_of(-2);
+  std::swap(extents[rows], extents[rows + 1]);
+  std::swap(strides[rows], strides[rows + 1]);
 }
 
 void check_dlpack(const DlpackHeader& header, ElementType wanted, Device device) {
@@ -93,6 +104,10 @@ void check_dlpack(const DlpackHeader& header, ElementType wanted, Device device)
 }
 
 }  // namespace detail
+
+AnyTensor::AnyTensor(const Span<std::byte>& memory, ElementType element, const Dimensions& extents,
+                     const Dimensions& strides)
+    : element_(element), view_(memory.region(), std::max<std::size_t>(size_of(element), 1), extents, strides) {}
 
 Dimensions Dimensions::of(const std::int64_t* values, std::size_t rank) {
   if (rank > kMaxRank) {

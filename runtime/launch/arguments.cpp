@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/format.hpp"
+#include "launch/tensors.hpp"
 
 namespace tegula::detail {
 namespace {
@@ -127,7 +128,25 @@ struct Passing {
   }
 
   [[nodiscard]] std::uint64_t pointer() const {
-    check_elements(ArgumentKind::Pointer);
+    check_elements(value.tensor != nullptr ? ArgumentKind::Tensor : ArgumentKind::Pointer);
+    if (value.tensor != nullptr) static_cast<void>(value.tensor->contiguous());
+    return aligned_address();
+  }
+
+  void tensor(Backend& backend, TensorArgument& packed) const {
+    check_elements(ArgumentKind::Tensor);
+    if (value.tensor->extents.rank() > std::ssize(parameter.tile)) {
+      fail(ErrorKind::InvalidArgument, "`{}` of {} has {} axes, but was given a tensor with {}.", parameter.name,
+           function.name, parameter.tile.size(), value.tensor->extents.rank());
+    }
+    static_cast<void>(aligned_address());
+    describe_tensor(*value.tensor, packed);
+    if (function.uses_tensor_maps && fact_about(packed, size_of(value.element)) != Fact::Unknown) {
+      backend.map_tensor(parameter, packed);
+    }
+  }
+
+  [[nodiscard]] std::uint64_t aligned_address() const {
     const auto address = reinterpret_cast<std::uintptr_t>(value.region.address);
     if (address % 8 != 0 && parameter.element != ElementType::Other && address % size_of(parameter.element) != 0) {
       fail(ErrorKind::InvalidArgument, "`{}` of {} is {}, but its address {:#x} is not a multiple of {}.",
@@ -148,17 +167,29 @@ Facts facts_about(Arguments arguments) {
     } else if (is_integer(value)) {
       if (value.integer % 16 == 0) facts.add(i, Fact::Aligned);
       if (value.integer == 1) facts.add(i, Fact::One);
+    } else if (value.kind == ArgumentKind::Tensor) {
+      TensorArgument tensor;
+      describe_tensor(*value.tensor, tensor);
+      facts.add(i, fact_about(tensor, size_of(value.element)));
     }
   }
   return facts;
 }
 
 PackedArguments::PackedArguments(const Function& function, Arguments arguments, Queue& queue) {
+  std::size_t tensor_count = 0;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Passing passing{function, function.parameters[i], arguments[i].value()};
     addresses_[i] = &values_[i];
     if (passing.parameter.kind == ParameterKind::Pointer) {
       values_[i] = passing.pointer();
+      queue.use(passing.value.region);
+    } else if (passing.parameter.kind == ParameterKind::Tensor) {
+      if (tensor_count == tensors_.size()) {
+        fail(ErrorKind::InvalidArgument, "{} has more than the limit of {} tensors.", function.name, tensors_.size());
+      }
+      addresses_[i] = &tensors_[tensor_count];
+      passing.tensor(queue.backend, tensors_[tensor_count++]);
       queue.use(passing.value.region);
     } else if (passing.value.kind == ArgumentKind::Bytes) {
       if (passing.value.region.bytes != passing.parameter.bytes) passing.mismatch();

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <tegula/argument.hpp>
+#include <tegula/dsl/tensor_argument.hpp>
 
 #include "compile/facts.hpp"
 #include "device/backend.hpp"
@@ -25,6 +26,7 @@ class PackedArguments {
   // Only the first few are ever touched.
   std::array<void*, kMaxParameters> addresses_;
   std::array<std::uint64_t, kMaxParameters> values_;
+  std::array<TensorArgument, 32> tensors_;
 };
 
 }  // namespace tegula::detail

@@ -53,7 +53,11 @@ TEST_CASE("launch: the source shows the user's text and the constant as a litera
   const std::string source = VectorAdd<float>({.BLOCK = 128}).source();
   CHECK(has(source, "  auto in_range = i < n;\n"));
   CHECK(has(source, "vector_add<float, 128>("));
-  if (has_nvrtc()) CHECK(has(VectorAdd<float>({.BLOCK = 128}).ptx(), ".entry tg_vector_add"));
+  if (!has_nvrtc()) return;
+  const std::string ptx = VectorAdd<float>().ptx();
+  CHECK(has(ptx, ".entry tg_vector_add"));
+  CHECK(has(ptx, "// tg.load 16 4"));
+  CHECK(!has(ptx, "// tg.unaligned"));
 }
 
 TEST_CASE("launch: types, bools and enumerators as template arguments") {

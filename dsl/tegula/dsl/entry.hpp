@@ -2,6 +2,8 @@
 #pragma once
 #include <tegula/dsl.hpp>
 #include <tegula/dsl/element_code.hpp>
+#include <tegula/dsl/tensor_argument.hpp>
+#include <tegula/dsl/traits.hpp>
 
 namespace tegula::detail {
 
@@ -29,33 +31,66 @@ EntryValue<static_cast<long long>(VALUE)> entry_value(int);
 template <class T>
 EntryValue<-0x7fffffffffffffff> entry_value(int);
 
-// How a parameter travels, and what the host is told about it.
+// Facts are stated before the host knows the parameters' types, so each does nothing where it does not apply.
+struct EntryDefaults {
+  enum { kIsUnknown, kIsAligned, kIsOne };
+  enum { kReadOnly = 0, kTile0 = 0, kTile1 = 0, kTile2 = 0, kTile3 = 0 };
+};
+
+// How a parameter travels, what the host is told about it, and how it becomes the kernel's argument.
 template <class T>
-struct EntryType {
+struct EntryType : EntryDefaults {
   using Type = T;
   enum {
     kElement = ElementCode<T>::kValue,
-    kKind = static_cast<int>(kElement == static_cast<int>(ElementType::Other) ? ParameterKind::Struct
-                                                                              : ParameterKind::Number),
-    kReadOnly = 0,
-    kHasFacts = !__is_enum(T) && kElement >= static_cast<int>(ElementType::I8) &&
-                kElement <= static_cast<int>(ElementType::U64),
-    kTile0 = 0,
-    kTile1 = 0,
-    kTile2 = 0,
-    kTile3 = 0,
+    kKind = int(kElement == int(ElementType::Other) ? ParameterKind::Struct : ParameterKind::Number),
+    kInteger = !__is_enum(T) && kElement >= int(ElementType::I8) && kElement <= int(ElementType::U64),
   };
+
+  template <int FACT>
+  static T with(const T& value) {
+    if constexpr (kInteger == 0 || FACT == kIsUnknown) {
+      return value;
+    } else {
+      return FACT == kIsOne ? 1 : value & ~T(15);  // An assumption would not survive a widening.
+    }
+  }
 };
+
 template <class T>
-struct EntryType<T*> : EntryType<bool> {
+struct EntryType<T*> : EntryDefaults {
   using Type = T*;
-  enum { kElement = ElementCode<T>::kValue, kKind = static_cast<int>(ParameterKind::Pointer), kHasFacts = 1 };
+  enum { kElement = ElementCode<T>::kValue, kKind = int(ParameterKind::Pointer), kReadOnly = Same<T, const T> };
+
+  template <int FACT>
+  static T* with(T* pointer) {
+#ifdef __CUDACC_RTC__
+    if constexpr (FACT == kIsAligned) __builtin_assume((reinterpret_cast<long long>(pointer) & 15) == 0);
+#endif
+    return pointer;
+  }
 };
-template <class T>
-struct EntryType<const T*> : EntryType<T*> {
-  using Type = const T*;
-  enum { kReadOnly = 1 };
+
+template <int FACT, class Tensor>
+struct OpenTensor;
+
+template <int A, int B, int C = 0, int D = 0>
+struct EntryTile {
+  enum { kTile0 = A, kTile1 = B, kTile2 = C, kTile3 = D };
 };
+
+template <class T, int... TILE>
+struct EntryType<Tiled<T, TILE...>> : EntryTile<TILE...> {
+  using Type = TensorArgument;
+  enum { kIsUnknown = kAnyTensor, kIsAligned = kWholeRows, kIsOne = kAlignedRows };
+  enum { kElement = ElementCode<T>::kValue, kKind = int(ParameterKind::Tensor), kReadOnly = Same<T, const T> };
+
+  template <int FACT>
+  static OpenTensor<FACT, Tiled<T, TILE...>> with(const TensorArgument& tensor) {
+    return {tensor};
+  }
+};
+
 template <class T>
 struct EntryType<T* __restrict__> : EntryType<T*> {};
 template <class T>
@@ -69,30 +104,6 @@ template <int INDEX, class First, class... Rest>
 struct EntryParameter<INDEX, void(First, Rest...)> : EntryParameter<INDEX - 1, void(Rest...)> {};
 template <int INDEX, class... All>
 struct EntryParameter<INDEX, void(All...) noexcept> : EntryParameter<INDEX, void(All...)> {};
-
-// Facts are stated before the host knows the parameters' types, so each does nothing where it does not apply.
-template <class T>
-inline T known_aligned(const T& value) {
-  if constexpr (EntryType<T>::kHasFacts == 0) {
-    return value;
-  } else if constexpr (EntryType<T>::kKind == static_cast<int>(ParameterKind::Number)) {
-    return value & ~T(15);  // An assumption would not survive a widening.
-  } else {
-#ifdef __CUDACC_RTC__
-    __builtin_assume(((long long)(value)&15) == 0);
-#endif
-    return value;
-  }
-}
-
-template <class T>
-inline T known_one(const T& value) {
-  if constexpr (EntryType<T>::kHasFacts != 0 && EntryType<T>::kKind == static_cast<int>(ParameterKind::Number)) {
-    return 1;
-  } else {
-    return value;
-  }
-}
 
 #ifndef __CUDACC_RTC__
 // Programs `first` to `end` of a grid, with x counting fastest.

@@ -5,6 +5,7 @@
 #include <string>
 #include <tegula/buffer.hpp>
 #include <tegula/element_type.hpp>
+#include <tegula/tensor.hpp>
 #include <type_traits>
 #include <vector>
 
@@ -34,12 +35,13 @@ struct ArgumentValue {
   ElementType element = ElementType::Other;  // Of a pointer; `Other` passes for any.
   std::uint64_t integer = 0;
   double real = 0;
-  Region region;  // What a pointer refers to, or where a struct or a tensor's description lies on the host.
+  Region region;  // What a pointer or tensor refers to, or where a struct lies on the host.
+  const HostTensor* tensor = nullptr;
 };
 
 }  // namespace detail
 
-/// One argument of a `DynamicKernel`. It refers to a buffer or struct, and does not own it.
+/// One argument of a `DynamicKernel`. It refers to a buffer, tensor or struct, and does not own it.
 class Argument {
  public:
   Argument(std::nullptr_t = nullptr) noexcept {}
@@ -67,6 +69,10 @@ class Argument {
   template <class T>
   Argument(T* raw) noexcept : Argument(Pointer<T>(raw)) {}
 
+  template <class T>
+  Argument(const Tensor<T>& tensor) noexcept : Argument(tensor.view(), element_type_of<T>, std::is_const_v<T>) {}
+  Argument(const AnyTensor& tensor) noexcept : Argument(tensor.view(), tensor.element(), false) {}
+
   /// Memory whose element type is known only at run time.
   static Argument pointer(const Span<std::byte>& memory, ElementType element) noexcept {
     Argument argument(memory);
@@ -86,6 +92,14 @@ class Argument {
   [[nodiscard]] const detail::ArgumentValue& value() const noexcept { return value_; }
 
  private:
+  Argument(const detail::HostTensor& tensor, ElementType element, bool read_only) noexcept {
+    value_.kind = detail::ArgumentKind::Tensor;
+    value_.read_only = read_only;
+    value_.element = element;
+    value_.region = tensor.data;
+    value_.tensor = &tensor;
+  }
+
   detail::ArgumentValue value_;
 };
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <tegula/argument.hpp>
 #include <tegula/dsl/capture.hpp>
+#include <tegula/dsl/tensor_argument.hpp>
 #include <tegula/dynamic_kernel.hpp>
 #include <type_traits>
 #include <utility>
@@ -28,6 +29,13 @@ struct Accepts<T*> {
 };
 template <class T>
 struct Accepts<T* __restrict__> : Accepts<T*> {};
+
+template <class T, int... TILE>
+struct Accepts<Tiled<T, TILE...>> {
+  using Type = const Tensor<T>&;
+  static constexpr char kCategory = 't';
+  static Argument argument(Type tensor) { return tensor; }
+};
 
 // Any integer. The launch checks that it fits.
 struct AnyInteger {
