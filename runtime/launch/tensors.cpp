@@ -21,7 +21,7 @@ Fact fact_about(const TensorArgument& tensor, std::size_t element_bytes) {
     if (tensor.extents[back] == 0 || tensor.extents[back] > INT32_MAX) return Fact::Unknown;
     if (back == 0 || tensor.extents[back] == 1) continue;
     const std::int64_t pitch = tensor.strides[back] * size;
-    if (pitch == 0 || pitch % 16 != 0 || pitch >= std::int64_t{1} << 40) return Fact::Unknown;
+    if ((pitch == 0 && back == 1) || pitch % 16 != 0 || pitch >= std::int64_t{1} << 40) return Fact::Unknown;
   }
   return tensor.extents[0] * size % 16 == 0 ? Fact::Aligned : Fact::AlignedRows;
 }
