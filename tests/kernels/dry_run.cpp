@@ -1,0 +1,111 @@
+#include "kernels/dry_run.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <list>
+#include <map>
+#include <stdexcept>
+
+#include "device/backend.hpp"
+#include "support/devices.hpp"
+
+namespace tegula::test {
+namespace {
+
+using detail::Allocation;
+using detail::MemoryKind;
+
+class DryQueue final : public detail::Queue {
+ public:
+  using Queue::Queue;
+
+  void launch(const detail::Function& function, detail::Extents /*grid*/, void** /*arguments*/) override {
+    run.launches.push_back({function.name, static_cast<const Code*>(function.handle)});
+  }
+  std::shared_ptr<Allocation> allocate(std::size_t bytes, MemoryKind kind) override {
+    if (kind == MemoryKind::Scratch) run.scratch_bytes += bytes;
+    auto memory = std::make_shared<Allocation>(shared_from_this(), kind);
+    memory->address = reinterpret_cast<void*>(next_address_);
+    next_address_ += (bytes / kAlignment + 1) * kAlignment;
+    return memory;
+  }
+  void copy(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override {}
+  void copy_rows(const detail::RowCopy& /*rows*/) override {}
+  void fill(void* /*to*/, std::size_t /*bytes*/, std::string_view /*pattern*/) override {}
+  std::shared_ptr<detail::Marker> record() override { throw std::logic_error("a dry run has no events"); }
+  void wait(detail::Marker& /*marker*/) override {}
+  void sync() override {}
+  bool done() override { return true; }
+  bool capturing() override { return false; }
+
+  DryRun run;
+
+ private:
+  static constexpr std::uintptr_t kAlignment = 256;
+
+  void begin_capture() override { throw std::logic_error("a dry run has no graphs"); }
+  std::shared_ptr<detail::Recording> end_capture() override { return nullptr; }
+
+  std::uintptr_t next_address_ = kAlignment;
+};
+
+class DryGpu final : public detail::Backend {
+ public:
+  explicit DryGpu(int architecture) : Backend({detail::TargetKind::Gpu, architecture}, 0) {
+    properties_.name = target.name();
+    properties_.architecture = architecture;
+    properties_.multiprocessors = 128;
+    properties_.shared_bytes_per_program = std::size_t{architecture >= 90 ? 227U : 163U} << 10;
+    properties_.shared_bytes_per_multiprocessor = properties_.shared_bytes_per_program + 1024;
+  }
+
+  const DeviceProperties& properties() override { return properties_; }
+  std::shared_ptr<detail::Queue> make_queue() override { return std::make_shared<DryQueue>(*this); }
+
+ private:
+  void* load(const Code& code, const std::string& /*name*/) override { return &loaded_.emplace_back(code); }
+
+  DeviceProperties properties_;
+  std::list<Code> loaded_;
+};
+
+}  // namespace
+
+int DryLaunch::widest(const std::string& access) const {
+  const std::string marker = "// tg." + access + " ";
+  int bytes = 0;
+  for (auto at = code->ptx.find(marker); at != std::string::npos; at = code->ptx.find(marker, at + 1)) {
+    bytes = std::max(bytes, std::atoi(&code->ptx[at + marker.size()]));
+  }
+  return bytes;
+}
+
+DryRun dry_run(int architecture, const std::function<void(const Stream&)>& work) {
+  static auto& gpus = *new std::map<int, DryGpu>;  // Kernels remember their devices for ever.
+  const Stream stream(Device(gpus.try_emplace(architecture, architecture).first->second));
+  work(stream);
+  return static_cast<DryQueue&>(stream.queue()).run;
+}
+
+void check_code(int load_bytes, int store_bytes, const std::function<void(const Stream&)>& work) {
+  if (!has_nvrtc()) return;
+  static const std::vector<int> known = toolchain().nvrtc_architectures;
+  for (const int architecture : {80, 90, 100}) {
+    if (std::ranges::count(known, architecture) == 0) continue;
+    CAPTURE(architecture);
+    const DryRun run = dry_run(architecture, work);
+    REQUIRE(!run.launches.empty());
+    for (const DryLaunch& launch : run.launches) {
+      CAPTURE(launch.name);
+      CHECK(launch.code->spill_bytes == 0);
+      CHECK(launch.code->stack_bytes == 0);
+    }
+    const DryLaunch& first = run.launches.front();
+    CAPTURE(first.name);
+    CHECK(first.widest("load") >= load_bytes);
+    CHECK(first.widest("store") >= store_bytes);
+  }
+}
+
+}  // namespace tegula::test
