@@ -105,7 +105,6 @@ template <class T>
 struct Bitcast {
   template <class U>
   T operator()(U x) const {
-    static_assert(sizeof(T) == sizeof(U), "bitcast needs types of one size");
     return __builtin_bit_cast(T, x);
   }
 };
@@ -147,6 +146,7 @@ auto cast(const X& x) {
 
 template <class T, class X>
 auto bitcast(const X& x) {
+  static_assert(sizeof(T) == sizeof(detail::ElementOf<X>), "bitcast needs types of one size");
   return detail::apply_function<detail::Bitcast<T>>(x);
 }
 

@@ -14,6 +14,15 @@ namespace detail {
     }                                 \
   }
 
+#define TG_INTEGER_FUNCTION(Name, ...)                                                                 \
+  struct Name {                                                                                        \
+    template <class A, class B>                                                                        \
+    auto operator()(A a, B b) const {                                                                  \
+      static_assert(Integer<A> && Integer<B>, "% & | ^ << and >> take integers: use cast or bitcast"); \
+      return __VA_ARGS__;                                                                              \
+    }                                                                                                  \
+  }
+
 /// Masks give masks.
 template <class A, class B>
 using Bitwise = Either<Same<A, bool> && Same<B, bool>, bool, decltype(some<A>() & some<B>())>;
@@ -21,12 +30,13 @@ using Bitwise = Either<Same<A, bool> && Same<B, bool>, bool, decltype(some<A>() 
 template <class A, class B>
 using Compared = decltype(true ? +some<A>() : +some<B>());
 
-/// A masked-off lane loads 0, and a CPU traps on dividing by that, and on dividing the lowest integer by -1.
+/// A masked-off lane loads 0, and a CPU traps on dividing by that, and on dividing the lowest integer by -1. A GPU
+/// does not trap, but its optimiser would conclude that a divisor is nowhere 0.
 template <class A, class B>
 auto safe_divisor(A a, B b) {
-  if constexpr (!TG_GPU && Integer<A> && Integer<B>) {
+  if constexpr (Integer<A> && Integer<B>) {
     using R = decltype(a / b);
-    return R(b) == 0 || (Signed<R> && R(b) == R(-1) && R(a) == lowest<R>) ? R(1) : R(b);
+    return R(b) == 0 || (!TG_GPU && Signed<R> && R(b) == R(-1) && R(a) == lowest<R>) ? R(1) : R(b);
   } else {
     return b;
   }
@@ -36,13 +46,13 @@ TG_FUNCTION(Plus, a + b);
 TG_FUNCTION(Minus, a - b);
 TG_FUNCTION(Times, a* b);
 TG_FUNCTION(Over, a / safe_divisor(a, b));
-TG_FUNCTION(Remainder, a % safe_divisor(a, b));
+TG_INTEGER_FUNCTION(Remainder, a % safe_divisor(a, b));
 TG_FUNCTION(CeilingOver, cdiv(a, b));
-TG_FUNCTION(ShiftLeft, a << b);
-TG_FUNCTION(ShiftRight, a >> b);
-TG_FUNCTION(BitAnd, Bitwise<A, B>(a& b));
-TG_FUNCTION(BitOr, Bitwise<A, B>(a | b));
-TG_FUNCTION(BitXor, Bitwise<A, B>(a ^ b));
+TG_INTEGER_FUNCTION(ShiftLeft, a << b);
+TG_INTEGER_FUNCTION(ShiftRight, a >> b);
+TG_INTEGER_FUNCTION(BitAnd, Bitwise<A, B>(a& b));
+TG_INTEGER_FUNCTION(BitOr, Bitwise<A, B>(a | b));
+TG_INTEGER_FUNCTION(BitXor, Bitwise<A, B>(a ^ b));
 TG_FUNCTION(Both, bool(int(bool(a)) & int(bool(b))));
 TG_FUNCTION(OneOrBoth, bool(int(bool(a)) | int(bool(b))));
 TG_FUNCTION(Equal, Compared<A, B>(a) == Compared<A, B>(b));
@@ -110,10 +120,10 @@ auto combine(const A& a, const B& b) {
 
 TG_ON_TILES(+) {
   if constexpr (Shiftable<A, B>) {
-    return Affine<decltype(a.base + b), typename A::Extents, A::kUnit>{
+    return Affine<decltype(a.base + some<ElementOf<B>>()), typename A::Extents, A::kUnit>{
         a.base + b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}};
   } else if constexpr (Shiftable<B, A>) {
-    return Affine<decltype(a + b.base), typename B::Extents, B::kUnit>{
+    return Affine<decltype(some<ElementOf<A>>() + b.base), typename B::Extents, B::kUnit>{
         a + b.base, {b.stride[0], b.stride[1], b.stride[2], b.stride[3]}};
   } else if constexpr (AnyAffine<A> && AnyAffine<B>) {
     constexpr int kUnit = unit_of_sum(A::kUnit, A::Extents::dims(), B::kUnit, B::Extents::dims());

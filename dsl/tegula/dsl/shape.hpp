@@ -110,6 +110,8 @@ struct Traits {
   using Extents = Shape<>;
   using Element = X;
 };
+template <class T>
+struct Traits<T* __restrict__> : Traits<T*> {};  // g++ keeps it in deduced types
 template <AnyTile X>
 struct Traits<X> {
   using Extents = typename X::Extents;

@@ -27,6 +27,7 @@ struct Affine {
   using Element = T;
   using Extents = S;
   TG_CONSTANT(int, kUnit, UNIT);
+  static_assert(S::kRank >= 0);  // makes S check its extents
   T base;
   int64_t stride[4];
 

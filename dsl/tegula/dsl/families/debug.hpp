@@ -18,13 +18,12 @@ namespace detail {
 #endif
 
 /// A line is written in pieces, so programs take turns.
-template <bool TAKE>
-void hold_printer() {
+inline void hold_printer(bool take) {
   static int busy;
   barrier();
   if (thread() == 0) {
 #if TG_GPU
-    if constexpr (TAKE) {
+    if (take) {
       while (atomicExch(&busy, 1) != 0) __nanosleep(1000);
       __threadfence();
     } else {
@@ -32,11 +31,11 @@ void hold_printer() {
       atomicExch(&busy, 0);
     }
 #elif defined(TG_JIT)
-    if (!TAKE) fflush(nullptr);
-    while (__atomic_exchange_n(&busy, int(TAKE), __ATOMIC_ACQ_REL) != 0 && TAKE) {
+    if (!take) fflush(nullptr);
+    while (__atomic_exchange_n(&busy, int(take), __ATOMIC_ACQ_REL) != 0 && take) {
     }
 #else
-    static_cast<void>(busy);
+    busy = int(take) | busy;
 #endif
   }
   barrier();
@@ -105,11 +104,11 @@ inline const char* print_text(const char* text, bool to_the_end) {
 /// Writes one line for each program to standard output, with each {} replaced by a number or a tile.
 template <class... X>
 void print(const char* format, const X&... values) {
-  detail::hold_printer<true>();
+  detail::hold_printer(true);
   ((format = detail::print_text(format, false), detail::print_value(values)), ...);
   detail::print_text(format, true);
   detail::print_text("\n", true);
-  detail::hold_printer<false>();
+  detail::hold_printer(false);
 }
 
 /// In checked mode, the launch fails if any lane of the condition is false. Otherwise it does nothing.
