@@ -107,12 +107,19 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
   if constexpr (Ordered<P, HINTS>) keep_order<T*>();
 
   if constexpr (kWidth == 1) {
-    TG_UNROLL
-    for (int r = 0; r < kCount; ++r) {
-      auto data = __builtin_bit_cast(Lane, lanes.reg[r]);
-      access_if<STORE, HINTS>(live(r), address(r), data);
-      if constexpr (!STORE) lanes.reg[r] = __builtin_bit_cast(T, data);
+    const auto access_each = [&](const auto& is_live) {
+      TG_UNROLL
+      for (int r = 0; r < kCount; ++r) {
+        auto data = __builtin_bit_cast(Lane, lanes.reg[r]);
+        access_if<STORE, HINTS>(is_live(r), address(r), data);
+        if constexpr (!STORE) lanes.reg[r] = __builtin_bit_cast(T, data);
+      }
+    };
+    // A thread has seven predicates. Short of them, ptxas waits for the first loads before it issues the last.
+    if constexpr (!STORE && kCount >= 16 && Same<M, Box<S, false>> && S::kRank == 1 && !S::kPadded) {
+      if (mask.on && mask.high[0] >= S::kLanes) return access_each(Everywhere<bool>{true});
     }
+    access_each(live);
   } else {
     // Both tests fold away when the launch has told the compiler of its arguments' alignment.
     int64_t misaligned = 0;

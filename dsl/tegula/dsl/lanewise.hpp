@@ -66,7 +66,7 @@ concept Symbolic = AnyTile<X> && !InRegisters<X>;
 /// can be reassigned; nor do floats that are made of loaded values, nor what reads a pipeline's slot.
 template <class R, class S, class... X>
 concept Deferred = (Symbolic<X> || ...) && !((HeldWhole<X, S> || InShared<X>) || ...) &&
-                   (Same<R, bool> || (S::kRank > 1 && !(Floating<R> && (InRegisters<X> || ...))));
+                   (Same<R, bool> || Address<R> || (S::kRank > 1 && !(Floating<R> && (InRegisters<X> || ...))));
 
 /// A plain double does not widen a floating tile.
 template <class X, class... Others>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lanewise.hpp"
+#include "machine/order.hpp"
 
 namespace tegula::detail {
 
@@ -21,13 +22,13 @@ struct ByKey {
   }
 };
 
-/// The stable merge of lanes [begin, seam) and [seam, end), from its `skipped`-th lane on. It never branches, so it
-/// reads one lane past `end`, and one more for each that is taken after the last.
+/// The stable merge of lanes [begin, seam) and [seam, end) in the arena, from its `skipped`-th lane on. It never
+/// branches, so it reads one lane past `end`, and one more for each that is taken after the last.
 template <class T, class Less>
 class Merger {
  public:
   Merger(const T* lanes, int begin, int seam, int end, int skipped, const Less& less)
-      : seam_(lanes + seam), end_(lanes + end), less_(less) {
+      : seam_(address_in_arena(lanes + seam)), end_(address_in_arena(lanes + end)), less_(less) {
     // Merge path: the first run gives the skipped lanes up to the first of its own that the other run overtakes.
     const int across = seam + begin + skipped;
     int low = greater(begin, across - end), high = lesser(seam, begin + skipped);
@@ -37,17 +38,17 @@ class Merger {
       high = overtaken ? middle : high;
       low = overtaken ? low : middle + 1;
     }
-    left_ = lanes + low;
-    right_ = lanes + (across - low);
-    a_ = *left_;
-    b_ = *right_;
+    left_ = address_in_arena(lanes + low);
+    right_ = address_in_arena(lanes + (across - low));
+    a_ = lanes[low];
+    b_ = lanes[across - low];
   }
 
   T next() {
     const bool from_right = bool(int(right_ < end_) & (int(left_ >= seam_) | int(bool(less_(b_, a_)))));
-    const T taken = from_right ? b_ : a_;
-    const T* const following = (from_right ? right_ : left_) + 1;
-    const T fresh = *following;
+    const T taken = settled(from_right ? b_ : a_);
+    const ArenaAddress following = (from_right ? right_ : left_) + unsigned{sizeof(T)};
+    const T fresh = *in_arena<T>(following);
     left_ = from_right ? left_ : following;
     right_ = from_right ? following : right_;
     a_ = from_right ? a_ : fresh;
@@ -56,7 +57,7 @@ class Merger {
   }
 
  private:
-  const T *left_, *right_, *seam_, *end_;
+  ArenaAddress left_, right_, seam_, end_;
   T a_, b_;
   const Less& less_;
 };

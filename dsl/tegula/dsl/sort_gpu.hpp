@@ -108,7 +108,7 @@ class ChunkedRows {
   /// Merges the two runs in each group of `chunks` chunks, a power of two. The first run has `run` lanes.
   template <class Less>
   void merge_runs(int chunks, int run, const Less& less) {
-    T merged[kTurns][kItems];
+    T merged[kTurns][kItems] = {};  // undefined in idle threads, these would hold registers through outer loops
     each_chunk([&](int turn, const T* row, int chunk) {
       const int begin = (chunk & -chunks) * kItems;
       Merger<T, Less> merger(row, begin, lesser(begin + run, count_), lesser(begin + chunks * kItems, count_),
@@ -135,9 +135,10 @@ class ChunkedRows {
     }
   }
 
-  static int row_of(int index) {
+  /// A sum over the bits of the index.
+  static int place_of(int index) {
     constexpr int kShift = S::shift(1);
-    return position_of<TG_SHAPE_OF(S::dims().without(0))>(index >> kShift);
+    return position_of<TG_SHAPE_OF(S::dims().without(0))>(index >> kShift) * kPitch + coordinate<S, 0>(index);
   }
 
   /// f(r, place) for each vector of real lanes that starts at register r. Only a single row is aligned for vectors.
@@ -146,11 +147,11 @@ class ChunkedRows {
     constexpr int kRegisters = Held<T, S, L>::kRegisters, kAligned = kRows > 1 ? 1 : kExtent & -kExtent;
     constexpr int kWidth = lesser(lesser(~kRegisters & (kRegisters + 1), kAligned), greater(1, 16 / sizeof(T)));
     const int first = first_index<L>(thread());
+    T* const mine = image_ + place_of(first);
     TG_UNROLL
     for (int r = 0; r < Held<T, S, L>::kCount; r += kWidth) {
-      const int index = first + deposit<kRegisters>(r);
-      const int place = kRows > 1 ? row_of(index) * kPitch + coordinate<S, 0>(index) : index;
-      if (is_real<S>(index)) f(r, reinterpret_cast<Vector<T, kWidth>*>(image_ + place));
+      const int step = deposit<kRegisters>(r);
+      if (is_real<S>(first | step)) f(r, reinterpret_cast<Vector<T, kWidth>*>(mine + place_of(step)));
     }
   }
 

@@ -20,6 +20,22 @@ bool is_counted(int r) {
   return is_owner<L>() && is_real<S>(first_index<L>(thread()) | deposit<register_bits(S::kBits, L)>(r));
 }
 
+template <int BINS, int COPIES>
+void add_up_copies(const int* counters, int* totals) {
+  constexpr int kVectors = COPIES / 4;
+  for (int bin = thread(); bin < BINS; bin += kThreads) {
+    int total = 0;
+    TG_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      // Each thread starts in another bank.
+      const auto four = reinterpret_cast<const Vector<int, 4>*>(counters)[bin * kVectors + (v ^ bin % kVectors)];
+      total += four.lane[0] + four.lane[1] + four.lane[2] + four.lane[3];
+    }
+    totals[bin] = total;
+  }
+  barrier();
+}
+
 }  // namespace detail
 
 /// How many lanes of the whole tile have each of the values 0 to BINS - 1. Other values are not counted, nor are lanes
@@ -37,30 +53,28 @@ Tile<int, BINS> histogram(const X& x, const M& mask = true) {
   constexpr int kCounters = ((BINS + 1) * kCopies + 3) / 4 * 4;  // the extra bin takes what is not counted
   const auto& value = view_of<S, kLayout>(x);
   const auto& wanted = view_of<S, kLayout>(mask);
-  int* const counters = scratch<int, kCounters>();
+  constexpr int kTotalsAt = kCopies > 1 ? kCounters : 0;
+  int* const counters = scratch<int, greater(kCounters, kTotalsAt + BINS)>();
+  int* const totals = counters + kTotalsAt;
+  const ArenaAddress mine = opaque(address_in_arena(counters + thread() % kCopies));
   barrier();
   clear_arena<kCounters>(counters);
   barrier();
   TG_UNROLL
   for (int r = 0; r < Held<int, S, kLayout>::kCount; ++r) {
     const bool counted = is_counted<S, kLayout>(r) && bool(wanted(r)) && is_below<BINS>(value(r));
-    count_one(counters + (TG_CPU ? r : thread()) % kCopies + (counted ? int(value(r)) : BINS) * kCopies);
+    const unsigned bin = opaque(counted ? unsigned(value(r)) : BINS);
+    count_one(in_arena<int>(mine + bin * (kCopies * 4)) + (TG_CPU ? r % kCopies : 0));
   }
   barrier();
 
+  if constexpr (kCopies > 1) add_up_copies<BINS, kCopies>(counters, totals);
+
   using Counts = Tile<int, BINS>;
-  constexpr int kWidth = lesser(kCopies, 4), kVectors = kCopies / kWidth;
-  Counts counts{};
+  Counts counts;
   TG_UNROLL
   for (int r = 0; r < Counts::kCount; ++r) {
-    const int bin = lesser(first_index<Counts::kLayout>(thread()) | deposit<Counts::kRegisters>(r), BINS);
-    TG_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      // Each thread starts in another bank.
-      const auto part = reinterpret_cast<const Vector<int, kWidth>*>(counters)[bin * kVectors + (v ^ bin % kVectors)];
-      TG_UNROLL
-      for (int i = 0; i < kWidth; ++i) counts.reg[r] += part.lane[i];
-    }
+    counts.reg[r] = totals[lesser(first_index<Counts::kLayout>(thread()) | deposit<Counts::kRegisters>(r), BINS - 1)];
   }
   return counts;
 }

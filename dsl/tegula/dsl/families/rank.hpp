@@ -3,22 +3,26 @@
 #pragma once
 
 #include "../hints.hpp"
+#include "rearrange.hpp"
 #include "scan.hpp"
 #include "scatter.hpp"
 
 namespace tegula {
 namespace detail {
 
-/// The rank of this thread's lane among those of its bin that the warp has counted. A warp has its own `counter` for
-/// each bin, and the threads that share a bin find each other by a vote on each of its BITS bits.
+/// The rank of this thread's lane among those of its bin that the warp has counted, in a `counter` of its own. The
+/// threads that share a bin find each other by a vote on each of its BITS bits.
 template <int BITS, class Counter>
-int rank_in_warp(Counter* counter, unsigned bin) {
-  unsigned peers = ~0U;
+int rank_in_warp(Counter& counter, unsigned bin) {
+  unsigned peers = BITS % 2 == 1 ? agreeing_threads(bin, 1) : ~0U;
   TG_UNROLL
-  for (int bit = 0; bit < BITS; ++bit) peers &= agreeing_threads(bin, 1U << bit);
-  const int rank = counter[bin] + set_bits(peers & earlier_threads());
+  for (int bit = BITS % 2; bit < BITS; bit += 2) {
+    const unsigned low = agreeing_threads(bin, 1U << bit), high = agreeing_threads(bin, 2U << bit);
+    peers = common_bits(peers, low, high);
+  }
+  const int rank = counter + set_bits(peers & earlier_threads());
   warp_barrier();
-  if ((peers & ~earlier_threads() << 1) == 0) counter[bin] = Counter(rank + 1);
+  if ((peers & ~earlier_threads() << 1) == 0) counter = Counter(rank + 1);
   warp_barrier();
   return rank;
 }
@@ -77,36 +81,38 @@ auto counting_rank(const X& bins, const M& mask = {}) {
   const auto& wanted = view_of<S, kLayout>(mask);
   char* const arena = scratch<char, kHeader + kSets * kPitch* int(sizeof(Counter))>();
   auto* const counters = reinterpret_cast<Counter*>(arena + kHeader);
-  Counter* const mine = counters + (kVotes ? thread() / 32 * kPitch : 0);
+  const unsigned my_set = opaque(kVotes ? thread() / 32 * kPitch * int(sizeof(Counter)) : 0);
+  const auto offset_of = [&](unsigned bin) { return my_set + bin * unsigned{sizeof(Counter)}; };
+  const auto counter_at = [&](unsigned offset) { return reinterpret_cast<Counter*>(arena + kHeader + offset); };
   const auto bin_of = [&](int r) -> unsigned {
     bool counted = is_counted<S, kLayout>(r);
     if constexpr (!Same<M, Absent>) counted &= bool(wanted(r));
     return !counted ? BINS : is_below<BINS>(given(r)) ? unsigned(given(r)) : BINS - 1;
   };
 
-  // Until the bins' places are known, a lane's rank and bin share a register if they fit.
-  constexpr int kBinBits = log2_ceil(kUsed);
-  constexpr bool kPacked = !TG_CPU && kBinBits <= 16 && S::kBits < 16;
+  // Until the bins' places are known, a lane's rank and its counter's offset share a register if they fit.
+  constexpr bool kPacked = !TG_CPU && kSets * kPitch * sizeof(Counter) <= 1 << 16 && S::kBits < 16;
   Held<int, S, kLayout> place;
   barrier();
   clear_arena<kSets * kPitch>(counters);
   barrier();
   TG_UNROLL
   for (int r = 0; r < place.kCount; ++r) {
+    const unsigned bin = opaque(bin_of(r)), offset = offset_of(bin);
     if constexpr (kVotes) {
-      place.reg[r] = rank_in_warp<kBinBits>(mine, bin_of(r));
+      place.reg[r] = rank_in_warp<log2_ceil(kUsed)>(*counter_at(offset), bin);
     } else {
-      place.reg[r] = count_one(mine + bin_of(r));
+      place.reg[r] = count_one(counter_at(offset));
     }
-    if constexpr (kPacked) place.reg[r] = int(opaque(unsigned(place.reg[r]) << 16 | bin_of(r)));
+    if constexpr (kPacked) place.reg[r] = int(opaque((unsigned(place.reg[r]) << 16) + offset));
   }
   barrier();
   const auto totals = counts_to_places<BINS, kSets, kPitch>(counters);
   TG_UNROLL
   for (int r = 0; r < place.kCount; ++r) {
-    const unsigned bin = kPacked ? place.reg[r] & 0xffff : bin_of(r);
-    const int found = int(unsigned(place.reg[r]) >> (kPacked ? 16 : 0)) + mine[bin];
-    place.reg[r] = kAllCounted || bin < BINS ? found : -1;
+    const unsigned offset = kPacked ? place.reg[r] & 0xffff : offset_of(bin_of(r));
+    const int found = int(unsigned(place.reg[r]) >> (kPacked ? 16 : 0)) + *counter_at(offset);
+    place.reg[r] = kAllCounted || offset < offset_of(BINS) ? found : -1;
   }
   share_registers<copies_of(kLayout), 0>(place.reg);
   return tuple(place, totals.first, totals.second);

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "histogram.hpp"
-#include "rearrange.hpp"
 #include "reduce.hpp"
 
 namespace tegula {
@@ -12,6 +11,20 @@ namespace detail {
 
 template <class T, class S>
 using ByWarp = Held<T, S, layout_by_warp(S::kBits)>;
+
+/// The first `count` lanes of an image in the arena, and zeros.
+template <class S, class T>
+ByWarp<T, S> read_by_warp(const T* image, int count) {
+  ByWarp<T, S> tile;
+  const int first = first_index<ByWarp<T, S>::kLayout>(thread()), room = count - first;
+  const T* const mine = image + first;
+  TG_UNROLL
+  for (int r = 0; r < tile.kCount; ++r) {
+    const int step = deposit<ByWarp<T, S>::kRegisters>(r);
+    tile.reg[r] = step < room ? mine[step] : T{};
+  }
+  return tile;
+}
 
 }  // namespace detail
 
@@ -28,14 +41,14 @@ auto scatter(const X& x, const I& place) {
   constexpr Layout kLayout = joint_layout<S, I, X>();
   const auto& value = view_of<S, kLayout>(x);
   const auto& to = view_of<S, kLayout>(place);
-  T* const image = scratch<T, 1 << S::kBits>();
+  T* const image = scratch<T, S::kLanes>();
   barrier();
   TG_UNROLL
   for (int r = 0; r < Held<T, S, kLayout>::kCount; ++r) {
     if (is_counted<S, kLayout>(r) && is_below<S::kLanes>(to(r))) image[int(to(r))] = value(r);
   }
   barrier();
-  return tabulated<T, S, ByWarp<T, S>::kLayout>([&](int index, int /*r*/) { return image[index]; });
+  return read_by_warp<S>(image, S::kLanes);
 }
 
 /// auto [kept, count] = compact(t, mask): the lanes whose mask is true, in order at the front, and how many they are.
@@ -85,7 +98,7 @@ auto compact(const X& x, const M& mask) {
     next += set_bits(staying);
   }
   barrier();
-  const auto kept = tabulated<T, S, kLayout>([&](int index, int /*r*/) { return index < count ? image[index] : T{}; });
+  const auto kept = read_by_warp<S>(image, count);
 #endif
   return tuple(kept, count);
 }

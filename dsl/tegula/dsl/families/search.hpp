@@ -36,13 +36,27 @@ auto count_passing(const Held<T, S, L>& sorted, const X& x, const Test& passes) 
     barrier();
   }
   Held<int, Wanted, layout_of<X>()> count;
+  // A few searches descend together, to hide each other's waits. A node is known by its offset in bytes.
+  constexpr int kTogether = lesser(decltype(count)::kCount, 8);
+  constexpr unsigned kSize = sizeof(T);
+  const auto passed = [&](unsigned offset, int r) {
+    return bool(passes(*reinterpret_cast<const T*>(reinterpret_cast<const char*>(heap) + offset), wanted(r)));
+  };
   TG_UNROLL
-  for (int r = 0; r < count.kCount; ++r) {
-    int node = 1;
+  for (int first = 0; first < count.kCount; first += kTogether) {
+    unsigned node[kTogether];
     TG_UNROLL
-    for (int level = 0; level < kLevels; ++level) node = 2 * node + int(bool(passes(heap[node], wanted(r))));
-    count.reg[r] =
-        kLanes == kNodes ? node - kNodes + int(bool(passes(heap[0], wanted(r)))) : lesser(node - kNodes, kLanes);
+    for (unsigned& offset : node) offset = kSize;
+    TG_UNROLL
+    for (int step = 0; step < kLevels * kTogether; ++step) {
+      unsigned& offset = node[step % kTogether];
+      offset = opaque(2 * offset + opaque(passed(offset, first + step % kTogether) ? kSize : 0));
+    }
+    TG_UNROLL
+    for (int k = 0; k < kTogether; ++k) {
+      const int leaf = int(node[k] / kSize) - kNodes;
+      count.reg[first + k] = kLanes == kNodes ? leaf + int(passed(0, first + k)) : lesser(leaf, kLanes);
+    }
   }
   return relabel<Wanted, layout_of<X>()>(count);
 }
