@@ -46,15 +46,16 @@ void Call::apart(const char* parameters, const Argument& a, std::int64_t a_count
   }
 }
 
-const DynamicKernel& retyped(const DynamicKernel& kernel, ElementType first, ElementType second) {
+const DynamicKernel& retyped(const DynamicKernel& kernel, ElementType first, ElementType second, ElementType third) {
   struct Known {
     std::shared_mutex mutex;
     // An entry keeps its original alive, so that no other kernel can come to have that address.
-    std::map<std::tuple<const void*, ElementType, ElementType>, std::pair<DynamicKernel, DynamicKernel>> kernels;
+    std::map<std::tuple<const void*, ElementType, ElementType, ElementType>, std::pair<DynamicKernel, DynamicKernel>>
+        kernels;
   };
   static Known& known = *new Known;  // Never destroyed: a static object's destructor may still launch.
 
-  const std::tuple key(static_cast<const void*>(&kernel.specialisation()), first, second);
+  const std::tuple key(static_cast<const void*>(&kernel.specialisation()), first, second, third);
   {
     const std::shared_lock reading(known.mutex);
     if (const auto found = known.kernels.find(key); found != known.kernels.end()) return found->second.second;
@@ -62,6 +63,7 @@ const DynamicKernel& retyped(const DynamicKernel& kernel, ElementType first, Ele
   const std::vector<TemplateArgument>& given = kernel.template_arguments();
   std::vector<TemplateArgument> changes{{given[0].name, std::string(name_of(first))}};
   if (second != ElementType::Other) changes.push_back({given[1].name, std::string(name_of(second))});
+  if (third != ElementType::Other) changes.push_back({given[2].name, std::string(name_of(third))});
   const DynamicKernel changed = kernel.with(changes, kernel.options());
   const std::unique_lock writing(known.mutex);
   return known.kernels.try_emplace(key, kernel, changed).first->second.second;

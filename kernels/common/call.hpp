@@ -31,7 +31,8 @@ class Call {
 
 /// `kernel` with these types for its first template parameters. The host compiler then checks a kernel once, for any
 /// one type, and not once for each that the library takes.
-const DynamicKernel& retyped(const DynamicKernel& kernel, ElementType first, ElementType second = ElementType::Other);
+const DynamicKernel& retyped(const DynamicKernel& kernel, ElementType first, ElementType second = ElementType::Other,
+                             ElementType third = ElementType::Other);
 
 /// Uninitialised memory of a run-time element type, for one stream.
 class Scratch {

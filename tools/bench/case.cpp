@@ -80,7 +80,7 @@ void Bench::sweep(const Workload& workload) {
   const std::vector<Configuration>& all = workload.sweep;
   const auto compile = [&](std::int64_t i, std::int64_t) {
     try {
-      all[i].run();
+      (all[i].rehearse ? all[i].rehearse : all[i].run)();
     } catch (const Error&) {  // It will fail again below, and be reported there.
     }
   };

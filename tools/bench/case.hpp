@@ -45,6 +45,8 @@ struct Array {
 struct Configuration {
   std::string label;
   std::function<void()> run;
+  /// If set, what `sweep_in_parallel` runs instead: the same kernels, on outputs of its own.
+  std::function<void()> rehearse = {};
 };
 
 struct Workload {

@@ -3,4 +3,5 @@
 #include <tegula/kernels/basics.hpp>
 #include <tegula/kernels/layers.hpp>
 #include <tegula/kernels/rows.hpp>
+#include <tegula/kernels/sorting.hpp>
 #include <tegula/tegula.hpp>

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace tegula {
+
+/// C++'s <, <=, ==, !=, >= and >.
+enum class Comparison { Less, LessEqual, Equal, NotEqual, GreaterEqual, Greater };
+
+}  // namespace tegula

@@ -1,0 +1,90 @@
+// Histogram and select.
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <string>
+#include <tegula/kernels/histogram.tg.hpp>
+#include <tegula/kernels/select.tg.hpp>
+#include <tegula/kernels/sorting.hpp>
+
+#include "sorting/steps.hpp"
+
+namespace tegula::detail::untyped {
+namespace {
+
+/// Checks what both selections take. True if there is nothing to launch.
+bool selects_from_nothing(const Call& call, const Stream& stream, const Argument& in, const Argument& out,
+                          const Argument& kept, std::int64_t n) {
+  call.needs("in", in, n);
+  call.needs("out", out, n);
+  call.needs("kept", kept, 1);
+  call.apart("`in` and `out`", in, n, out, n);
+  if (n == 0) clear(stream, kept, 1);
+  return n == 0;
+}
+
+/// `what` is the bound or the flags.
+std::size_t launch_selection(const Plan& plan, const DynamicKernel& kernel, const Argument& in, const Argument& what,
+                             const Argument& out, const Argument& kept, std::int64_t n) {
+  constexpr int kLine = 16;  // The ticket counter has a cache line to itself.
+  const ElementType offset = unsigned_for(n);
+  const std::int64_t tiles = cdiv(n, plan.block), words = kLine + tiles * std::int64_t(size_of(offset) / 4);
+  const auto state = plan.stream.scratch<std::uint64_t>(words);
+  plan.stream.fill(state, 0);
+  retyped(kernel, plan.element, offset)
+      .launch(plan.stream, tiles, {in, what, out, kept, state.subspan(0, kLine).as<int>(), state.subspan(kLine), n});
+  return state.size_bytes();
+}
+
+}  // namespace
+
+void histogram(const Stream& stream, const Argument& samples, const Argument& counts, std::int64_t n, std::int64_t bins,
+               const Tiling& tiling) {
+  constexpr std::int64_t kMostInt = std::numeric_limits<std::int32_t>::max(), kMostInTile = 8192;
+  const Call call("histogram");
+  call.needs("samples", samples, n);
+  call.needs("counts", counts, bins);
+  call.apart("`samples` and `counts`", samples, n, counts, bins);
+  if (bins > kMostInt) call.refuse("there are " + std::to_string(bins) + " bins. The most is 2^31 - 1.");
+  if (bytes_of(counts) == 4 && n > kMostInt) {
+    call.refuse("there are " + std::to_string(n) + " samples, and 32-bit counts take 2^31 - 1. Use 64-bit counts.");
+  }
+  clear(stream, counts, bins);
+  if (n == 0 || bins == 0) return;
+  const Plan plan = plan_for(call, stream, Step::Histogram, tiling, n, {samples});
+  if (bytes_of(samples) == 1) bins = std::min<std::int64_t>(bins, 256);
+  if (bins <= kMostInTile) {
+    const unsigned held = std::max(256U, std::bit_ceil(unsigned(bins)));
+    const kernels::CountValues<int, int> kernel({held, plan.block, plan.loads}, plan.options());
+    launch_resident(plan, retyped(kernel, plan.element, element_of(counts)), cdiv(n, plan.block),
+                    {samples, counts, bins, n});
+  } else {
+    const kernels::CountWideValues<int, int> kernel;
+    launch_resident(plan, retyped(kernel, plan.element, element_of(counts)), cdiv(n, kernel.constants.BLOCK),
+                    {samples, counts, bins, n});
+  }
+}
+
+std::size_t select_if(const Stream& stream, const Argument& in, Comparison how, const Argument& bound,
+                      const Argument& out, const Argument& kept, std::int64_t n, const Tiling& tiling) {
+  const Call call("select_if");
+  if (how < Comparison::Less || how > Comparison::Greater) call.refuse("`how` is none of Comparison's values.");
+  if (selects_from_nothing(call, stream, in, out, kept, n)) return 0;
+  const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
+  const kernels::SelectCompared<int, unsigned> kernel({how, plan.block, plan.width, plan.loads, plan.stores},
+                                                      plan.options());
+  return launch_selection(plan, kernel, in, bound, out, kept, n);
+}
+
+std::size_t select_flagged(const Stream& stream, const Argument& in, const Argument& flags, const Argument& out,
+                           const Argument& kept, std::int64_t n, const Tiling& tiling) {
+  const Call call("select_flagged");
+  call.needs("flags", flags, n);
+  call.apart("`flags` and `out`", flags, n, out, n);
+  if (selects_from_nothing(call, stream, in, out, kept, n)) return 0;
+  const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
+  const kernels::SelectByFlags<int, unsigned> kernel({plan.block, plan.width, plan.loads, plan.stores}, plan.options());
+  return launch_selection(plan, kernel, in, flags, out, kept, n);
+}
+
+}  // namespace tegula::detail::untyped

@@ -1,0 +1,117 @@
+// Merges, and merge sort.
+#include <algorithm>
+#include <bit>
+#include <tegula/kernels/merge.tg.hpp>
+#include <tegula/kernels/merge_lists.tg.hpp>
+#include <tegula/kernels/sort_tiles.tg.hpp>
+#include <tegula/kernels/sorting.hpp>
+#include <utility>
+
+#include "sorting/steps.hpp"
+
+namespace tegula::detail::untyped {
+namespace {
+
+// A search waits for memory and little else, so its programs are small and many.
+constexpr int kCutsToAProgram = 32;
+constexpr Options kSearchOptions{.warps = 1, .vector = 1};
+
+/// Merges of n keys, which take turns with one array of cuts.
+class Merges {
+ public:
+  Merges(const Plan& plan, Workspace& workspace, std::int64_t n)
+      : plan_(plan), n_(n), tiles_(cdiv(n, plan.block)), cuts_(workspace.take(ElementType::I64, tiles_ + 1)) {}
+
+  void of_runs(const Argument& a, const Argument& b, const Argument& out, std::int64_t run, std::int64_t pitch,
+               bool backwards) const {
+    plan_.launch(kernels::CutRuns<int>({kCutsToAProgram, ways()}, kSearchOptions), cdiv(tiles_ + 1, kCutsToAProgram),
+                 {a, b, cuts_, run, pitch, plan_.block, n_});
+    plan_.launch(kernels::MergeRuns<int>({plan_.block, plan_.loads, plan_.stores}, plan_.options()), tiles_,
+                 {a, b, out, cuts_, run, pitch, n_, backwards});
+  }
+
+  void of_lists(const Argument& in, const Argument& starts, const Argument& out, std::int64_t lists,
+                std::int64_t group) const {
+    plan_.launch(kernels::CutLists<int>({kCutsToAProgram, ways()}, kSearchOptions), cdiv(tiles_ + 1, kCutsToAProgram),
+                 {in, starts, cuts_, lists, group, plan_.block, n_});
+    plan_.launch(kernels::MergeGroups<int>({plan_.block}, plan_.options()), tiles_,
+                 {in, starts, out, cuts_, lists, group, n_});
+  }
+
+ private:
+  [[nodiscard]] int ways() const { return std::clamp(plan_.width, 2, 32); }
+
+  const Plan& plan_;
+  std::int64_t n_, tiles_;
+  Argument cuts_;
+};
+
+/// How many times two become one before `count` are one.
+int rounds_for(std::int64_t count) { return int(std::bit_width(std::uint64_t(count - 1))); }
+
+}  // namespace
+
+std::size_t merge(const Stream& stream, const Argument& a, const Argument& b, const Argument& out, std::int64_t a_count,
+                  std::int64_t b_count, const Tiling& tiling) {
+  const Call call("merge");
+  call.needs("a", a, a_count);
+  call.needs("b", b, b_count);
+  const std::int64_t n = a_count + b_count;
+  call.needs("out", out, n);
+  call.apart("`a` and `out`", a, a_count, out, n);
+  call.apart("`b` and `out`", b, b_count, out, n);
+  if (n == 0) return 0;
+  const Plan plan = plan_for(call, stream, Step::Merge, tiling, n, {out});
+  Workspace workspace(stream);
+  Merges(plan, workspace, n).of_runs(a, b, out, a_count, std::int64_t{1} << rounds_for(n), false);
+  return workspace.bytes();
+}
+
+std::size_t merge_lists(const Stream& stream, const Argument& in, const Argument& starts, const Argument& out,
+                        std::int64_t lists, std::int64_t n, const Tiling& tiling) {
+  const Call call("merge_lists");
+  call.needs("in", in, n);
+  call.needs("starts", starts, lists);
+  call.needs("out", out, n);
+  call.apart("`in` and `out`", in, n, out, n);
+  if (n == 0) return 0;
+  if (lists == 0) call.refuse("there are keys but no lists. Give at least one.");
+  const Plan plan = plan_for(call, stream, Step::Merge, tiling, n, {out});
+  Workspace workspace(stream);
+  const Merges merges(plan, workspace, n);
+  const int rounds = std::max(1, rounds_for(lists));
+  const Argument spare = rounds > 1 ? workspace.take(plan.element, n) : out;
+  const Argument* runs = &in;
+  for (int round = 0; round < rounds; ++round) {
+    const Argument* const merged = (rounds - round) % 2 == 1 ? &out : &spare;
+    merges.of_lists(*std::exchange(runs, merged), starts, *merged, lists, std::int64_t{1} << round);
+  }
+  return workspace.bytes();
+}
+
+std::size_t merge_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
+                       const SortTiling& tiling) {
+  const Call call("merge_sort");
+  call.needs("in", in, n);
+  call.needs("out", out, n);
+  same_or_apart(call, "`in` and `out`", in, out, n);
+  if (n == 0) return 0;
+  const Plan first = plan_for(call, stream, Step::SortTiles, tiling.first, n, {in, out});
+  Plan rest = plan_for(call, stream, Step::Merge, tiling.rest, n, {out});
+  rest.block = std::min(rest.block, 2 * first.block);  // so that no tile meets two pairs of runs
+  const int rounds = rounds_for(cdiv(n, first.block));
+  Workspace workspace(stream);
+  Argument runs = out, merged = rounds > 0 ? workspace.take(first.element, n) : out;
+  if (rounds % 2 == 1) std::swap(runs, merged);
+  first.launch(kernels::SortTiles<int>({first.block}, first.options()), cdiv(n, first.block), {in, runs, n});
+  if (rounds == 0) return 0;
+  const Merges merges(rest, workspace, n);
+  for (int round = 0; round < rounds; ++round) {
+    const std::int64_t run = std::int64_t{first.block} << round;
+    merges.of_runs(runs, from(runs, run), merged, run, 2 * run, round % 2 == 0);
+    std::swap(runs, merged);
+  }
+  return workspace.bytes();
+}
+
+}  // namespace tegula::detail::untyped
