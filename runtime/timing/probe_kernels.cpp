@@ -37,6 +37,36 @@ void multiply_adds(double* out, int rounds) {
   tg::store(out + tg::program_id(0), tg::sum(x));
 })";
 
+// The CPU's tiles lie in memory, so its peak needs registers: 12 sums of 64 bytes, in parts as wide as it has.
+constexpr int kVectorSumBytes = 12 * 64;
+constexpr std::string_view kVectorMultiplyAdds = R"(
+#if defined(__AVX512F__)
+constexpr int kWidth = 64;
+#elif defined(__AVX__)
+constexpr int kWidth = 32;
+#else
+constexpr int kWidth = 16;
+#endif
+#ifdef __clang__
+#pragma clang fp contract(fast)
+#else
+#pragma GCC optimize("fp-contract=fast")
+#endif
+template <class T, int LANES, int STEPS>
+void multiply_adds(double* out, int rounds) {
+  typedef T Vector __attribute__((vector_size(kWidth)));
+  const T step = T(1) / rounds;
+  Vector x[12];
+  for (int k = 0; k < 12; ++k) x[k] = Vector{} + T(k);
+  for (int round = 0; round < rounds * STEPS * int(LANES * sizeof(T) / sizeof x); ++round) {
+#pragma GCC unroll 12
+    for (int k = 0; k < 12; ++k) x[k] = x[k] * step + step;
+  }
+  double total = 0;
+  for (int i = 0; i < int(sizeof x / sizeof(T)); ++i) total += x[i % 12][i / 12];
+  tg::store(out + tg::program_id(0), total);
+})";
+
 // The operands are whatever the registers and shared memory are set to: only the rate matters.
 constexpr std::string_view kMatrixProducts = R"(
 inline void matrix_products(double* out, int rounds) {{
@@ -121,11 +151,12 @@ const DynamicKernel& copy_kernel() {
 ArithmeticProbe arithmetic_probe(Arithmetic kind, int architecture) {
   if (kind == Arithmetic::Tensor && architecture >= 80) return architecture == 90 ? warpgroup_probe() : warp_probe();
   const bool doubles = kind == Arithmetic::Double;
-  // Eight independent sums a GPU thread; on the CPU, 512 bytes of vector registers.
-  const int lanes = architecture > 0 ? 1024 : doubles ? 64 : 128;
+  const bool on_gpu = architecture > 0;
+  const int lanes = on_gpu ? 1024 : kVectorSumBytes / (doubles ? 8 : 4);  // eight independent sums a GPU thread
   const std::vector<TemplateArgument> arguments = {
       {"T", doubles ? "double" : "float"}, {"LANES", std::to_string(lanes)}, {"STEPS", std::to_string(kStepsPerRound)}};
-  return {probe(kMultiplyAdds, "multiply_adds", arguments), 2.0 * lanes * kStepsPerRound};
+  return {probe(on_gpu ? kMultiplyAdds : kVectorMultiplyAdds, "multiply_adds", arguments),
+          2.0 * lanes * kStepsPerRound};
 }
 
 }  // namespace tegula::detail

@@ -91,7 +91,8 @@ Outputs::Outputs(const Stream& stream, const std::vector<Parameter>& parameters,
       refuse(parameter,
              "is a struct, which may hide a pointer. If nothing is written through it, set `structs_are_read_only`.");
     }
-    if (parameter.kind != ParameterKind::Pointer || parameter.read_only) continue;
+    const bool is_memory = parameter.kind == ParameterKind::Pointer || parameter.kind == ParameterKind::Tensor;
+    if (!is_memory || parameter.read_only) continue;
     const Region& region = arguments[i].value().region;
     if (region.address == nullptr) continue;
     if (region.bytes == kUnknownSize)

@@ -83,6 +83,10 @@ TuningKey TuningKey::of(Arguments arguments) noexcept {
   };
   for (const Argument& argument : arguments) {
     const detail::ArgumentValue& value = argument.value();
+    if (value.tensor != nullptr) {
+      const Dimensions& extents = value.tensor->extents;
+      for (int axis = 0; axis < extents.rank(); ++axis) add(bucket(extents[axis]));
+    }
     const bool is_signed = value.kind == detail::ArgumentKind::Signed;
     if (is_signed && static_cast<std::int64_t>(value.integer) < 0) {
       add(-bucket(-value.integer));

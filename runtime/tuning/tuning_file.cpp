@@ -66,6 +66,10 @@ Json parse_document(std::string_view text, std::string_view origin) {
 }
 
 bool is_key_value(const Json& value) {
+  if (value.is_number_float()) {  // Some editors write 1024 as 1024.0.
+    const auto real = value.get<double>();
+    return real == std::floor(real) && std::abs(real) < 0x1p53;
+  }
   return value.is_number_unsigned() ? value.get<std::uint64_t>() <= std::numeric_limits<std::int64_t>::max()
                                     : value.is_number_integer();
 }

@@ -12,7 +12,7 @@ class Cases(CommandTest):
         ours = {row["case"]: row for row in results if row["peer"] == "tegula"}
         self.assertEqual(list(ours), names)
         for name in ("launch/f32/1024", "tune/launch"):
-            self.assertRegex(ours[name]["config"], "^[01] allocations a launch")
+            self.assertEqual(ours[name]["config"], "0 allocations a launch")
         self.assertEqual(ours["start/warm"]["config"], "0 compiled, NVRTC not loaded")
         self.assertRegex(ours["start/cold"]["config"], "^1 compiled")
 

@@ -1,12 +1,13 @@
 """`tegula run`, and what all commands share."""
 
 import os
+import shutil
 import unittest
 from pathlib import Path
 
 import numpy as np
 
-from command import CommandTest
+from command import HERE, CommandTest
 
 ADD = "run k.tg.hpp add --grid cdiv(n,BLOCK)"
 SMALL = f"{ADD} x=iota:2x3 y=iota:6 out=zeros:2x3 n=6"
@@ -24,6 +25,21 @@ class Run(CommandTest):
                 f"--device {device['device']}"
             )
             np.testing.assert_array_equal(np.load("x.out"), x + y)
+
+    def test_tensors_take_their_extents_from_their_files(self) -> None:
+        random = np.random.default_rng(3)
+        a, b = (random.integers(-4, 5, s).astype("f4") for s in [(70, 33), (33, 90)])
+        np.save("a.npy", a)
+        np.save("b.npy", np.asfortranarray(b))
+        shutil.copy(HERE.parents[1] / "tools/bench/kernels/matmul.tg.hpp", ".")
+        words = "matmul.tg.hpp matmul -D T=bf16 --grid 3 a=a.npy b=b.npy"
+        self.tegula(f"run {words} c=zeros:70x90 --save c=c.npy")
+        np.testing.assert_array_equal(np.load("c.npy"), a @ b)
+        self.refused(f"run {words} c=zeros:1x70x90", "tiles of 2 axes")
+        self.assertEqual(
+            self.json(f"tune {words} c=zeros:70x90 --runs 1")["key"],
+            [128, 64, 64, 128, 128, 128],
+        )
 
     def test_words_come_in_any_order(self) -> None:
         done = self.tegula(

@@ -104,6 +104,11 @@ TEST_CASE("the default key rounds integers up to powers of two") {
   CHECK(std::vector(key.begin(), key.end()) == std::vector<std::int64_t>{1024, 1024, 2048, 0, -4, 1, 1LL << 62});
 }
 
+TEST_CASE("a tensor's extents are in the key") {
+  const TuningKey key = TuningKey::of({Tensor<float>(nullptr, {0, 100}), 3});
+  CHECK(std::vector(key.begin(), key.end()) == std::vector<std::int64_t>{0, 128, 4});
+}
+
 TEST_CASE("threads that share a tuner tune once for each key") {
   const Stream stream(Device::cpu());
   std::atomic<int> sweeps = 0;

@@ -34,8 +34,8 @@ TEST_CASE("version 1 is written and read as the fixture has it, however an edito
   save_tuning_entry(path, kSecond);
   save_tuning_entry(path, kFirst);
   CHECK(contents(path) == kFixture);
-  for (const std::string& text :
-       {kFixture, "\xEF\xBB\xBF" + kFixture, replaced(kFixture, "\n", "\r\n"), replaced(kFixture, ",", " ,\n\t")}) {
+  for (const std::string& text : {kFixture, "\xEF\xBB\xBF" + kFixture, replaced(kFixture, "\n", "\r\n"),
+                                  replaced(kFixture, "1024", "1024.0"), replaced(kFixture, ",", " ,\n\t")}) {
     const std::vector<TuningEntry> entries = parse_tuning_table(text, "a table");
     REQUIRE(entries.size() == 2);
     CHECK(entries[0].subject == kFirst.subject);

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "bench/case.hpp"
+#include "bench/kernels/matmul.tg.hpp"
 #include "bench/kernels/softmax.tg.hpp"
 #include "demo/vector_add.tg.hpp"
 
@@ -62,6 +63,38 @@ struct SoftmaxProblem {
   std::int64_t columns;
   const Array<bf16>& x;
   const Array<bf16>& out;
+};
+
+struct MatmulProblem {
+  using Kernel = ::plain::Matmul<bf16>;
+
+  MatmulProblem(Bench& bench, std::int64_t extent)
+      : size(extent),
+        a(bench.normal<bf16>(size * size)),
+        b(bench.normal<bf16>(size * size, 1 / std::sqrt(static_cast<float>(size)))),
+        c(bench.output<bf16>(size * size)),
+        reference(
+            size, size, [this](std::int64_t row, std::span<double> sums) { multiply_row(row, sums); }, 16) {}
+
+  Grid grid(const Kernel::Constants& constants) const { return cdiv(size, constants.BM) * cdiv(size, constants.BN); }
+  template <class Use>
+  auto with(Use use) const {
+    return use(Tensor(a.device, {size, size}), Tensor(b.device, {size, size}), Tensor(c.device, {size, size}));
+  }
+  void check() const { reference.check(c.host, 1e-2); }
+
+  void multiply_row(std::int64_t row, std::span<double> sums) const {
+    for (std::int64_t k = 0; k < size; ++k) {
+      const auto factor = static_cast<double>(a.host[row * size + k]);
+      for (std::int64_t j = 0; j < size; ++j) sums[j] += factor * static_cast<double>(b.host[k * size + j]);
+    }
+  }
+
+  std::int64_t size;
+  const Array<bf16>& a;
+  const Array<bf16>& b;
+  const Array<bf16>& c;
+  SampledRows reference;
 };
 
 template <class Problem>

@@ -68,7 +68,8 @@ Argument BoundCall::bind_array(const Parameter& parameter) {
     std::copy(host.bytes.begin(), host.bytes.end(), array.on_cpu->bytes().begin());
     array.memory = {array.on_cpu->bytes().data(), host.bytes.size()};
   }
-  return Argument::pointer(array.memory, array.element);
+  if (parameter.kind == ParameterKind::Pointer) return Argument::pointer(array.memory, array.element);
+  return array.tensor.emplace(as_tensor(array.memory, array.shape, parameter));
 }
 
 Names BoundCall::names(const DynamicKernel& candidate) const {
@@ -93,9 +94,11 @@ std::size_t BoundCall::bytes() const {
   return total;
 }
 
-bool BoundCall::has(ElementType element) const {
-  return std::any_of(arrays_.begin(), arrays_.end(),
-                     [&](const auto& entry) { return entry.second.element == element; });
+ElementType BoundCall::main_element() const {
+  const auto largest = std::max_element(arrays_.begin(), arrays_.end(), [](const auto& a, const auto& b) {
+    return a.second.memory.size() < b.second.memory.size();
+  });
+  return largest == arrays_.end() ? ElementType::Other : largest->second.element;
 }
 
 void BoundCall::require_array(const std::string& parameter) const {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tegula/stream.hpp>
 #include <vector>
@@ -28,13 +29,15 @@ class BoundCall {
   std::size_t bytes() const;
   void require_array(const std::string& parameter) const;
   NpyArray fetch(const std::string& parameter) const;
-  bool has(ElementType element) const;
+  /// That of the largest array.
+  ElementType main_element() const;
 
  private:
   struct DeviceArray {
     ElementType element = ElementType::Other;
     Shape shape;
     Span<std::byte> memory;
+    std::optional<AnyTensor> tensor;
     Buffer<std::byte> on_gpu;
     std::unique_ptr<GuardedMemory> on_cpu;
   };

@@ -1,10 +1,12 @@
 #include <unistd.h>
 
+#include <deque>
 #include <tegula/error.hpp>
 #include <tegula/report.hpp>
 
 #include "command/kernel_call.hpp"
 #include "input/input_error.hpp"
+#include "input/values.hpp"
 #include "output/console.hpp"
 
 namespace tegula::tools {
@@ -65,6 +67,25 @@ std::string architecture_of(const Request& request) {
   return request.emit == "source" ? "cpu" : "";
 }
 
+struct GivenTensor {
+  HostArray array;
+  std::optional<AnyTensor> view;
+};
+
+// A tensor's variant depends on its extents, and only a compile tells which parameters are tensors.
+void use_given_tensors(const KernelCall& call, const std::string& architecture, std::vector<Argument>& like,
+                       std::deque<GivenTensor>& tensors) {
+  const std::vector<Parameter> parameters = call.single().compile(architecture, like).parameters;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const Parameter& parameter = parameters[i];
+    if (parameter.kind != ParameterKind::Tensor || !call.has_value(parameter.name)) continue;
+    GivenTensor& given = tensors.emplace_back();
+    given.array = make_array(call.value_of(parameter.name), parameter, Device::cpu().properties().memory_bytes);
+    like[i] = given.view.emplace(
+        as_tensor({given.array.bytes.data(), given.array.bytes.size()}, given.array.shape, parameter));
+  }
+}
+
 // The source of a finished compile has the warps and the variant that were chosen. Without one, there is still text.
 std::string source_of(const DynamicKernel& kernel, const std::string& architecture, Arguments like) {
   try {
@@ -102,7 +123,12 @@ int inspect_command(const Request& request) {
   if (request.output) file.emplace(*request.output);
 
   const std::string architecture = architecture_of(request);
-  const std::vector<Argument> like = request.words.size() > 2 ? call.stand_ins() : std::vector<Argument>();
+  std::vector<Argument> like;
+  std::deque<GivenTensor> tensors;
+  if (request.words.size() > 2) {
+    like = call.stand_ins();
+    use_given_tensors(call, architecture, like, tensors);
+  }
   std::string text;
   Json json;
   if (request.emit == "report" || (request.emit == "cubin" && results.wants_json())) {

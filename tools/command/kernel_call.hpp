@@ -32,6 +32,7 @@ class KernelCall {
   std::size_t index_of(const std::string& parameter) const;
   /// Refuses a call that lacks a value or the grid.
   void require_complete() const;
+  bool has_value(const std::string& parameter) const { return values_.contains(parameter); }
   const std::string& value_of(const std::string& parameter) const { return values_.at(parameter); }
   const std::string& grid() const { return *grid_; }
 

@@ -140,7 +140,7 @@ class CommandLine {
     inspect.flag("--standalone", request_.standalone, "With --emit source: include Tegula's headers, for nvcc");
     inspect.option("-o,--output", "FILE", request_.output, "Write here, not to standard output");
     inspect.example(
-        "Integers given as PARAM=VALUE choose the variant that a launch with them would use.\n\n"
+        "Integers and tensors given as PARAM=VALUE choose the variant that a launch with them would use.\n\n"
         "Example: tegula inspect add.tg.hpp vector_add -D T=float -D BLOCK=512 --arch sm_90");
 
     Grammar time = add("time", time_command, "Time a kernel against the device's ceilings; lists are swept");

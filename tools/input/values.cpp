@@ -158,6 +158,14 @@ HostArray make_array(std::string_view value, const Parameter& parameter, std::si
   return read_array(value, parameter);
 }
 
+AnyTensor as_tensor(const Span<std::byte>& memory, const Shape& shape, const Parameter& parameter) {
+  if (shape.size() > parameter.tile.size()) {
+    throw InputError("`{}` is cut in tiles of {} axes, but its array has {}. Reshape the array.", parameter.name,
+                     parameter.tile.size(), shape.size());
+  }
+  return {memory, parameter.element, shape.empty() ? Shape{1} : shape};
+}
+
 NpyArray to_numpy(HostArray array) {
   if (numpy_lacks(array.element)) {
     array.bytes = visit_element(array.element, [&]<class T>(T) { return converted<float, T>(array.bytes); });

@@ -27,6 +27,9 @@ struct HostArray {
 /// The array that `value` names for `parameter`. One of more than `memory_limit` bytes is refused before it is made.
 HostArray make_array(std::string_view value, const Parameter& parameter, std::size_t memory_limit);
 
+/// `memory` as the argument of a `Tiled` parameter.
+AnyTensor as_tensor(const Span<std::byte>& memory, const Shape& shape, const Parameter& parameter);
+
 /// Types that NumPy lacks become `float32`.
 NpyArray to_numpy(HostArray array);
 

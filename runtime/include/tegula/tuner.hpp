@@ -20,7 +20,7 @@ class TuningKey {
 
   /// These values exactly.
   TuningKey(std::initializer_list<std::int64_t> values = {});
-  /// The default: the first 16 integer arguments, each rounded up in size to a power of two.
+  /// The default: the first 16 integer arguments and tensors' extents, each rounded up in size to a power of two.
   static TuningKey of(Arguments arguments) noexcept;
 
   void push_back(std::int64_t value);

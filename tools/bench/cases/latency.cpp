@@ -60,6 +60,13 @@ double specialise_softmax(Bench& bench, int index) {
   return first_run_microseconds(bench, SoftmaxProblem(bench, 16, columns), {.BLOCK = columns});
 }
 
+double specialise_matmul(Bench& bench, int index) {
+  constexpr int kTiles[][3] = {{64, 64, 4}, {64, 128, 4}, {128, 64, 4}, {128, 128, 8}, {128, 256, 8}, {256, 128, 8}};
+  const auto [rows, columns, warps] = kTiles[index];
+  return first_run_microseconds(bench, MatmulProblem(bench, bench.small() ? 128 : 1024), {.BM = rows, .BN = columns},
+                                {.warps = warps});
+}
+
 struct Start {
   double microseconds = 0;
   std::string note;
@@ -104,6 +111,8 @@ const Registration kCases([](Cases& cases) {
       "compile/add", {}, [](Bench& bench) { compile_case(bench, specialise_add); }, Process::EmptyCache);
   cases.add(
       "compile/softmax", {}, [](Bench& bench) { compile_case(bench, specialise_softmax); }, Process::EmptyCache);
+  cases.add(
+      "compile/matmul", {}, [](Bench& bench) { compile_case(bench, specialise_matmul); }, Process::EmptyCache);
   cases.add(
       "start/cold", {}, [](Bench& bench) { start_case(bench, false); }, Process::NoDevice);
   cases.add(

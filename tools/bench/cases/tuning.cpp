@@ -52,6 +52,43 @@ void pick_softmax(Bench& bench) {
   pick_case(bench, SoftmaxProblem(bench, size, size), candidates);
 }
 
+// Those of tools/peers/families/tuning.py.
+std::vector<MatmulProblem::Kernel> matmul_candidates(const Bench& bench) {
+  std::vector<MatmulProblem::Kernel> candidates;
+  for (const int rows : {64, 128}) {
+    for (const int columns : {64, 128, 256}) {
+      for (const int stages : {3, 4}) {
+        for (const int warps : {4, 8}) {
+          candidates.push_back(MatmulProblem::Kernel({.BM = rows, .BN = columns, .STAGES = stages}, {.warps = warps}));
+        }
+      }
+    }
+  }
+  if (bench.small()) candidates.erase(candidates.begin() + 2, candidates.end());
+  return candidates;
+}
+
+// One specialisation that is no candidate warms the process first.
+void tune_matmul(Bench& bench) {
+  const MatmulProblem problem(bench, bench.small() ? 128 : 4096);
+  launch(bench.stream, MatmulProblem::Kernel({.BM = 64, .BN = 64, .BK = 32, .STAGES = 2}, {.warps = 4}), problem);
+  const Tuner tuner(matmul_candidates(bench));
+  const MatmulProblem::Kernel* winner = nullptr;
+  double microseconds = 0;
+  verify(bench, problem, [&] {
+    bench.stream.sync();
+    microseconds = host_microseconds([&] {
+      winner = &launch_tuned(bench.stream, tuner, problem);
+      bench.stream.sync();
+    });
+  });
+  bench.report(microseconds, fmt::format("{} warps={}", winner->name(), winner->options().warps));
+}
+
+void pick_matmul(Bench& bench) {
+  pick_case(bench, MatmulProblem(bench, bench.small() ? 128 : 4096), matmul_candidates(bench));
+}
+
 void tuned_launch_case(Bench& bench) {
   const AddProblem problem(bench, 1024);
   const Tuner<AddProblem::Kernel> tuner({AddProblem::Kernel({.BLOCK = 512}), AddProblem::Kernel({.BLOCK = 1024})});
@@ -72,6 +109,8 @@ const Registration kCases([](Cases& cases) {
   cases.add("tune/launch", {}, tuned_launch_case);
   cases.add("tune/pick/add", {}, pick_add);
   cases.add("tune/pick/softmax", {}, pick_softmax);
+  cases.add("tune/pick/matmul", {}, pick_matmul);
+  cases.add("tune/matmul", {}, tune_matmul, Process::EmptyCache);
 });
 
 }  // namespace
