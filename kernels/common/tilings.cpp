@@ -28,6 +28,8 @@ constexpr Row kTable[] = {
     {Job::PrefixSum,    kGpu, 4,         kAnyLength, {.block = 4096, .warps = 2}},
     {Job::PrefixSum,    kGpu, 8,         kAnyLength, {.block = 8192, .warps = 8}},
     {Job::PrefixSum,    kCpu, kAnyBytes, kAnyLength, {.block = 8192}},
+    {Job::Transpose,    kGpu, 1,         kAnyLength, {.block = 16384, .warps = 8, .width = 128}},
+    {Job::Transpose,    kGpu, 8,         kAnyLength, {.block = 4096, .warps = 8, .width = 64}},
     {Job::Transpose,    kGpu, kAnyBytes, kAnyLength, {.block = 8192, .warps = 8, .width = 128}},
     {Job::Threshold,    kGpu, kAnyBytes, kAnyLength, {.block = 8192, .warps = 16}},
     {Job::Softmax,      kGpu, kAnyBytes, 1024,       {.block = 1024, .warps = 2}},

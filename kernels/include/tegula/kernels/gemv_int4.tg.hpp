@@ -3,9 +3,12 @@
 
 namespace tegula::kernels {
 
-/// Nibble n of each word, less 8. As the low bits of 2^23 it needs no conversion, which is slow on a GPU.
-auto centred_nibble(const auto& words, int n) {
-  return bitcast<float>((words >> 4 * n & 15U) | 0x4B000000U) - 8388616.0F;
+/// The sum over n of (nibble n of each word - 8) * x[n]. As the low bits of 2^23 a nibble needs no conversion, which is
+/// slow on a GPU.
+template <int... N>
+auto nibbles_times(const auto& words, const auto& x, const auto& live) {
+  const auto centred = [&](int n) { return bitcast<float>((words >> 4 * n & 15U) | 0x4B000000U) - 8388616.0F; };
+  return (... + (centred(N) * load(x + N, live)));
 }
 
 /// cdiv(rows, ROWS) programs. A row is `groups` groups of GROUP words, and each group has one scale.
@@ -16,9 +19,7 @@ void gemv_int4(const uint32_t* packed, const T* scales, const T* x, T* y, int64_
   for (auto [j, in_row] : chunks<WORDS>(groups * GROUP)) {
     auto words = load<LOADS>(packed + i * (groups * GROUP) + j, i < rows && in_row);
     auto scale = load(scales + i * groups + cast<uint32_t>(j) / uint32_t{GROUP}, i < rows && in_row);
-    auto products = zeros_like(totals);
-    for (int n = 0; n < 8; ++n) products += centred_nibble(words, n) * load(x + 8 * j + n, in_row);
-    totals += products * scale;
+    totals += nibbles_times<0, 1, 2, 3, 4, 5, 6, 7>(words, x + 8 * j, in_row) * scale;
   }
   store<unordered>(y + i, sum<1, keep>(totals), i < rows);
 }

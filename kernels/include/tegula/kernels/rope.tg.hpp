@@ -13,8 +13,9 @@ void rope(const T* in, const Wide<T>* cosines, const Wide<T>* sines, T* out, int
   auto h = column(program_id(Axis::Y) * HEADS + arange<0, HEADS>());
   auto j = first_pair + arange<0, PAIRS>();
   auto head = (token * heads + h) * (2 * pairs);
-  auto c = load(cosines + token * pairs + j, j < pairs);
-  auto s = load(sines + token * pairs + j, j < pairs);
+  // Every head reads the angles for itself, which costs less than passing them between threads.
+  auto angle = broadcast<HEADS, PAIRS>(token * pairs + j);
+  auto c = load(cosines + angle, j < pairs), s = load(sines + angle, j < pairs);
   if constexpr (ADJACENT) {
     auto k = 2 * first_pair + arange<0, 2 * PAIRS>();
     auto live = h < heads && k < 2 * pairs;
