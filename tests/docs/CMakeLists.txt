@@ -15,7 +15,8 @@ foreach(library tegula_kernels tegula_runtime)
 endforeach()
 list(APPEND words --link=-pthread --link=-ldl)
 
-file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md"
+     "${PROJECT_SOURCE_DIR}/docs/tutorial/*.md")
 foreach(page IN LISTS pages)
   file(STRINGS "${page}" examples REGEX "^ *```(cpp|cpp kernel|console|console fails)$")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}")

@@ -23,6 +23,7 @@ TEST_CASE("add is exact at every size, and leaves the memory past its end") {
     check_add<float>(stream, 1000, {}, 1);
     check_add<bf16>(stream, 5003);
     check_add<std::int8_t>(stream, 5003);
+    check_add<f8e4m3>(stream, 5003);
   });
 }
 
@@ -140,6 +141,22 @@ TEST_CASE("sums from several threads, on one stream and on their own") {
     }
     for (std::thread& thread : threads) thread.join();
     CHECK(found == std::vector(kThreads, 8.0F * kCount));
+  });
+}
+
+TEST_CASE("sums in a graph are right at each replay") {
+  on_every_device([](const Stream& stream) {
+    constexpr int kCount = 20011;
+    const auto in = stream.alloc<int>(kCount), sums = stream.alloc<int>(kCount), total = stream.alloc<int>(1);
+    const Graph graph(stream, [&] {
+      inclusive_sum(stream, in, sums, kCount);
+      sum(stream, sums, total, kCount);
+    });
+    for (const int value : {1, 2}) {
+      stream.fill(in, value);
+      graph.replay(stream);
+      CHECK(stream.download(total)[0] == value * kCount * (kCount + 1) / 2);
+    }
   });
 }
 
