@@ -32,8 +32,8 @@ Plan::Plan(const Call& call, const Stream& on, Job job, const Tiling& asked, std
            std::initializer_list<Argument> memory)
     : stream(on), element(element_of(*memory.begin())), on_cpu(on.device().properties().architecture == 0) {
   const int bytes = bytes_of(*memory.begin());
-  Tiling::operator=(asked.block != 0 ? checked(call, asked)
-                                     : tiling_for(job, on.device().properties().architecture, bytes, length));
+  Tiling::operator=(asked != Tiling{} ? checked(call, asked)
+                                      : tiling_for(job, on.device().properties().architecture, bytes, length));
   vector = on_cpu ? 1 : std::min({vector, 16 / bytes, block});
   for (const Argument& operand : memory) {
     align_to(reinterpret_cast<std::intptr_t>(operand.value().region.address) / bytes_of(operand));

@@ -148,7 +148,7 @@ TEST_CASE("sums in a graph are right at each replay") {
   on_every_device([](const Stream& stream) {
     constexpr int kCount = 20011;
     const auto in = stream.alloc<int>(kCount), sums = stream.alloc<int>(kCount), total = stream.alloc<int>(1);
-    const Graph graph(stream, [&] {
+    const auto graph = Graph::capture(stream, [&] {
       inclusive_sum(stream, in, sums, kCount);
       sum(stream, sums, total, kCount);
     });
@@ -247,6 +247,7 @@ TEST_CASE("a library function refuses sizes that its buffers cannot hold") {
   CHECK_ERROR(InvalidArgument, "more than 2^56", softmax(stream, ten.data(), ten.data(), 1LL << 40, 1LL << 40));
   CHECK_ERROR(InvalidArgument, "`in` and `out` overlap", transpose(stream, ten, ten.subspan(4), 2, 3));
   CHECK_ERROR(InvalidArgument, "`block` is 100", add(stream, ten, ten, ten, 10, {.block = 100}));
+  CHECK_ERROR(InvalidArgument, "`block` is 0", add(stream, ten, ten, ten, 10, {.warps = 8}));
   CHECK(stream.download(ten) == std::vector(10, 1.0F));
   add(stream, ten.data(), ten.subspan(0), Pointer<float>(ten), 10);
   CHECK(stream.download(ten) == std::vector(10, 2.0F));

@@ -4,7 +4,7 @@
 
 namespace tegula {
 
-/// The last argument of a library function. With `block` left at 0, the library takes all of it from its own table.
+/// The last argument of a library function. Left out, it comes from the library's own table.
 /// It changes the speed and the order of rounding, and nothing else.
 struct Tiling {
   int block = 0;        ///< Lanes in a program's tile: a power of two. A longer row is read in chunks.
@@ -15,6 +15,8 @@ struct Tiling {
   int programs_per_multiprocessor = 0;  ///< As in `Options`.
   int programs = 0;  ///< Where programs loop over tiles, the most that are launched; 0 for one a tile.
   int width = 0;     ///< The columns of a tile that is cut in two dimensions; 0 for about square.
+
+  friend bool operator==(const Tiling&, const Tiling&) = default;
 };
 
 }  // namespace tegula
