@@ -214,6 +214,7 @@ const std::vector<Operation>& lanewise_operations() {
       BINARY(kAnyType, "<=", kComparison, a <= b),
       BINARY(kAnyType, ">", kComparison, a > b),
       BINARY(kAnyType, ">=", kComparison, a >= b),
+      BINARY(only(Type::U32) | only(Type::U64), "mul_high", kCall, static_cast<std::uint64_t>(__uint128_t{bits_of(a)} * bits_of(b) >> width_of(type))),
       BINARY(kNumbers, "min", kCall, smaller(a, b, type)),
       BINARY(kNumbers, "max", kCall, larger(a, b, type)),
       UNARY(kNumbers, "-", Other, minus(0, a, promoted(type))),

@@ -30,7 +30,7 @@ void reshape(Script& s) {
   for (int factor = 2; left > 1; ++factor) {
     for (; left % factor == 0; left /= factor) shape[s.between(0, static_cast<int>(shape.size()) - 1)] *= factor;
   }
-  s.result(text("reshape<", shape, ">(", a, ")"), {a.type, shape, a.values});
+  s.result(text(shape.size() == 1 ? "ravel" : text("reshape<", shape, ">"), "(", a, ")"), {a.type, shape, a.values});
 }
 
 Array permuted(const Array& a, const std::vector<int>& order) {
@@ -115,6 +115,14 @@ void join(Script& s) {
            }));
 }
 
+void interleave(Script& s) {
+  const Value a = s.operand(kAnyType), b = s.partner(only(a.type), a.shape);
+  const int last = a.rank() - 1;
+  s.result(text("interleave(", a, ", ", b, ")"),
+           tabulate(a.type, with(a.shape, last, 2 * a.shape[last]),
+                    [&](const Index& i) { return (i[last] % 2 == 0 ? a : b)[with(i, last, i[last] / 2)]; }));
+}
+
 void split(Script& s) {
   Shape shape = s.shape(1, 4);
   shape.back() = 2;
@@ -154,6 +162,7 @@ const std::vector<Operation>& shape_operations() {
       {"concat", concat},
       {"shift", shift},
       {"join", join},
+      {"interleave", interleave},
       {"split", split},
       {"gather", gather},
   };

@@ -1,4 +1,4 @@
-// names: min max clamp abs exp exp2 expm1 log log2 log1p pow sqrt rsqrt sin cos tanh erf sigmoid floor ceil round trunc fma isnan isinf popcount countl_zero countr_zero
+// names: min max clamp abs exp exp2 expm1 log log2 log1p pow sqrt rsqrt sin cos tanh erf sigmoid floor ceil round trunc fma isnan isinf popcount countl_zero countr_zero mul_high
 // Functions of each lane. They are computed in double for a double, and otherwise in float.
 #pragma once
 
@@ -62,6 +62,14 @@ struct MultiplyAdd {
     } else {
       return a * b + c;
     }
+  }
+};
+
+struct UpperProduct {
+  template <class A, class B>
+  auto operator()(A a, B b) const {
+    using R = Unsigned<sizeof(a * b)>;
+    return upper_product(R(a), R(b));
   }
 };
 
@@ -147,6 +155,14 @@ auto clamp(const X& x, const A& low, const B& high) {
 template <class A, class B>
 auto pow(const A& base, const B& exponent) {
   return detail::apply_function<detail::Power>(base, exponent);
+}
+
+/// The upper half of a * b, were it twice as wide.
+template <class A, class B>
+auto mul_high(const A& a, const B& b) {
+  using R = decltype(detail::some<detail::ElementOf<A>>() * detail::some<detail::ElementOf<B>>());
+  static_assert(detail::Integer<R> && !detail::Signed<R>, "mul_high takes uint32_t or uint64_t: use cast");
+  return detail::apply_function<detail::UpperProduct>(a, b);
 }
 
 /// a * b + c, rounded once.

@@ -1,4 +1,4 @@
-// names: reshape flip slice at concat shift join split gather
+// names: ravel interleave reshape flip slice at concat shift join split gather
 // Changes of shape that move lanes. Those that only rename, drop or add index bits stay in registers; the rest are one
 // gather through shared memory.
 #pragma once
@@ -123,6 +123,11 @@ auto reshape(const X& x) {
   }
 }
 
+template <class X>
+auto ravel(const X& x) {
+  return reshape<detail::ShapeOf<X>::kLanes>(x);
+}
+
 template <int AXIS = 0, class X>
 auto flip(const X& x) {
   using namespace detail;
@@ -198,6 +203,15 @@ auto join(const A& a, const B& b) {
   using S = JointShape<A, B>;
   static_assert(S::kRank < 4, "a tile has at most 4 axes");
   return paired<typename MakeShape<S::kRank + 1, S::extent(2), S::extent(1), S::extent(0), 2>::Type, 0>(a, b);
+}
+
+/// a[0], b[0], a[1], ... along the last axis.
+template <class A, class B>
+auto interleave(const A& a, const B& b) {
+  using namespace detail;
+  using S = JointShape<A, B>;
+  static_assert(S::kRank > 0, "interleave needs a tile: use join for two plain numbers");
+  return paired<TG_SHAPE_OF(S::dims().with(0, 2 * S::extent(0))), 0>(a, b);
 }
 
 /// The inverse of join: auto [a, b] = split(t).

@@ -54,6 +54,8 @@ inline float hyperbolic_tangent(float x) {
 #endif
 }
 
+inline uint32_t upper_product(uint32_t a, uint32_t b) { return __umulhi(a, b); }
+inline uint64_t upper_product(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
 inline int set_bits(uint32_t x) { return __popc(x); }
 inline int set_bits(uint64_t x) { return __popcll(x); }
 inline int leading_zeros(uint32_t x) { return __clz(int(x)); }
@@ -91,6 +93,8 @@ inline double reciprocal_root(double x) { return 1 / __builtin_sqrt(x); }
 inline float near_reciprocal(float x) { return 1 / x; }
 inline float hyperbolic_tangent(float x) { return __builtin_tanhf(x); }
 
+inline uint32_t upper_product(uint32_t a, uint32_t b) { return uint32_t(uint64_t{a} * b >> 32); }
+inline uint64_t upper_product(uint64_t a, uint64_t b) { return uint64_t(__uint128_t{a} * b >> 64); }
 inline int set_bits(uint32_t x) { return __builtin_popcount(x); }
 inline int set_bits(uint64_t x) { return __builtin_popcountl(x); }
 inline int leading_zeros(uint32_t x) { return x == 0 ? 32 : __builtin_clz(x); }
