@@ -25,7 +25,8 @@ std::string settings(const Build& build) {
   define("FAST_MATH", static_cast<int>(options.fast_math));
   define("TF32", static_cast<int>(options.tf32));
   define("PORTABLE", static_cast<int>(options.portable));
-  define("CHECK", static_cast<int>(options.check));
+  define("CHECK", static_cast<int>(build.instance.is_checked()));
+  if (options.check_bounds) define("CHECK_BOUNDS", 1);
   define("ANY_GRID", static_cast<int>(build.facts.any_grid()));
   define("FAMILIES_NAMED", 1);
   for (const auto& [name, value] : build.macros) text += text_of("#define {} {}\n", name, value);
@@ -54,19 +55,27 @@ std::string entry_argument(std::size_t index, Fact fact) {
   return text_of("TegulaP{0}::with<TegulaP{0}::{1}>(tg_p{0})", index, name);
 }
 
+// A checked entry has one more parameter, which `launch` reads.
+std::string kernel_call(const Instance& instance, const std::vector<std::string>& arguments, std::string_view launch) {
+  const std::string call = text_of("{}({});", instance.call, joined(arguments, ",\n    "));
+  return instance.is_checked() ? text_of("tegula::detail::run_checked({}, [&] {{ {} }});", launch, call) : call;
+}
+
 std::string gpu_entry(const Build& build, const std::string& reports) {
   const Instance& instance = build.instance;
   std::vector<std::string> parameters;
   std::vector<std::string> arguments;
   for (std::size_t i = 0; i < instance.categories.size(); ++i) {
     // Only a tensor: on a pointer, the attribute hides its alignment from the optimiser.
-    parameters.push_back(text_of("{1}TegulaP{0}::Type tg_p{0}", i, build.categories[i] == 't' ? "const __grid_constant__ " : ""));
+    parameters.push_back(
+        text_of("{1}TegulaP{0}::Type tg_p{0}", i, build.categories[i] == 't' ? "const __grid_constant__ " : ""));
     arguments.push_back(entry_argument(i, build.facts.of(i)));
   }
+  if (instance.is_checked()) parameters.emplace_back("tegula::detail::CheckedLaunch* tg_checks");
   const int programs = instance.options.programs_per_multiprocessor;
-  return text_of("extern \"C\" __global__ void __launch_bounds__(TG_THREADS{})\n{}({}) {{\n{}  {}({});\n}}\n",
+  return text_of("extern \"C\" __global__ void __launch_bounds__(TG_THREADS{})\n{}({}) {{\n{}  {}\n}}\n",
                  programs != 0 ? text_of(", {}", programs) : "", entry_name(instance), joined(parameters, ",\n    "),
-                 reports, instance.call, joined(arguments, ",\n    "));
+                 reports, kernel_call(instance, arguments, "tg_checks"));
 }
 
 std::string host_entry(const Instance& instance, const std::string& reports) {
@@ -79,8 +88,10 @@ std::string host_entry(const Instance& instance, const std::string& reports) {
   return text_of(
       "extern \"C\" __attribute__((visibility(\"default\")))\n"
       "void {}(void* const* tg_arguments, const unsigned* tg_grid, unsigned tg_first, unsigned tg_end) {{\n{}{}"
-      "  tegula::detail::run_programs(tg_grid, tg_first, tg_end, [&] {{ {}({}); }});\n}}\n",
-      entry_name(instance), reports, copies, instance.call, joined(arguments, ",\n    "));
+      "  tegula::detail::run_programs(tg_grid, tg_first, tg_end, [&] {{ {} }});\n}}\n",
+      entry_name(instance), reports, copies,
+      kernel_call(instance, arguments,
+                  text_of("*static_cast<tegula::detail::CheckedLaunch**>(tg_arguments[{}])", arguments.size())));
 }
 
 // In the kernel's own namespace, where the defaults of its template parameters were written.
@@ -140,7 +151,7 @@ void append_with_headers(std::string_view text, std::set<std::string_view>& open
 
 // With every argument aligned, the slow paths of wide accesses are seldom needed, and they double the optimiser's work.
 std::map<std::string, int> first_macros(const Instance& instance, Target target, Facts facts) {
-  if (target.kind != TargetKind::Gpu || instance.options.check || !facts.know_all(instance.categories)) return {};
+  if (target.kind != TargetKind::Gpu || instance.is_checked() || !facts.know_all(instance.categories)) return {};
   for (std::size_t i = 0; i < instance.categories.size(); ++i) {
     if (instance.categories[i] == 't' && facts.of(i) != Fact::Aligned) return {};
   }

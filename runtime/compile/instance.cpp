@@ -18,7 +18,7 @@ void check_power_of_two(std::string_view option, int value, int limit) {
 // The binding stops compiling if `Options` gains a field that is not named here.
 template <class MaybeConstOptions, class Visit>
 void for_each_option(MaybeConstOptions& options, Visit visit) {
-  auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug] = options;
+  auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug, check_bounds] = options;
   visit("warps", warps);
   visit("fast_math", fast_math);
   visit("tf32", tf32);
@@ -28,6 +28,7 @@ void for_each_option(MaybeConstOptions& options, Visit visit) {
   visit("programs_per_multiprocessor", programs);
   visit("line_info", line_info);
   visit("debug", debug);
+  visit("check_bounds", check_bounds);
 }
 
 Options checked(Options options) {
@@ -37,7 +38,9 @@ Options checked(Options options) {
     fail(ErrorKind::InvalidArgument, "the option programs_per_multiprocessor = {} is not from 1 to 32.",
          options.programs_per_multiprocessor);
   }
-  options.check = options.check || environment_flag("TEGULA_CHECK");
+  const bool bounds_everywhere = environment("TEGULA_CHECK") == "bounds";
+  options.check = options.check || (environment_flag("TEGULA_CHECK") && !bounds_everywhere);
+  options.check_bounds = (options.check_bounds || bounds_everywhere) && !options.check;
   options.line_info = options.line_info || options.debug;
   return options;
 }

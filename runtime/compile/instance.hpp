@@ -18,6 +18,8 @@ struct Instance {
   Instance(std::shared_ptr<const Text> whole_text, Declaration function, const std::vector<TemplateArgument>& given,
            const Options& wanted);
 
+  [[nodiscard]] bool is_checked() const { return options.check || options.check_bounds; }
+
   std::shared_ptr<const Text> text;
   Declaration declaration;
   std::vector<TemplateArgument> given_arguments;

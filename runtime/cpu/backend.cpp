@@ -55,6 +55,8 @@ class RecordedLaunch {
   void operator()() {
     std::vector<void*> addresses;
     for (auto& value : values_) addresses.push_back(value.data());
+    void* no_checks = nullptr;  // A checked entry has one more parameter.
+    addresses.push_back(&no_checks);
     run_grid(function_, grid_, addresses.data());
   }
 

@@ -53,7 +53,16 @@ class Allocation : public Pinned, public std::enable_shared_from_this<Allocation
   void* address = nullptr;
   bool in_graph = false;  // Made during a capture, by a graph's own allocation node.
   std::atomic<bool> exposed = false;
+
+  // For checked mode, which reports a read of what nothing wrote.
+  std::size_t bytes = 0;
+  std::atomic<bool> written = false;  // By something other than a checked launch, so that any byte may be.
+  Buffer<unsigned> written_bytes;     // A bit for each byte that checked launches have written.
 };
+
+inline void note_written(const Region& region) {
+  if (region.allocation != nullptr) region.allocation->written.store(true, std::memory_order_relaxed);
+}
 
 class Marker : public Pinned {
  public:

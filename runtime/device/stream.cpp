@@ -135,6 +135,7 @@ std::shared_ptr<detail::Allocation> Stream::allocate(Region& region, detail::Mem
   Queue& on = queue();
   if (region.bytes == 0) return nullptr;
   std::shared_ptr<detail::Allocation> memory = on.allocate(region.bytes, kind);
+  memory->bytes = region.bytes;
   region.address = memory->address;
   region.allocation = memory.get();
   return memory;
@@ -163,6 +164,7 @@ void Stream::copy_bytes(const Region& to, const Region& from) const {
   }
   if (to.bytes == 0) return;
   detail::use_memory(on, to);
+  detail::note_written(to);
   detail::use_memory(on, from);
   const auto [low, high] =
       std::minmax({reinterpret_cast<std::uintptr_t>(to.address), reinterpret_cast<std::uintptr_t>(from.address)});
@@ -185,6 +187,7 @@ void Stream::copy_rows(const Region& to, std::size_t to_pitch, const Region& fro
   detail::check_rows("destination", to, to_pitch, rows, row_bytes);
   detail::check_rows("source", from, from_pitch, rows, row_bytes);
   detail::use_memory(on, to);
+  detail::note_written(to);
   detail::use_memory(on, from);
   on.copy_rows({to.address, to_pitch, from.address, from_pitch, rows, row_bytes});
 }
@@ -193,6 +196,7 @@ void Stream::fill_bytes(const Region& to, const void* value, std::size_t value_b
   Queue& on = queue();
   if (to.bytes == 0) return;
   detail::use_memory(on, to);
+  detail::note_written(to);
   on.fill(to.address, to.bytes, {static_cast<const char*>(value), value_bytes});
 }
 

@@ -176,7 +176,8 @@ Facts facts_about(Arguments arguments) {
   return facts;
 }
 
-PackedArguments::PackedArguments(const Function& function, Arguments arguments, Queue& queue) {
+PackedArguments::PackedArguments(const Function& function, Arguments arguments, Queue& queue, bool follows_writes)
+    : count_(arguments.size()) {
   std::size_t tensor_count = 0;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Passing passing{function, function.parameters[i], arguments[i].value()};
@@ -184,6 +185,7 @@ PackedArguments::PackedArguments(const Function& function, Arguments arguments, 
     if (passing.parameter.kind == ParameterKind::Pointer) {
       values_[i] = passing.pointer();
       queue.use(passing.value.region);
+      if (!follows_writes && !passing.parameter.read_only) note_written(passing.value.region);
     } else if (passing.parameter.kind == ParameterKind::Tensor) {
       if (tensor_count == tensors_.size()) {
         fail(ErrorKind::InvalidArgument, "{} has more than the limit of {} tensors.", function.name, tensors_.size());
@@ -191,6 +193,7 @@ PackedArguments::PackedArguments(const Function& function, Arguments arguments, 
       addresses_[i] = &tensors_[tensor_count];
       passing.tensor(queue.backend, tensors_[tensor_count++]);
       queue.use(passing.value.region);
+      if (!follows_writes && !passing.parameter.read_only) note_written(passing.value.region);
     } else if (passing.value.kind == ArgumentKind::Bytes) {
       if (passing.value.region.bytes != passing.parameter.bytes) passing.mismatch();
       addresses_[i] = passing.value.region.address;

@@ -15,16 +15,25 @@ Facts facts_about(Arguments arguments);
 /// Checks each argument against its parameter, converts it, and tells the queue which memory is about to be used.
 class PackedArguments {
  public:
-  PackedArguments(const Function& function, Arguments arguments, Queue& queue);
+  /// `follows_writes` says that the kernel itself records what it writes.
+  PackedArguments(const Function& function, Arguments arguments, Queue& queue, bool follows_writes = false);
   PackedArguments(const PackedArguments&) = delete;
   PackedArguments& operator=(const PackedArguments&) = delete;
   ~PackedArguments() = default;
 
   void** addresses() { return addresses_.data(); }
+  /// With one more argument, as a checked entry takes.
+  void** addresses_with(void* last) {
+    last_ = last;
+    addresses_[count_] = &last_;
+    return addresses();
+  }
 
  private:
+  std::size_t count_;
+  void* last_ = nullptr;
   // Only the first few are ever touched.
-  std::array<void*, kMaxParameters> addresses_;
+  std::array<void*, kMaxParameters + 1> addresses_;
   std::array<std::uint64_t, kMaxParameters> values_;
   std::array<TensorArgument, 32> tensors_;
 };

@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "cache/store.hpp"
+#include "check/launch.hpp"
 #include "compile/generate.hpp"
 #include "launch/arguments.hpp"
 #include "launch/specialisation.hpp"
@@ -86,9 +87,11 @@ void DynamicKernel::launch(const Stream& stream, Grid grid, Arguments arguments)
     facts.bits |= detail::Facts::kAnyGrid;
   }
   const detail::Function& function = state_->select(queue.backend, facts);
+  const detail::Extents extents = {static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y),
+                                   static_cast<unsigned>(grid.z)};
+  if (instance.is_checked()) return detail::launch_checked({stream, instance, function, extents, arguments});
   detail::PackedArguments packed(function, arguments, queue);
-  queue.launch(function, {static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y), static_cast<unsigned>(grid.z)},
-               packed.addresses());
+  queue.launch(function, extents, packed.addresses());
   if (waits) wait_for_launch(queue, instance);
 }
 

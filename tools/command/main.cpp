@@ -59,6 +59,7 @@ class Grammar {
     flag("--tf32", request_.options.tf32, "Let dot round float operands to TF32");
     flag("--portable", request_.options.portable, "Use no instruction that only one architecture has");
     flag("--check", request_.options.check, "Checked mode: report a bad access with its line");
+    flag("--check-bounds", request_.options.check_bounds, "Only the quick checks: bounds, alignment and check()");
     flag("--line-info", request_.options.line_info, "Keep the kernel's lines, for profilers");
     flag("--debug", request_.options.debug, "Keep lines, and on the CPU do not optimise, for gdb");
     device();

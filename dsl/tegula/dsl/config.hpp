@@ -33,6 +33,9 @@
 #ifndef TG_CHECK
 #define TG_CHECK 0
 #endif
+#ifndef TG_CHECK_BOUNDS  // checked mode keeps to bounds, alignment and `check`
+#define TG_CHECK_BOUNDS 0
+#endif
 #ifndef TG_ANY_GRID
 #define TG_ANY_GRID 0
 #endif
@@ -61,3 +64,14 @@
 #define TG_CONSTANT(Type, name, ...) static constexpr Type name = (__VA_ARGS__)
 #define TG_MARK(...) static_cast<void>(0)
 #endif
+
+#if TG_CHECK
+#define TG_IF_CHECKED(...) __VA_ARGS__
+// An operator that checked mode wraps, so as to learn its line, has a plain name there.
+#define TG_OPERATOR(op, name) name
+#else
+#define TG_IF_CHECKED(...)
+#define TG_OPERATOR(op, name) operator op
+#endif
+/// The last parameter of a function whose faults are reported at its caller's line.
+#define TG_CALLER TG_IF_CHECKED(, ::tegula::detail::Site site = ::tegula::detail::Site::here())

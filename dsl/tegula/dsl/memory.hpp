@@ -7,6 +7,9 @@
 #else
 #include "access_gpu.hpp"
 #endif
+#if TG_CHECK
+#include "check/access.hpp"
+#endif
 
 namespace tegula {
 namespace detail {
@@ -46,15 +49,18 @@ constexpr Layout store_layout() {
 
 /// The elements at `p`. A lane whose mask is false touches no memory, and is `fill`.
 template <unsigned HINTS = 0, class P, class M = bool, class F = detail::Absent>
-requires(!detail::AnyTensor<P>) auto load(const P& p, const M& mask = true, [[maybe_unused]] const F& fill = {}) {
+requires(!detail::AnyTensor<P>) auto load(
+    const P& p, const M& mask = true, [[maybe_unused]] const F& fill = {} TG_CALLER) {
   using namespace detail;
   static_assert(Address<ElementOf<P>>, "load needs addresses: a pointer plus an index, as in load(x + i)");
   static_assert(FitsAddresses<M, P> && FitsAddresses<F, P>, "the mask and the fill must broadcast to the addresses");
   using T = Pointee<ElementOf<P>>;
   static_assert(Integer<T> || Floating<T> || Address<T> || __is_enum(T), "load reads numbers: load each member");
+  TG_IF_CHECKED(check_access(Use::kLoad, p, mask, site);)
   if constexpr (!AnyTile<P>) {
     // Another program may be writing, so one thread reads for all.
-    auto lane = load<HINTS>(single_address(p), bool(mask) && (!Writable<P> || thread() == 0), fill);
+    auto lane =
+        load<HINTS>(single_address(p), bool(mask) && (!Writable<P> || thread() == 0), fill TG_IF_CHECKED(, Site{}));
     if constexpr (Writable<P>) share_registers<kThreads - 1, 0>(lane.reg);
     return lane.reg[0];
 #if TG_GPU
@@ -88,15 +94,16 @@ requires(!detail::AnyTensor<P>) auto load(const P& p, const M& mask = true, [[ma
 
 /// Writes `value`, converted as by `cast`, wherever the mask is true.
 template <unsigned HINTS = 0, class P, class V, class M = bool>
-requires(!detail::AnyTensor<P>) void store(const P& p, const V& value, const M& mask = true) {
+requires(!detail::AnyTensor<P>) void store(const P& p, const V& value, const M& mask = true TG_CALLER) {
   using namespace detail;
   static_assert(Address<ElementOf<P>>, "store needs addresses first: store(out + i, value, mask)");
   static_assert(Writable<P>, "store cannot write through a pointer to const");
   static_assert(FitsAddresses<V, P> && FitsAddresses<M, P>, "the value and the mask must broadcast to the addresses");
   using T = Pointee<ElementOf<P>>;
   static_assert(Integer<T> || Floating<T> || Address<T> || __is_enum(T), "store writes numbers: store each member");
+  TG_IF_CHECKED(check_access(Use::kStore, p, mask, site);)
   if constexpr (!AnyTile<P>) {
-    store<HINTS>(single_address(p), value, mask);
+    store<HINTS>(single_address(p), value, mask TG_IF_CHECKED(, Site{}));
 #if TG_GPU
   } else if constexpr (PlainRun<P, M, HINTS> && Same<V, Plain<ElementOf<V>, ShapeOf<P>>>) {
     Plain<T, typename P::Extents> lanes;

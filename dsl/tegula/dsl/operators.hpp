@@ -2,6 +2,9 @@
 #pragma once
 
 #include "lanewise.hpp"
+#if TG_CHECK
+#include "check/arithmetic.hpp"
+#endif
 
 namespace tegula {
 namespace detail {
@@ -113,12 +116,13 @@ auto combine(const A& a, const B& b) {
   }
 }
 
-#define TG_ON_TILES(op)             \
+#define TG_OF_TILES(name)           \
   template <class A, class B>       \
   requires AnyTile<A> || AnyTile<B> \
-  auto operator op(const A& a, const B& b)
+  auto name(const A& a, const B& b)
+#define TG_ON_TILES(op) TG_OF_TILES(operator op)
 
-TG_ON_TILES(+) {
+TG_OF_TILES(TG_OPERATOR(+, unchecked_plus)) {
   if constexpr (Shiftable<A, B>) {
     return Affine<decltype(a.base + some<ElementOf<B>>()), typename A::Extents, A::kUnit>{
         a.base + b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}};
@@ -135,7 +139,7 @@ TG_ON_TILES(+) {
   }
 }
 
-TG_ON_TILES(*) {
+TG_OF_TILES(TG_OPERATOR(*, unchecked_times)) {
   if constexpr (Shiftable<A, B>) {
     const auto times = [by = uint64_t(b)](int64_t stride) { return int64_t(uint64_t(stride) * by); };
     return Affine<decltype(a.base * b), typename A::Extents, kNoAxis>{
@@ -156,7 +160,7 @@ auto operator-(const A& a) {
   }
 }
 
-TG_ON_TILES(-) {
+TG_OF_TILES(TG_OPERATOR(-, unchecked_minus)) {
   if constexpr (Shiftable<A, B> && Integer<B>) {
     return Affine<decltype(a.base - b), typename A::Extents, A::kUnit>{
         a.base - b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}};
@@ -222,8 +226,8 @@ TG_ON_TILES(&) {
   }
 }
 
-TG_ON_TILES(/) { return combine<Over>(a, b); }
-TG_ON_TILES(%) { return combine<Remainder>(a, b); }
+TG_OF_TILES(TG_OPERATOR(/, unchecked_over)) { return combine<Over>(a, b); }
+TG_OF_TILES(TG_OPERATOR(%, unchecked_remainder)) { return combine<Remainder>(a, b); }
 TG_ON_TILES(<<) { return combine<ShiftLeft>(a, b); }
 TG_ON_TILES(>>) { return combine<ShiftRight>(a, b); }
 TG_ON_TILES(|) { return combine<BitOr>(a, b); }
@@ -232,6 +236,7 @@ TG_ON_TILES(||) { return combine<OneOrBoth>(a, b); }
 TG_ON_TILES(==) { return combine<Equal>(a, b); }
 TG_ON_TILES(!=) { return combine<Unequal>(a, b); }
 #undef TG_ON_TILES
+#undef TG_OF_TILES
 
 template <AnyTile A>
 auto operator+(const A& a) {
@@ -247,9 +252,9 @@ auto operator~(const A& a) {
   return apply_function<Complement>(a);
 }
 
-#define TG_ASSIGNING(op, IS_STEP)                                                            \
+#define TG_ASSIGNING(op, name, IS_STEP)                                                      \
   template <AnyTile A, class B>                                                              \
-  A& operator op##=(A& a, const B& b) {                                                      \
+  A& name(A& a, const B& b) {                                                                \
     using T = typename A::Element;                                                           \
     if constexpr (IS_STEP && AnyAffine<A> && Integer<B>) {                                   \
       a.base op## = b;                                                                       \
@@ -260,16 +265,16 @@ auto operator~(const A& a) {
     }                                                                                        \
     return a;                                                                                \
   }
-TG_ASSIGNING(+, true)
-TG_ASSIGNING(-, true)
-TG_ASSIGNING(*, false)
-TG_ASSIGNING(/, false)
-TG_ASSIGNING(%, false)
-TG_ASSIGNING(&, false)
-TG_ASSIGNING(|, false)
-TG_ASSIGNING(^, false)
-TG_ASSIGNING(<<, false)
-TG_ASSIGNING(>>, false)
+TG_ASSIGNING(+, TG_OPERATOR(+=, unchecked_plus_in_place), true)
+TG_ASSIGNING(-, TG_OPERATOR(-=, unchecked_minus_in_place), true)
+TG_ASSIGNING(*, TG_OPERATOR(*=, unchecked_times_in_place), false)
+TG_ASSIGNING(/, TG_OPERATOR(/=, unchecked_over_in_place), false)
+TG_ASSIGNING(%, TG_OPERATOR(%=, unchecked_remainder_in_place), false)
+TG_ASSIGNING(&, operator&=, false)
+TG_ASSIGNING(|, operator|=, false)
+TG_ASSIGNING(^, operator^=, false)
+TG_ASSIGNING(<<, operator<<=, false)
+TG_ASSIGNING(>>, operator>>=, false)
 #undef TG_ASSIGNING
 
 }  // namespace detail

@@ -6,6 +6,7 @@
 
 #define TG_SYMBOLIC_MISUSES(Name)                                                                    \
   TG_TILE_MISUSES                                                                                    \
+  TG_IF_CHECKED(TG_LOCATED_OPERATORS(Name))                                                          \
   template <class Other>                                                                             \
   Name& operator=(const Other&) {                                                                    \
     static_assert(Impossible<Other>,                                                                 \
@@ -30,6 +31,7 @@ struct Affine {
   static_assert(S::kRank >= 0);  // makes S check its extents
   T base;
   int64_t stride[4];
+  TG_IF_CHECKED(Origin<T> origin = {};)
 
   template <class To>
   int64_t offset(int index) const {
@@ -108,6 +110,7 @@ struct Computed {
   B b = {};
   C c = {};
   Step added = Floating<R> ? Step(-0.0) : Step(0);  // by +=
+  TG_IF_CHECKED(Origin<R> origin = {};)
 
   template <class To, Layout L>
   auto view() const {

@@ -7,6 +7,9 @@
 
 #include "convert.hpp"
 #include "numbers.hpp"
+#if TG_CHECK
+#include "check/site.hpp"
+#endif
 
 // Members that put the commonest mistakes in the user's words.
 #define TG_TILE_MISUSES                                                                                              \
@@ -87,6 +90,7 @@ struct Held {
   TG_CONSTANT(int, kCount, 1 << count_bits(kRegisters));
 
   T reg[kCount];
+  TG_IF_CHECKED([[no_unique_address]] Origin<T> origin = {};)
 
   Held() = default;
 
@@ -145,6 +149,7 @@ struct Held {
   }
 
   TG_TILE_MISUSES
+  TG_IF_CHECKED(TG_LOCATED_OPERATORS(Held))
 };
 
 template <class T, class S>

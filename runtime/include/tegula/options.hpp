@@ -16,6 +16,7 @@ struct Options {
   int programs_per_multiprocessor = 0;  ///< Limits registers so that this many programs fit at once.
   bool line_info = false;               ///< Keep the kernel's lines, for profilers.
   bool debug = false;                   ///< `line_info`, and on the CPU no optimisation, for gdb.
+  bool check_bounds = false;  ///< The quick part of checked mode: bounds, alignment and `check`. `check` overrides it.
 
   friend bool operator==(const Options&, const Options&) = default;
 };

@@ -70,7 +70,7 @@ constexpr unsigned order_of(Atomic op, unsigned hints) {
 }
 
 template <Atomic OP, unsigned HINTS, class P, class V, class E, class M>
-auto atomic_lanes(const P& p, const V& value, const E& expected, const M& mask) {
+auto atomic_lanes(const P& p, const V& value, const E& expected, const M& mask TG_CALLER) {
   static_assert(Address<ElementOf<P>>, "an atomic needs addresses first: atomic_add(counts + i, value, mask)");
   static_assert(Writable<P> || OP == Atomic::kLoad, "an atomic cannot write through a pointer to const");
   static_assert(FitsAddresses<V, P> && FitsAddresses<E, P> && FitsAddresses<M, P>,
@@ -83,6 +83,13 @@ auto atomic_lanes(const P& p, const V& value, const E& expected, const M& mask) 
   using Old = Held<T, S, kLayout>;
   // One access can carry the order itself. Several are cheaper between two fences.
   constexpr unsigned kOrder = order_of(OP, HINTS), kEach = Old::kCount == 1 ? kOrder : unsigned{relaxed};
+#if TG_CHECK
+  check_access(OP == Atomic::kLoad                               ? Use::kAtomicLoad
+               : OP == Atomic::kStore || OP == Atomic::kExchange ? Use::kAtomicStore
+                                                                 : Use::kAtomicUpdate,
+               p, mask, site);
+  note_order(kOrder);
+#endif
   const auto& address = view_of<S, kLayout>(p);
   const auto& given = view_of<S, kLayout>(value);
   const auto& hoped = view_of<S, kLayout>(expected);
@@ -111,10 +118,10 @@ auto atomic_lanes(const P& p, const V& value, const E& expected, const M& mask) 
 }  // namespace detail
 
 // Each gives the old value, or 0 where the mask is false.
-#define TG_ATOMIC(name, OP)                                                                     \
-  template <unsigned HINTS = 0, class P, class V, class M = bool>                               \
-  requires(!detail::AnyTensor<P>) auto name(const P& p, const V& value, const M& mask = true) { \
-    return detail::atomic_lanes<detail::Atomic::OP, HINTS>(p, value, false, mask);              \
+#define TG_ATOMIC(name, OP)                                                                               \
+  template <unsigned HINTS = 0, class P, class V, class M = bool>                                         \
+  requires(!detail::AnyTensor<P>) auto name(const P& p, const V& value, const M& mask = true TG_CALLER) { \
+    return detail::atomic_lanes<detail::Atomic::OP, HINTS>(p, value, false, mask TG_IF_CHECKED(, site));  \
   }
 TG_ATOMIC(atomic_add, kAdd)
 TG_ATOMIC(atomic_min, kMin)
@@ -128,13 +135,13 @@ TG_ATOMIC(atomic_store, kStore)
 
 /// Writes `value` where memory holds the bits of `expected`.
 template <unsigned HINTS = 0, class P, class E, class V, class M = bool>
-auto atomic_cas(const P& p, const E& expected, const V& value, const M& mask = true) {
-  return detail::atomic_lanes<detail::Atomic::kCompareExchange, HINTS>(p, value, expected, mask);
+auto atomic_cas(const P& p, const E& expected, const V& value, const M& mask = true TG_CALLER) {
+  return detail::atomic_lanes<detail::Atomic::kCompareExchange, HINTS>(p, value, expected, mask TG_IF_CHECKED(, site));
 }
 
 template <unsigned HINTS = 0, class P, class M = bool>
-auto atomic_load(const P& p, const M& mask = true) {
-  return detail::atomic_lanes<detail::Atomic::kLoad, HINTS>(p, false, false, mask);
+auto atomic_load(const P& p, const M& mask = true TG_CALLER) {
+  return detail::atomic_lanes<detail::Atomic::kLoad, HINTS>(p, false, false, mask TG_IF_CHECKED(, site));
 }
 
 }  // namespace tegula

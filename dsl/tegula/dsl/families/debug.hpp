@@ -113,6 +113,8 @@ void print(const char* format, const X&... values) {
 
 /// In checked mode, the launch fails if any lane of the condition is false. Otherwise it does nothing.
 template <class C>
-void check(const C& /*condition*/, const char* /*message*/) {}
+void check([[maybe_unused]] const C& condition, [[maybe_unused]] const char* message TG_CALLER) {
+  TG_IF_CHECKED(detail::check_condition(condition, message, site);)
+}
 
 }  // namespace tegula

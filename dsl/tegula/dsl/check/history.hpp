@@ -1,0 +1,89 @@
+// Races between programs, and reads of what nothing wrote.
+//
+// An access is taken to be ordered after another program's if that program has made a release since, and this one has
+// made an acquire. Every true order has both, so what is reported is a race; which atomics they were is not followed.
+#pragma once
+
+#include "program.hpp"
+
+namespace tegula::detail {
+
+inline unsigned* releases_of(unsigned program_number) {
+  return this_program.launch->releases + (program_number & this_program.launch->releases_mask);
+}
+
+inline Visit visit_now(Use use, int line) {
+  const unsigned releases = load_atomically<relaxed, unsigned>(releases_of(this_program.number));
+  return {this_program.number + 1, is_atomic(use), releases < 0x7fff ? releases : 0x7fff,
+          unsigned(line <= 0xffff ? line : 0)};
+}
+
+inline bool comes_before(Visit earlier, Visit mine) {
+  if (earlier.program == 0 || earlier.program == mine.program) return true;
+  // The value that a relaxed atomic returns can show that the others are done, as a last arriver's does.
+  if (earlier.atomic != 0) return mine.atomic != 0 || this_program.made_atomic;
+  return this_program.acquired &&
+         load_atomically<relaxed, unsigned>(releases_of(unsigned(earlier.program) - 1)) != earlier.releases;
+}
+
+/// Enters the access in each of its cells. If it races with another, says which in `finding`.
+inline bool races(const CheckedRegion& region, Visit mine, Finding& finding) {
+  // Programs may each have their own part of a cell that the kernel takes as narrower elements.
+  if (region.history == nullptr || finding.bytes >> region.cell_bits == 0) return false;
+  const auto my_word = __builtin_bit_cast(uint64_t, mine);
+  const auto unordered_with = [&](uint64_t word, bool wrote) {
+    finding.other = __builtin_bit_cast(Visit, word);
+    finding.other_wrote = wrote;
+    return !comes_before(finding.other, mine);
+  };
+  uint64_t* cell = region.history + 2 * ((finding.address - region.history_begin) >> region.cell_bits);
+  for (int left = finding.bytes >> region.cell_bits; left > 0; --left, cell += 2) {
+    if (writes(finding.use)) {
+      // An atomic hides no earlier store, and the first stands for the rest.
+      const auto replace = [&](uint64_t old) { return mine.atomic != 0 && old != 0 ? old : my_word; };
+      if (unordered_with(update_word(cell, replace), true)) return true;
+      if (unordered_with(load_atomically<relaxed, uint64_t>(cell + 1), false)) return true;
+    } else {
+      // A reader that may still be running is the one that a later writer must be told of.
+      update_word(cell + 1, [&](uint64_t old) {
+        const auto reader = __builtin_bit_cast(Visit, old);
+        return (mine.atomic & reader.atomic) == 0 && comes_before(reader, mine) ? my_word : old;
+      });
+      if (unordered_with(load_atomically<relaxed, uint64_t>(cell), true)) return true;
+    }
+  }
+  return false;
+}
+
+/// An aligned element's bits lie in one word.
+struct WrittenBits {
+  unsigned* word;
+  unsigned bits;
+
+  WrittenBits(const CheckedRegion& region, uint64_t address, int bytes)
+      : word(region.written == nullptr ? nullptr : region.written + (address - region.written_begin) / 32),
+        bits(((1U << bytes) - 1) << (address - region.written_begin) % 32) {}
+
+  bool are_set() const { return word == nullptr || (load_atomically<relaxed, unsigned>(word) & bits) == bits; }
+  void set() const {
+    if (word != nullptr) update_word(word, [this](unsigned old) { return old | bits; });
+  }
+};
+
+/// Comes just before an atomic. The program ends here if it seems to be waiting for one that has failed.
+TG_OUTLINED void note_order(unsigned order) {
+  if (this_program.launch == nullptr) return;
+  bool forsaken = false;
+  if (thread() == 0) {
+    this_program.made_atomic = true;
+    this_program.acquired |= (order & acquire) != 0;
+    if (!TG_CHECK_BOUNDS && (order & release) != 0) {
+      update_word(releases_of(this_program.number), [](unsigned old) { return old + 1; });
+    }
+    forsaken = load_atomically<relaxed, unsigned>(&this_program.launch->failed) != kNoProgram &&
+               ++this_program.atomics_since_failure > 256;
+  }
+  if (in_any_thread(forsaken)) end_program();
+}
+
+}  // namespace tegula::detail

@@ -1,0 +1,25 @@
+// The memory that a checked launch may touch, and the records that the kernel keeps of it.
+#pragma once
+#include <tegula/dsl/check/record.hpp>
+#include <vector>
+
+#include "check/launch.hpp"
+
+namespace tegula::detail {
+
+class Regions {
+ public:
+  explicit Regions(const LaunchToCheck& checked);
+
+  CheckedLaunch launch;
+  std::vector<CheckedRegion> table;
+  std::vector<const Parameter*> parameters;  // One for each region.
+
+ private:
+  void add_histories(const Stream& stream);
+
+  std::vector<Buffer<std::uint64_t>> histories_;
+  Buffer<unsigned> releases_;
+};
+
+}  // namespace tegula::detail
