@@ -24,8 +24,8 @@ bool selects_from_nothing(const Call& call, const Stream& stream, const Argument
 }
 
 /// `what` is the bound or the flags.
-std::size_t launch_selection(const Plan& plan, const DynamicKernel& kernel, const Argument& in, const Argument& what,
-                             const Argument& out, const Argument& kept, std::int64_t n) {
+void launch_selection(const Plan& plan, const DynamicKernel& kernel, const Argument& in, const Argument& what,
+                      const Argument& out, const Argument& kept, std::int64_t n) {
   constexpr int kLine = 16;  // The ticket counter has a cache line to itself.
   const ElementType offset = unsigned_for(n);
   const std::int64_t tiles = cdiv(n, plan.block), words = kLine + tiles * std::int64_t(size_of(offset) / 4);
@@ -33,7 +33,6 @@ std::size_t launch_selection(const Plan& plan, const DynamicKernel& kernel, cons
   plan.stream.fill(state, 0);
   retyped(kernel, plan.element, offset)
       .launch(plan.stream, tiles, {in, what, out, kept, state.subspan(0, kLine).as<int>(), state.subspan(kLine), n});
-  return state.size_bytes();
 }
 
 }  // namespace
@@ -65,26 +64,26 @@ void histogram(const Stream& stream, const Argument& samples, const Argument& co
   }
 }
 
-std::size_t select_if(const Stream& stream, const Argument& in, Comparison how, const Argument& bound,
-                      const Argument& out, const Argument& kept, std::int64_t n, const Tiling& tiling) {
+void select_if(const Stream& stream, const Argument& in, Comparison how, const Argument& bound, const Argument& out,
+               const Argument& kept, std::int64_t n, const Tiling& tiling) {
   const Call call("select_if");
   if (how < Comparison::Less || how > Comparison::Greater) call.refuse("`how` is none of Comparison's values.");
-  if (selects_from_nothing(call, stream, in, out, kept, n)) return 0;
+  if (selects_from_nothing(call, stream, in, out, kept, n)) return;
   const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
   const kernels::SelectCompared<int, unsigned> kernel({how, plan.block, plan.width, plan.loads, plan.stores},
                                                       plan.options());
-  return launch_selection(plan, kernel, in, bound, out, kept, n);
+  launch_selection(plan, kernel, in, bound, out, kept, n);
 }
 
-std::size_t select_flagged(const Stream& stream, const Argument& in, const Argument& flags, const Argument& out,
-                           const Argument& kept, std::int64_t n, const Tiling& tiling) {
+void select_flagged(const Stream& stream, const Argument& in, const Argument& flags, const Argument& out,
+                    const Argument& kept, std::int64_t n, const Tiling& tiling) {
   const Call call("select_flagged");
   call.needs("flags", flags, n);
   call.apart("`flags` and `out`", flags, n, out, n);
-  if (selects_from_nothing(call, stream, in, out, kept, n)) return 0;
+  if (selects_from_nothing(call, stream, in, out, kept, n)) return;
   const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
   const kernels::SelectByFlags<int, unsigned> kernel({plan.block, plan.width, plan.loads, plan.stores}, plan.options());
-  return launch_selection(plan, kernel, in, flags, out, kept, n);
+  launch_selection(plan, kernel, in, flags, out, kept, n);
 }
 
 }  // namespace tegula::detail::untyped

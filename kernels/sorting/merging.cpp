@@ -19,8 +19,8 @@ constexpr Options kSearchOptions{.warps = 1, .vector = 1};
 /// Merges of n keys, which take turns with one array of cuts.
 class Merges {
  public:
-  Merges(const Plan& plan, Workspace& workspace, std::int64_t n)
-      : plan_(plan), n_(n), tiles_(cdiv(n, plan.block)), cuts_(workspace.take(ElementType::I64, tiles_ + 1)) {}
+  Merges(const Plan& plan, std::int64_t n)
+      : plan_(plan), n_(n), tiles_(cdiv(n, plan.block)), cuts_(plan.stream, ElementType::I64, tiles_ + 1) {}
 
   void of_runs(const Argument& a, const Argument& b, const Argument& out, std::int64_t run, std::int64_t pitch,
                bool backwards) const {
@@ -43,7 +43,7 @@ class Merges {
 
   const Plan& plan_;
   std::int64_t n_, tiles_;
-  Argument cuts_;
+  Scratch cuts_;
 };
 
 /// How many times two become one before `count` are one.
@@ -51,8 +51,8 @@ int rounds_for(std::int64_t count) { return int(std::bit_width(std::uint64_t(cou
 
 }  // namespace
 
-std::size_t merge(const Stream& stream, const Argument& a, const Argument& b, const Argument& out, std::int64_t a_count,
-                  std::int64_t b_count, const Tiling& tiling) {
+void merge(const Stream& stream, const Argument& a, const Argument& b, const Argument& out, std::int64_t a_count,
+           std::int64_t b_count, const Tiling& tiling) {
   const Call call("merge");
   call.needs("a", a, a_count);
   call.needs("b", b, b_count);
@@ -60,58 +60,53 @@ std::size_t merge(const Stream& stream, const Argument& a, const Argument& b, co
   call.needs("out", out, n);
   call.apart("`a` and `out`", a, a_count, out, n);
   call.apart("`b` and `out`", b, b_count, out, n);
-  if (n == 0) return 0;
+  if (n == 0) return;
   const Plan plan = plan_for(call, stream, Step::Merge, tiling, n, {out});
-  Workspace workspace(stream);
-  Merges(plan, workspace, n).of_runs(a, b, out, a_count, std::int64_t{1} << rounds_for(n), false);
-  return workspace.bytes();
+  Merges(plan, n).of_runs(a, b, out, a_count, std::int64_t{1} << rounds_for(n), false);
 }
 
-std::size_t merge_lists(const Stream& stream, const Argument& in, const Argument& starts, const Argument& out,
-                        std::int64_t lists, std::int64_t n, const Tiling& tiling) {
+void merge_lists(const Stream& stream, const Argument& in, const Argument& starts, const Argument& out,
+                 std::int64_t lists, std::int64_t n, const Tiling& tiling) {
   const Call call("merge_lists");
   call.needs("in", in, n);
   call.needs("starts", starts, lists);
   call.needs("out", out, n);
   call.apart("`in` and `out`", in, n, out, n);
-  if (n == 0) return 0;
+  if (n == 0) return;
   if (lists == 0) call.refuse("there are keys but no lists. Give at least one.");
   const Plan plan = plan_for(call, stream, Step::Merge, tiling, n, {out});
-  Workspace workspace(stream);
-  const Merges merges(plan, workspace, n);
+  const Merges merges(plan, n);
   const int rounds = std::max(1, rounds_for(lists));
-  const Argument spare = rounds > 1 ? workspace.take(plan.element, n) : out;
-  const Argument* runs = &in;
+  const Scratch spare(stream, plan.element, rounds > 1 ? n : 0);
+  Argument runs = in;
   for (int round = 0; round < rounds; ++round) {
-    const Argument* const merged = (rounds - round) % 2 == 1 ? &out : &spare;
-    merges.of_lists(*std::exchange(runs, merged), starts, *merged, lists, std::int64_t{1} << round);
+    const Argument merged = (rounds - round) % 2 == 1 ? out : Argument(spare);
+    merges.of_lists(std::exchange(runs, merged), starts, merged, lists, std::int64_t{1} << round);
   }
-  return workspace.bytes();
 }
 
-std::size_t merge_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
-                       const SortTiling& tiling) {
+void merge_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
+                const SortTiling& tiling) {
   const Call call("merge_sort");
   call.needs("in", in, n);
   call.needs("out", out, n);
   same_or_apart(call, "`in` and `out`", in, out, n);
-  if (n == 0) return 0;
+  if (n == 0) return;
   const Plan first = plan_for(call, stream, Step::SortTiles, tiling.first, n, {in, out});
   Plan rest = plan_for(call, stream, Step::Merge, tiling.rest, n, {out});
   rest.block = std::min(rest.block, 2 * first.block);  // so that no tile meets two pairs of runs
   const int rounds = rounds_for(cdiv(n, first.block));
-  Workspace workspace(stream);
-  Argument runs = out, merged = rounds > 0 ? workspace.take(first.element, n) : out;
+  const Scratch spare(stream, first.element, rounds > 0 ? n : 0);
+  Argument runs = out, merged = spare;
   if (rounds % 2 == 1) std::swap(runs, merged);
   first.launch(kernels::SortTiles<int>({first.block}, first.options()), cdiv(n, first.block), {in, runs, n});
-  if (rounds == 0) return 0;
-  const Merges merges(rest, workspace, n);
+  if (rounds == 0) return;
+  const Merges merges(rest, n);
   for (int round = 0; round < rounds; ++round) {
     const std::int64_t run = std::int64_t{first.block} << round;
     merges.of_runs(runs, from(runs, run), merged, run, 2 * run, round % 2 == 0);
     std::swap(runs, merged);
   }
-  return workspace.bytes();
 }
 
 }  // namespace tegula::detail::untyped

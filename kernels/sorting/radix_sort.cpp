@@ -23,13 +23,13 @@ Argument as_bits(const Argument& memory) {
   return Argument(value);
 }
 
-std::size_t sort_pairs(const Call& call, const Stream& stream, const Pairs& in, const Pairs& out, bool pairs,
-                       std::int64_t n, const SortTiling& tiling) {
-  if (n == 0) return 0;
+void sort_pairs(const Call& call, const Stream& stream, const Pairs& in, const Pairs& out, bool pairs, std::int64_t n,
+                const SortTiling& tiling) {
+  if (n == 0) return;
   const ElementType key = element_of(in.keys), value = element_of(in.values);
   if (const kernels::SortFew<int, int> few({pairs}, {.warps = 16, .vector = 1}); n <= few.constants.BLOCK) {
     retyped(few, key, value).launch(stream, 1, {in.keys, in.values, out.keys, out.values, n});
-    return 0;
+    return;
   }
   const Plan count = plan_for(call, stream, Step::CountDigits, tiling.first, n, {in.keys});
   const Plan plan = plan_for(call, stream, pairs ? Step::SortPairsByDigit : Step::SortByDigit, tiling.rest, n,
@@ -39,11 +39,11 @@ std::size_t sort_pairs(const Call& call, const Stream& stream, const Pairs& in, 
   const std::int64_t tiles = cdiv(n, plan.block), counters = passes * std::int64_t{kernels::kDigits};
   constexpr int kLine = 32;  // The tickets have a cache line to themselves.
 
-  Workspace workspace(stream);
-  const Argument counts = workspace.take_zeros(place, counters + kLine + tiles * kernels::kDigits);
+  const std::int64_t words = counters + kLine + tiles * kernels::kDigits;
+  const Scratch counts(stream, place, words), spare_keys(stream, key, n), spare_values(stream, value, pairs ? n : 0);
   const Argument tickets = from(counts, counters), posts = from(tickets, kLine);
-  const Argument spare_keys = workspace.take(key, n);
-  const Pairs spare{spare_keys, pairs ? workspace.take(value, n) : as_bits(spare_keys)};
+  const Pairs spare{spare_keys, spare_values};
+  clear(stream, counts, words);
 
   launch_resident(count, retyped(kernels::CountDigits<unsigned, unsigned>({count.block}, count.options()), key, place),
                   cdiv(n, count.block), {in.keys, counts, n});
@@ -55,23 +55,21 @@ std::size_t sort_pairs(const Call& call, const Stream& stream, const Pairs& in, 
     kernel.launch(stream, tiles,
                   {source.keys, source.values, target.keys, target.values, counts, tickets, posts, byte, n});
   }
-  return workspace.bytes();
 }
 
 }  // namespace
 
-std::size_t radix_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
-                       const SortTiling& tiling) {
+void radix_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
+                const SortTiling& tiling) {
   const Call call("radix_sort");
   call.needs("in", in, n);
   call.needs("out", out, n);
   same_or_apart(call, "`in` and `out`", in, out, n);
-  return sort_pairs(call, stream, {in, as_bits(in)}, {out, as_bits(out)}, false, n, tiling);
+  sort_pairs(call, stream, {in, as_bits(in)}, {out, as_bits(out)}, false, n, tiling);
 }
 
-std::size_t radix_sort_pairs(const Stream& stream, const Argument& keys_in, const Argument& values_in,
-                             const Argument& keys_out, const Argument& values_out, std::int64_t n,
-                             const SortTiling& tiling) {
+void radix_sort_pairs(const Stream& stream, const Argument& keys_in, const Argument& values_in,
+                      const Argument& keys_out, const Argument& values_out, std::int64_t n, const SortTiling& tiling) {
   const Call call("radix_sort_pairs");
   call.needs("keys_in", keys_in, n);
   call.needs("values_in", values_in, n);
@@ -80,7 +78,7 @@ std::size_t radix_sort_pairs(const Stream& stream, const Argument& keys_in, cons
   same_or_apart(call, "`keys_in` and `keys_out`", keys_in, keys_out, n);
   same_or_apart(call, "`values_in` and `values_out`", values_in, values_out, n);
   call.apart("`keys_out` and `values_out`", keys_out, n, values_out, n);
-  return sort_pairs(call, stream, {keys_in, as_bits(values_in)}, {keys_out, as_bits(values_out)}, true, n, tiling);
+  sort_pairs(call, stream, {keys_in, as_bits(values_in)}, {keys_out, as_bits(values_out)}, true, n, tiling);
 }
 
 }  // namespace tegula::detail::untyped

@@ -12,13 +12,13 @@ constexpr int kSamplesToABucket = 32;
 
 }  // namespace
 
-std::size_t sample_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
-                        const SortTiling& tiling) {
+void sample_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
+                 const SortTiling& tiling) {
   const Call call("sample_sort");
   call.needs("in", in, n);
   call.needs("out", out, n);
   call.apart("`in` and `out`", in, n, out, n);
-  if (n == 0) return 0;
+  if (n == 0) return;
   const Plan fill = plan_for(call, stream, Step::FillBuckets, tiling.first, n, {in});
   const Plan finish = plan_for(call, stream, Step::SortBuckets, tiling.rest, n, {out});
   // A bucket is expected to fill half a tile.
@@ -28,15 +28,14 @@ std::size_t sample_sort(const Stream& stream, const Argument& in, const Argument
 
   const ElementType key = fill.element, place = unsigned_for(n);
   const std::int64_t samples = buckets * kSamplesToABucket, tiles = cdiv(n, fill.block);
-  Workspace workspace(stream);
-  const Argument splitters = workspace.take(key, buckets), places = workspace.take(place, buckets);
+  const Scratch splitters(stream, key, buckets), places(stream, place, buckets);
   // One array holds the sample, then each key's bucket, and at last the runs of any large bucket.
-  const Argument spare = workspace.take(key, n);
-  const Argument bucket_of = Argument::pointer(Span<std::byte>(spare.value().region), ElementType::U16);
+  const Scratch spare(stream, key, n);
+  const Argument bucket_of = Argument::pointer(Span<std::byte>(Argument(spare).value().region), ElementType::U16);
 
   const kernels::TakeSample<int> take;
   fill.launch(take, cdiv(samples, take.constants.BLOCK), {in, spare, samples, n / samples});
-  const std::size_t for_sample = merge_sort(stream, spare, spare, samples, {});
+  merge_sort(stream, spare, spare, samples, {});
   const kernels::PickSplitters<int, unsigned> pick;
   retyped(pick, key, place)
       .launch(stream, cdiv(buckets, pick.constants.BLOCK), {spare, splitters, places, buckets, kSamplesToABucket});
@@ -48,7 +47,6 @@ std::size_t sample_sort(const Stream& stream, const Argument& in, const Argument
       .launch(stream, tiles, {in, bucket_of, out, places, n});
   retyped(kernels::SortBuckets<int, unsigned>({finish.block}, finish.options()), key, place)
       .launch(stream, buckets, {out, spare, splitters, places});
-  return workspace.bytes() + for_sample;
 }
 
 }  // namespace tegula::detail::untyped

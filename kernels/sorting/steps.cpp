@@ -1,7 +1,7 @@
 #include "sorting/steps.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <cstddef>
 #include <limits>
 
 namespace tegula::detail::untyped {
@@ -87,18 +87,6 @@ Argument from(const Argument& memory, std::int64_t first) {
 
 void same_or_apart(const Call& call, const char* parameters, const Argument& a, const Argument& b, std::int64_t n) {
   if (a.value().region.address != b.value().region.address) call.apart(parameters, a, n, b, n);
-}
-
-Argument Workspace::take(ElementType element, std::int64_t count) {
-  buffers_.push_back(stream_.scratch<std::byte>(count * size_of(element)));
-  bytes_ += buffers_.back().size();
-  return Argument::pointer(buffers_.back(), element);
-}
-
-Argument Workspace::take_zeros(ElementType element, std::int64_t count) {
-  const Argument memory = take(element, count);
-  clear(stream_, memory, count);
-  return memory;
 }
 
 }  // namespace tegula::detail::untyped

@@ -1,10 +1,8 @@
-// What the host functions of this folder share: their table of tilings, and their scratch memory.
+// What the host functions of this folder share: their table of tilings, and a few helpers.
 #pragma once
-#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <tegula/kernel.hpp>
-#include <vector>
 
 #include "common/plan.hpp"
 
@@ -38,20 +36,5 @@ Argument from(const Argument& memory, std::int64_t first);
 
 /// As `Call::apart`, but the two may be the very same.
 void same_or_apart(const Call& call, const char* parameters, const Argument& a, const Argument& b, std::int64_t n);
-
-/// The scratch memory of one call.
-class Workspace {
- public:
-  explicit Workspace(const Stream& stream) : stream_(stream) {}
-
-  Argument take(ElementType element, std::int64_t count);
-  Argument take_zeros(ElementType element, std::int64_t count);
-  [[nodiscard]] std::size_t bytes() const { return bytes_; }
-
- private:
-  const Stream& stream_;
-  std::vector<Buffer<std::byte>> buffers_;
-  std::size_t bytes_ = 0;
-};
 
 }  // namespace tegula::detail::untyped

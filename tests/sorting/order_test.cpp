@@ -1,6 +1,7 @@
 #include "order.tg.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <tegula/tegula.hpp>
 #include <vector>
@@ -184,6 +185,21 @@ TEST_CASE("order: sort and topk, with ties, NaN and both zeros") {
   check_sort_and_top<tg::f8e4m3>(1, 1, 100, 16, 4);
   check_sort_and_top<double>(1, 3, 129, 3, 1);
   check_sort_and_top<int8_t>(1, 1, 1, 1, 4);
+}
+
+TEST_CASE("order: seeded shapes and warp counts") {
+  Random random(2024);
+  const auto extent = [&](int most) { return int(random.integer(1, most)); };
+  const auto warps = [&] { return 1 << random.integer(0, 5); };
+  for (int round = 0; round < 2; ++round) {
+    const std::array shape{extent(3), extent(9), extent(200)};
+    const int k = extent(shape[2]), bins = extent(600), lanes = extent(3000);
+    check_sort_and_top<tg::f16>(shape[0], shape[1], shape[2], k, warps());
+    check_sort_by_tens(shape[1], shape[2], warps());
+    check_histogram<uint32_t>(shape[1], shape[2], bins, warps());
+    check_rank_and_move(lanes, bins, warps());
+    check_search<int16_t>(bins, shape[1], shape[2], warps());
+  }
 }
 
 TEST_CASE("order: sort and merge by a comparator keep equals in order, and carry values") {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
+#include <tegula/kernels/radix_sort.tg.hpp>
 #include <tegula/kernels/sorting.hpp>
 #include <vector>
 
@@ -82,6 +83,22 @@ TEST_CASE("sorts: radix sort is stable for signed, unsigned and floating keys") 
 TEST_CASE("sorts: radix sort carries values, in place too") {
   check_pairs_in_place<int, std::uint32_t>({0, 301, 9001});
   check_pairs_in_place<double, int64_t>({4099});
+}
+
+TEST_CASE("sorts: a radix pass with the 64-bit places that 2^30 keys need") {
+  using Place = std::uint64_t;
+  constexpr int kKeys = 1501, kBlock = 256, kTiles = tg::cdiv(kKeys, kBlock), kDigits = tg::kernels::kDigits;
+  const tg::kernels::CountDigits<std::uint16_t, Place> count({kBlock}, {.warps = 2});
+  const tg::kernels::SortByDigit<std::uint16_t, Place, int> pass({.BLOCK = kBlock, .WINDOW = 2}, {.warps = 2});
+  const auto keys = random_values<std::uint16_t>(kKeys, 1, 0, kDigits - 1);
+  on_every_device([&](const tg::Stream& stream) {
+    const auto zeros = [&](int n) { return stream.upload(std::vector<Place>(n)); };
+    const Guarded<std::uint16_t> in(stream, keys), out(stream, kKeys);
+    const auto counts = zeros(2 * kDigits);
+    count(stream, 2, in, counts, kKeys);
+    pass(stream, kTiles, in, nullptr, out, nullptr, counts, zeros(1), zeros(kTiles * kDigits), 0, kKeys);
+    CHECK(out.read() == stably_sorted(keys));
+  });
 }
 
 TEST_CASE("sorts: merge sort, for an odd and an even number of rounds") {

@@ -1,7 +1,6 @@
 // Counting, selecting, merging and sorting. Keys rise, and NaN is the greatest. An output must not overlap an input
 // unless a function says otherwise.
 #pragma once
-#include <cstddef>
 #include <cstdint>
 #include <tegula/kernels/comparison.tg.hpp>
 #include <tegula/kernels/operand.hpp>
@@ -19,22 +18,21 @@ struct SortTiling {
 
 namespace detail::untyped {
 
-// Those that take scratch memory give its size in bytes.
 void histogram(const Stream&, const Argument& samples, const Argument& counts, std::int64_t n, std::int64_t bins,
                const Tiling&);
-std::size_t select_if(const Stream&, const Argument& in, Comparison, const Argument& bound, const Argument& out,
-                      const Argument& kept, std::int64_t n, const Tiling&);
-std::size_t select_flagged(const Stream&, const Argument& in, const Argument& flags, const Argument& out,
-                           const Argument& kept, std::int64_t n, const Tiling&);
-std::size_t merge(const Stream&, const Argument& a, const Argument& b, const Argument& out, std::int64_t a_count,
-                  std::int64_t b_count, const Tiling&);
-std::size_t merge_lists(const Stream&, const Argument& in, const Argument& starts, const Argument& out,
-                        std::int64_t lists, std::int64_t n, const Tiling&);
-std::size_t radix_sort(const Stream&, const Argument& in, const Argument& out, std::int64_t n, const SortTiling&);
-std::size_t radix_sort_pairs(const Stream&, const Argument& keys_in, const Argument& values_in,
-                             const Argument& keys_out, const Argument& values_out, std::int64_t n, const SortTiling&);
-std::size_t merge_sort(const Stream&, const Argument& in, const Argument& out, std::int64_t n, const SortTiling&);
-std::size_t sample_sort(const Stream&, const Argument& in, const Argument& out, std::int64_t n, const SortTiling&);
+void select_if(const Stream&, const Argument& in, Comparison, const Argument& bound, const Argument& out,
+               const Argument& kept, std::int64_t n, const Tiling&);
+void select_flagged(const Stream&, const Argument& in, const Argument& flags, const Argument& out, const Argument& kept,
+                    std::int64_t n, const Tiling&);
+void merge(const Stream&, const Argument& a, const Argument& b, const Argument& out, std::int64_t a_count,
+           std::int64_t b_count, const Tiling&);
+void merge_lists(const Stream&, const Argument& in, const Argument& starts, const Argument& out, std::int64_t lists,
+                 std::int64_t n, const Tiling&);
+void radix_sort(const Stream&, const Argument& in, const Argument& out, std::int64_t n, const SortTiling&);
+void radix_sort_pairs(const Stream&, const Argument& keys_in, const Argument& values_in, const Argument& keys_out,
+                      const Argument& values_out, std::int64_t n, const SortTiling&);
+void merge_sort(const Stream&, const Argument& in, const Argument& out, std::int64_t n, const SortTiling&);
+void sample_sort(const Stream&, const Argument& in, const Argument& out, std::int64_t n, const SortTiling&);
 
 }  // namespace detail::untyped
 
