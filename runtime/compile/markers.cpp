@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <set>
 
 #include "base/format.hpp"
 
@@ -91,6 +92,10 @@ void read_resources(Code& code) {
   for (std::string_view rest : after_each(code.ptx, "// tg.scratch ")) scratch = std::max(scratch, take_size(rest));
   std::size_t buffers = 0;
   for (std::string_view rest : after_each(code.ptx, "// tg.buffer ")) buffers += take_size(rest);
+  std::set<std::string_view> lasting;  // Those with one size and key are one buffer.
+  for (std::string_view rest : after_each(code.ptx, "// tg.lasting ")) {
+    if (lasting.insert(rest.substr(0, rest.find('\n'))).second) buffers += take_size(rest);
+  }
   const auto round_up = [](std::size_t bytes, std::size_t unit) { return (bytes + unit - 1) / unit * unit; };
   // Buffers are placed down from the top, which must be a multiple of 1024, and each KiB of them has a static byte.
   const std::size_t start = round_up(std::max(code.static_shared_bytes, buffers / 1024), 16);

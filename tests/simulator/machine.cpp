@@ -90,6 +90,6 @@ unsigned tegula_simulator_buffer(int bytes) {
   return bytes < 0 ? 0 : simulator::program.buffer(bytes, open);
 }
 
-unsigned tegula_simulator_lasting_buffer(int bytes) { return simulator::program.buffer(bytes, 0); }
+unsigned tegula_simulator_lasting_buffer(int bytes, int key) { return simulator::program.buffer(bytes, -key); }
 
 }  // namespace tegula::detail

@@ -59,7 +59,7 @@ auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
     addresses.stride[back] = tensor.strides[back];
     inside.cuts[back] = int(unsigned(tensor.extents[back]) - unsigned(start));
     inside.high[back] = tensor.fact == kAnyTensor ? count_below(start, tensor.extents[back], 0, kDims.extent[back])
-                                                  : lesser(inside.cuts[back], 1 << kDims.bits(back));
+                                                  : lesser(inside.cuts[back], kDims.extent[back]);
   }
 #if TG_GPU
   if (tensor.fact != kAnyTensor && kDims.extent[0] * sizeof(T) % 16 == 0) {

@@ -13,8 +13,14 @@ unsigned aligned_scratch() {
   return (unsigned(__cvta_generic_to_shared(scratch<char, BYTES + 1024>())) + 1023) & ~1023U;
 }
 
-/// Shared memory of its own for each place where this is inlined. Only 48 KiB may be static, so ptxas lays out one
-/// static byte for each KiB, and the buffers mirror those from the top of dynamic shared memory.
+/// Only 48 KiB of shared memory may be static, so ptxas lays out one static byte for each KiB of a buffer, and the
+/// buffers mirror those tokens from the top of dynamic shared memory.
+inline unsigned buffer_of(unsigned token, int units) {
+  const unsigned top = (unsigned(__cvta_generic_to_shared(tg_arena)) + dynamic_shared_bytes()) & ~1023U;
+  return top - ((token & 1023) + units) * 1024;
+}
+
+/// Shared memory of its own for each place where this is inlined.
 template <int BYTES>
 struct SharedBuffer {
   TG_CONSTANT(int, kUnits, (BYTES + 1023) / 1024);
@@ -25,16 +31,19 @@ struct SharedBuffer {
     asm volatile("// tg.buffer %2\n\t{.shared .b8 tg_token[%1]; mov.u32 %0, tg_token;}"
                  : "=r"(token)
                  : "n"(int(kUnits)), "n"(kUnits * 1024));
-    const unsigned top = (unsigned(__cvta_generic_to_shared(tg_arena)) + dynamic_shared_bytes()) & ~1023U;
-    address = top - ((token & 1023) + kUnits) * 1024;
+    address = buffer_of(token, kUnits);
   }
   SharedBuffer(const SharedBuffer&) = delete;
 };
 
-/// As SharedBuffer, but it lasts until the program ends.
-template <int BYTES>
-TG_INLINED unsigned lasting_buffer() {
-  return SharedBuffer<BYTES>().address;
+/// One buffer for all who ask with the same KEY. It lasts until the program ends.
+template <int BYTES, int KEY>
+unsigned lasting_buffer() {
+  constexpr int kUnits = (BYTES + 1023) / 1024;
+  __shared__ char tokens[kUnits];
+  auto token = unsigned(__cvta_generic_to_shared(tokens));
+  asm volatile("// tg.lasting %1 %2" : "+r"(token) : "n"(kUnits * 1024), "n"(KEY));
+  return buffer_of(token, kUnits);
 }
 
 /// The warp's number, in a form that the compiler can keep in a uniform register.

@@ -13,7 +13,7 @@ struct BoxPlace {
 
 /// Buffers form a stack, so a negative size gives one back.
 TG_HOOK(unsigned tegula_simulator_buffer(int /*bytes*/))
-TG_HOOK(unsigned tegula_simulator_lasting_buffer(int /*bytes*/))
+TG_HOOK(unsigned tegula_simulator_lasting_buffer(int /*bytes*/, int /*key*/))
 TG_HOOK(void tegula_simulator_copy(unsigned /*to*/, const void* /*from*/))
 TG_HOOK(void tegula_simulator_commit_copies())
 TG_HOOK(void tegula_simulator_wait_for_copies(int /*left*/))
@@ -42,9 +42,9 @@ struct SharedBuffer {
   ~SharedBuffer() { tegula_simulator_buffer(-BYTES); }
 };
 
-template <int BYTES>
+template <int BYTES, int KEY>
 unsigned lasting_buffer() {
-  return tegula_simulator_lasting_buffer(BYTES);
+  return tegula_simulator_lasting_buffer(BYTES, KEY);
 }
 
 inline int warp_number() { return thread() >> kWarpBits; }

@@ -35,7 +35,8 @@ TG_INLINED void store_boxes(const BoxPlace& corner, const Held<T, S, L>& tile) {
   constexpr int kPerRow = kWidth / 4;
   TG_MARK("store 16 %0", "n"(int(sizeof(T))));
   const int warp = warp_number();
-  const unsigned mine = lasting_buffer<(kThreads >> kWarpBits) * kSlots * kBoxBytes>() + warp * (kSlots * kBoxBytes);
+  const unsigned mine =
+      lasting_buffer<(kThreads >> kWarpBits) * kSlots * kBoxBytes, kSlots>() + warp * (kSlots * kBoxBytes);
   TG_UNROLL
   for (int count = 0; count < kBoxes; ++count) {
     const int band = count / kAcross, across = count % kAcross;
@@ -45,8 +46,7 @@ TG_INLINED void store_boxes(const BoxPlace& corner, const Held<T, S, L>& tile) {
     for (int r = 0; r < 2 * kPerRow; ++r) {
       part.reg[r] = tile.reg[(2 * band + r / kPerRow) * Grid::kPerRow + across * kPerRow + r % kPerRow];
     }
-    // Where there is padding boxes are skipped, so the count of later groups says nothing.
-    wait_for_box_reads<S::kPadded ? 0 : kSlots - 1>();
+    wait_for_box_reads<kSlots - 1>();
     warp_barrier();
     access_shared<true, T, Part, kInWarp>(part, slot, [](int index) { return Panels<T, Part>::offset(index); });
     publish_shared();
@@ -55,7 +55,9 @@ TG_INLINED void store_boxes(const BoxPlace& corner, const Held<T, S, L>& tile) {
     BoxPlace box = corner;
     box.x += column;
     box.y += row;
-    if (elected() && (!S::kPadded || (row < kRows && column < kColumns))) store_box<ADD>(box, slot);
+    // A box of padding is sent where the engine clips it, so that every slot has its group.
+    if (S::kPadded && (row >= kRows || column >= kColumns)) box.w = highest<int>;
+    if (elected()) store_box<ADD>(box, slot);
   }
 }
 
