@@ -2,6 +2,7 @@
 #pragma once
 #include <tegula/kernels/basics.hpp>
 #include <tegula/kernels/layers.hpp>
+#include <tegula/kernels/matrices.hpp>
 #include <tegula/kernels/rows.hpp>
 #include <tegula/kernels/sorting.hpp>
 #include <tegula/tegula.hpp>

@@ -1,0 +1,65 @@
+#include "matrix/arrays.hpp"
+
+#include <utility>
+
+namespace tegula::detail::untyped {
+namespace {
+
+std::size_t bytes_for(ElementType type, const Dimensions& extents) {
+  std::size_t bytes = size_of(type);
+  for (int axis = 0; axis < extents.rank() && bytes != 0; ++axis) bytes = byte_count(extents[axis], bytes);
+  return bytes;
+}
+
+/// Whether the array leaves no gaps between its first and last element.
+bool is_dense(const Array& array) {
+  return array.view().data.bytes == bytes_for(array.element(), array.view().extents);
+}
+
+}  // namespace
+
+std::int64_t extent_of(const Array& array, int back) {
+  const Dimensions& extents = array.view().extents;
+  return back < extents.rank() ? extents[extents.rank() - 1 - back] : 1;
+}
+
+std::int64_t stride_of(const Array& array, int back) {
+  const Dimensions& strides = array.view().strides;
+  return back < strides.rank() ? strides[strides.rank() - 1 - back] : 0;
+}
+
+bool is_empty(const Array& array) { return array.view().data.bytes == 0; }
+
+std::string shape_of(const Array& array) {
+  std::string text;
+  for (int axis = 0; axis < array.view().extents.rank(); ++axis) {
+    text += (axis == 0 ? "" : "x") + std::to_string(array.view().extents[axis]);
+  }
+  return text;
+}
+
+Array viewed_as(const Array& array, const Dimensions& extents, const Dimensions& strides) {
+  return {Span<std::byte>(array.view().data), array.element(), extents, strides};
+}
+
+void require_rank(const Call& call, const char* parameter, const Array& array, int least, int most) {
+  const int rank = array.view().extents.rank();
+  if (rank >= least && rank <= most) return;
+  call.refuse(std::string("`") + parameter + "` is " + shape_of(array) + ", and must have " + std::to_string(least) +
+              (least == most ? "" : " to " + std::to_string(most)) + " axes.");
+}
+
+void require_apart(const Call& call, const char* parameters, const Array& operand, const Array& result) {
+  // Arrays with gaps may interleave, as two blocks of one matrix do.
+  if (!is_dense(operand) || !is_dense(result)) return;
+  const Span<std::uint8_t> read(operand.view().data), written(result.view().data);
+  call.apart(parameters, read, std::ssize(read), written, std::ssize(written));
+}
+
+ScratchArray::ScratchArray(const Stream& stream, ElementType type, const Dimensions& extents)
+    : ScratchArray(stream.scratch<std::byte>(bytes_for(type, extents)), type, extents) {}
+
+ScratchArray::ScratchArray(Buffer<std::byte> bytes, ElementType type, const Dimensions& extents)
+    : Array(bytes, type, extents), bytes_(std::move(bytes)) {}
+
+}  // namespace tegula::detail::untyped

@@ -1,0 +1,34 @@
+// Looking at tensors, and at the same memory under other extents.
+#pragma once
+#include <cstdint>
+#include <string>
+#include <tegula/kernels/matrices.hpp>
+
+#include "common/call.hpp"
+
+namespace tegula::detail::untyped {
+
+/// `back` counts from the last axis. Past the rank, an extent is 1 and a stride 0.
+std::int64_t extent_of(const Array& array, int back);
+std::int64_t stride_of(const Array& array, int back);
+bool is_empty(const Array& array);
+/// Such as "4x16x128".
+std::string shape_of(const Array& array);
+
+Array viewed_as(const Array& array, const Dimensions& extents, const Dimensions& strides);
+
+void require_rank(const Call& call, const char* parameter, const Array& array, int least, int most);
+void require_apart(const Call& call, const char* parameters, const Array& operand, const Array& result);
+
+/// Uninitialised memory in C order, for one stream.
+class ScratchArray : public Array {
+ public:
+  ScratchArray(const Stream& stream, ElementType type, const Dimensions& extents);
+
+ private:
+  ScratchArray(Buffer<std::byte> bytes, ElementType type, const Dimensions& extents);
+
+  Buffer<std::byte> bytes_;
+};
+
+}  // namespace tegula::detail::untyped

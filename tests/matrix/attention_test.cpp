@@ -1,0 +1,150 @@
+#include <cmath>
+#include <numeric>
+
+#include "reference.hpp"
+
+namespace tegula::test {
+namespace {
+
+struct Problem {
+  std::int64_t batch, heads, shared_heads, queries, keys, size;
+  AttentionOptions options = {};
+
+  [[nodiscard]] Dimensions query_shape() const { return {batch, heads, queries, size}; }
+  [[nodiscard]] Dimensions key_shape() const { return {batch, shared_heads, keys, size}; }
+  [[nodiscard]] std::int64_t query_count() const { return batch * heads * queries * size; }
+  [[nodiscard]] std::int64_t key_count() const { return batch * shared_heads * keys * size; }
+};
+
+/// Attention and its gradients from their definitions, one query at a time.
+struct Expected {
+  Doubles out, logs, d_q, d_k, d_v;
+
+  Expected(const Problem& p, const Doubles& q, const Doubles& k, const Doubles& v, const Doubles& d_out)
+      : out(q.size()), d_q(q.size()), d_k(k.size()), d_v(k.size()) {
+    const double scale = p.options.scale != 0 ? p.options.scale : 1 / std::sqrt(p.size);
+    const auto inner = [&](const double* x, const double* y) { return std::inner_product(x, x + p.size, y, 0.0); };
+    const auto add = [&](double* to, double factor, const double* from) {
+      for (std::int64_t d = 0; d < p.size; ++d) to[d] += factor * from[d];
+    };
+    for (std::int64_t row = 0; row < p.batch * p.heads * p.queries; ++row) {
+      const std::int64_t at = row * p.size, first = row / p.queries / (p.heads / p.shared_heads) * p.keys * p.size;
+      const std::int64_t seen = p.options.causal ? row % p.queries + 1 + p.keys - p.queries : p.keys;
+      Doubles weights;
+      for (std::int64_t j = 0; j < seen; ++j)
+        weights.push_back(std::exp(scale * inner(&q[at], &k[first + j * p.size])));
+      const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+      logs.push_back(std::log(total));
+      for (std::int64_t j = 0; j < seen; ++j) add(&out[at], weights[j] / total, &v[first + j * p.size]);
+      for (std::int64_t j = 0; j < seen; ++j) {
+        const std::int64_t key = first + j * p.size;
+        const double d_score = scale * weights[j] / total * (inner(&d_out[at], &v[key]) - inner(&d_out[at], &out[at]));
+        add(&d_v[key], weights[j] / total, &d_out[at]);
+        add(&d_k[key], d_score, &q[at]);
+        add(&d_q[at], d_score, &k[key]);
+      }
+    }
+  }
+};
+
+double largest(const Doubles& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0,
+                         [](double a, double b) { return std::max(a, std::abs(b)); });
+}
+
+template <class T>
+void check_attention(const Stream& stream, const Problem& p, bool backward) {
+  INFO(p.queries << " queries, " << p.keys << " keys, size " << p.size << ", causal " << p.options.causal);
+  const Guarded<T> q(stream, random_values<T>(p.query_count(), 1, -2, 2)),
+      d_out(stream, random_values<T>(p.query_count(), 2));
+  const Guarded<T> k(stream, random_values<T>(p.key_count(), 3, -2, 2)), v(stream, random_values<T>(p.key_count(), 4));
+  const Guarded<T> out(stream, q.size()), d_q(stream, q.size()), d_k(stream, k.size()), d_v(stream, k.size());
+  const Guarded<float> logs(stream, p.batch * p.heads * p.queries);
+  const auto as_q = [&](const Span<T>& x) { return Tensor<T>(x, p.query_shape()); };
+  const auto as_k = [&](const Span<T>& x) { return Tensor<T>(x, p.key_shape()); };
+  const Expected expected(p, doubles(q.read()), doubles(k.read()), doubles(v.read()), doubles(d_out.read()));
+  attention(stream, as_q(q), as_k(k), as_k(v), as_q(out), logs, p.options);
+  check_close(out, expected.out, largest(expected.out));
+  check_close(logs, expected.logs, 1);
+  if (!backward) return;
+  attention_backward(stream, as_q(q), as_k(k), as_k(v), as_q(out), logs, as_q(d_out), as_q(d_q), as_k(d_k), as_k(d_v),
+                     p.options);
+  check_close(d_q, expected.d_q, 2 * largest(expected.d_q));
+  check_close(d_k, expected.d_k, 2 * largest(expected.d_k));
+  check_close(d_v, expected.d_v, 2 * largest(expected.d_v));
+}
+
+TEST_CASE("attention and its gradients") {
+  on_every_architecture([](const Stream& stream) {
+    check_attention<bf16>(stream, {1, 2, 1, 70, 150, 128, {.causal = true}}, true);
+  });
+  on_every_device([](const Stream& stream) {
+    check_attention<f16>(stream, {2, 2, 2, 33, 131, 64, {.scale = 0.2F}}, true);
+    check_attention<f16>(stream, {1, 1, 1, 1, 1, 64}, false);
+    check_attention<bf16>(stream, {1, 1, 1, 130, 129, 96}, false);
+  });
+}
+
+TEST_CASE("a query that sees no key gets zeros") {
+  on_every_device([](const Stream& stream) {
+    check_attention<bf16>(stream, {1, 1, 1, 140, 5, 128, {.causal = true}}, true);
+    check_attention<f16>(stream, {1, 1, 1, 3, 0, 64}, false);
+  });
+}
+
+TEST_CASE("attention at a GPU's sizes") {
+  for (const Device device : gpu_if_any()) {
+    const Stream stream(device);
+    for (const std::int64_t size : {40, 64, 96, 128, 256}) {
+      check_attention<bf16>(stream, {2, 2, 1, 333, 700, size, {.causal = size % 64 == 0}}, true);
+    }
+    check_attention<bf16>(stream, {1, 2, 2, 300, 300, 128, {.portable = true}}, true);
+  }
+}
+
+TEST_CASE("paged attention follows the page table and ignores unused slots") {
+  constexpr std::int64_t kHeads = 6, kShared = 2, kSize = 64, kSlots = 16, kTable = 20, kPages = 64;
+  const std::vector<std::int32_t> lengths{300, 0, 17};
+  const auto sequences = std::ssize(lengths);
+  std::vector<std::int32_t> table(sequences * kTable);
+  for (std::int64_t i = 0; i < std::ssize(table); ++i) table[i] = static_cast<std::int32_t>(i * 37 % kPages);
+  const auto queries = random_values<bf16>(sequences * kHeads * kSize, 1, -2, 2);
+  // In memory the slot comes before the head.
+  std::vector<bf16> keys(kPages * kSlots * kShared * kSize, bf16(NAN)), values = keys;
+  Doubles expected;
+  for (std::int64_t s = 0; s < sequences; ++s) {
+    const Problem p{1, kHeads, kShared, 1, lengths[s], kSize};
+    const auto k = random_values<bf16>(p.key_count(), 10 + s, -2, 2), v = random_values<bf16>(p.key_count(), 20 + s);
+    for (std::int64_t i = 0; i < p.key_count(); ++i) {
+      const std::int64_t j = i / kSize % p.keys, slot = table[s * kTable + j / kSlots] * kSlots + j % kSlots;
+      const std::int64_t at = (slot * kShared + i / kSize / p.keys) * kSize + i % kSize;
+      keys[at] = k[i], values[at] = v[i];
+    }
+    const Doubles q(queries.begin() + s * kHeads * kSize, queries.begin() + (s + 1) * kHeads * kSize);
+    const Doubles out = Expected(p, q, doubles(k), doubles(v), q).out;
+    expected.insert(expected.end(), out.begin(), out.end());
+  }
+  on_every_architecture([&](const Stream& stream) {
+    const Guarded<bf16> q(stream, queries), k(stream, keys), v(stream, values), out(stream, queries.size());
+    const auto cache = [](const Span<bf16>& x) {
+      return Tensor<bf16>(x, {kPages, kShared, kSlots, kSize}, {kSlots * kShared * kSize, kSize, kShared * kSize, 1});
+    };
+    const Guarded<std::int32_t> pages(stream, table), counts(stream, lengths);
+    paged_attention(stream, Tensor<bf16>(q, {sequences, kHeads, kSize}), cache(k), cache(v),
+                    Tensor<std::int32_t>(pages, {sequences, kTable}), counts,
+                    Tensor<bf16>(out, {sequences, kHeads, kSize}));
+    check_close(out, expected, largest(expected));
+  });
+}
+
+TEST_CASE("attention refuses what does not fit together") {
+  const Stream stream(Device::cpu());
+  const auto x = stream.alloc<bf16>(4096);
+  const Tensor<bf16> three(x, {1, 3, 4, 16}), two(x, {1, 2, 4, 16}), wide(x, {1, 1, 1, 264});
+  CHECK_ERROR(InvalidArgument, "heads divide", attention(stream, three, two, two, three));
+  CHECK_ERROR(InvalidArgument, "the limit is 256", attention(stream, wide, wide, wide, wide));
+  CHECK_ERROR(InvalidArgument, "positive", attention(stream, two, two, two, two, nullptr, {.scale = -1}));
+}
+
+}  // namespace
+}  // namespace tegula::test
