@@ -6,6 +6,7 @@ from families import (
     latency,
     matmul,
     norms,
+    pointers,
     primitives,
     reductions,
     softmax,
@@ -22,6 +23,7 @@ CASES = [
     *tiles.CASES,
     *matmul.CASES,
     *attention.CASES,
+    *pointers.CASES,
     *latency.CASES,
     *tuning.CASES,
 ]
