@@ -49,7 +49,7 @@ Tiling tiling_of(Step step, bool on_cpu, int bytes, std::int64_t n) {
   if (step == Step::Histogram) {
     tiling.block = tiling.block * 4 / bytes;  // its lanes stay packed in registers
   } else if (!on_cpu && bytes > 4) {
-    tiling.block /= 2;
+    tiling.block /= step == Step::CountDigits ? 4 : 2;  // twice the digits take twice the totals
   }
   return tiling;
 }

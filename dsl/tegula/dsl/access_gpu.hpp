@@ -116,7 +116,7 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
       }
     };
     // A thread has seven predicates. Short of them, ptxas waits for the first loads before it issues the last.
-    if constexpr (!STORE && kCount >= 16 && Same<M, Box<S, false>> && S::kRank == 1 && !S::kPadded) {
+    if constexpr (!STORE && kCount >= 16 && !InRegisters<P> && Same<M, Box<S, false>> && S::kRank == 1 && !S::kPadded) {
       if (mask.on && mask.high[0] >= S::kLanes) return access_each(Everywhere<bool>{true});
     }
     access_each(live);

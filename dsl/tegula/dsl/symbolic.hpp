@@ -97,6 +97,12 @@ concept AnyBox = requires(X x) {
 };
 
 struct Absent {};
+struct Where;
+
+/// `where` of two runs of addresses. Choosing between their starts leaves a lane's offset a constant.
+template <class F, class B, class C>
+concept EitherRun =
+    Same<F, Where> && Same<B, C> && Address<typename B::Element> && B::kUnit == 0 && B::Extents::kRank == 1;
 
 /// F of up to three operands that have no layout to give it. It waits for its consumer's, so that a causal mask or a
 /// bias made of indices is never converted.
@@ -120,6 +126,8 @@ struct Computed {
         value = F{}(x(r));
       } else if constexpr (Same<C, Absent>) {
         value = F{}(x(r), y(r));
+      } else if constexpr (EitherRun<F, B, C> && Same<To, ShapeOf<B>>) {
+        value = F{}(x(r), y(0), z(0)) + deposit<register_bits(To::kBits, L)>(r);
       } else {
         value = F{}(x(r), y(r), z(r));
       }

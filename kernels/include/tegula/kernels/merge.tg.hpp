@@ -29,7 +29,7 @@ void merge_runs(const T* a, const T* b, T* out, const int64_t* cuts, int64_t run
   const int64_t count = min(n - pair, pitch), a_count = min(count, run);
   merge_piece<BLOCK, LOADS, STORES | unordered>(a + pair, a_count, b + pair, count - a_count, from,
                                                 min(from + BLOCK, count), load(cuts + tile), load(cuts + tile + 1),
-                                                out + place);
+                                                out + pair);
 }
 TG_KERNEL(MergeRuns, merge_runs, BLOCK = 8192, LOADS = 0, STORES = 0);
 

@@ -42,7 +42,7 @@ void merge_groups(const T* in, const int64_t* starts, T* out, const int64_t* cut
   for (int64_t place = tile * BLOCK; place < tile_end;) {
     const auto [begin, seam, end] = pair_around(place, starts, lists, group, n);
     merge_piece<BLOCK, 0, unordered>(in + begin, seam - begin, in + seam, end - seam, place - begin,
-                                     min(end, tile_end) - begin, first_cut, last_cut, out + place);
+                                     min(end, tile_end) - begin, first_cut, last_cut, out + begin);
     place = end;
   }
 }

@@ -21,17 +21,17 @@ auto cut_of(const auto& a, const auto& a_count, const auto& b, const auto& b_cou
   return cut;
 }
 
-/// Writes keys [from, to) of the merge of a and b, at most BLOCK, to `out`. The cuts are those at `from` and `to`; at
-/// either end of the merge any will do. Even with keys out of order, every access is in bounds.
+/// Writes keys [from, to) of the merge of a and b, at most BLOCK, to their places in `out`. The cuts are those at
+/// `from` and `to`; at either end of the merge any will do. Even with keys out of order, every access is in bounds.
 template <int BLOCK, unsigned LOADS, unsigned STORES, class T, class In>
 void merge_piece(In* a, int64_t a_count, In* b, int64_t b_count, int64_t from, int64_t to, int64_t first_cut,
                  int64_t last_cut, T* out) {
   first_cut = clamp(first_cut, max(from - b_count, 0), min(from, a_count));
   last_cut = clamp(last_cut, max(first_cut, to - b_count), min(first_cut + (to - from), a_count));
-  const int count = int(to - from), seam = int(last_cut - first_cut);
-  auto i = cast<int64_t>(arange<0, BLOCK>());
-  auto keys = load<LOADS>(where(i < seam, a + first_cut, b + (from - first_cut - seam)) + i, i < count);
-  store<STORES>(out + i, merge(keys, seam, Ascending{}, count), i < count);
+  const int64_t seam = last_cut - first_cut;
+  auto i = from + arange<0, BLOCK>();
+  auto keys = load<LOADS>(where(i < from + seam, a + (first_cut - from) + i, b - last_cut + i), i < to);
+  store<STORES>(out + i, merge(keys, seam, Ascending{}, to - from), i < to);
 }
 
 }  // namespace tegula::kernels

@@ -79,7 +79,7 @@ void merge_runs_alone(T* in, T* out, int64_t run, int64_t n) {
     const int64_t from = place - pair, to = min(from + BLOCK, count);
     T *a = in + pair, *b = a + a_count;
     const int64_t next_cut = cut_of(a, a_count, b, count - a_count, to, arange<1, 256>(), run);
-    merge_piece<BLOCK, 0, 0>(a, a_count, b, count - a_count, from, to, cut, next_cut, out + place);
+    merge_piece<BLOCK, 0, 0>(a, a_count, b, count - a_count, from, to, cut, next_cut, out + pair);
     cut = next_cut;
   }
 }
