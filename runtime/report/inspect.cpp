@@ -1,8 +1,9 @@
-#include <algorithm>
+#include <cstdlib>
 #include <tegula/error.hpp>
 #include <tegula/report.hpp>
 
 #include "base/format.hpp"
+#include "compile/markers.hpp"
 #include "report/occupancy.hpp"
 #include "report/ptx_findings.hpp"
 #include "report/warnings.hpp"
@@ -32,6 +33,20 @@ void quote_lines(std::string_view source, std::vector<Finding>& findings) {
 }
 
 }  // namespace
+
+std::optional<long long> constant_value(const DynamicKernel& kernel, const Code& code, std::string_view name) {
+  const std::vector<TemplateArgument>& arguments = kernel.template_arguments();
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].name != name) continue;
+    // The entry point reports all but those written in digits alone.
+    const std::string reported = detail::reported_constant(code.ptx.empty() ? code.binary : code.ptx, i);
+    const std::string& text = reported.empty() ? arguments[i].value : reported;
+    char* end = nullptr;
+    const long long value = std::strtoll(text.c_str(), &end, 0);
+    if (*end == '\0') return value;
+  }
+  return std::nullopt;
+}
 
 Report inspect(const DynamicKernel& kernel, std::string_view architecture, Arguments like) {
   if (architecture == "cpu") {

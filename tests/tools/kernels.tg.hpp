@@ -11,7 +11,10 @@ void add(const T* x, const T* y, T* out, int n) {
 inline void keep(bool* b1, int8_t* i1, int16_t* i2, int32_t* i4, int64_t* i8, uint8_t* u1, uint16_t* u2, uint32_t* u4,
                  uint64_t* u8, tg::f16* f2, float* f4, double* f8, tg::bf16* bf, tg::f8e4m3* e4) {}
 
-inline void numbers(double* out, int small, int64_t large, float real, bool flag) {
+enum class Rows { One = 1, Three = 3 };
+
+template <int WIDTH = 1 << 2, int TWICE = 2 * WIDTH, Rows ROWS = Rows::Three>
+void numbers(double* out, int small, int64_t large, float real, bool flag) {
   tg::store(out, small);
   tg::store(out + 1, large);
   tg::store(out + 2, real);

@@ -54,7 +54,7 @@ class Run(CommandTest):
     def test_numbers_and_grids_reach_the_kernel(self) -> None:
         result = self.json(
             "run k.tg.hpp numbers out=zeros:5 small=-3 large=0x100000000 real=1e-1 "
-            "flag=true --grid '-small, 2, large/2147483648+2' --print out"
+            "flag=true --grid 'ROWS, TWICE/WIDTH, large/2147483648-small-1' --print out"
         )
         self.assertEqual(result["grid"], [3, 2, 4])
         wanted = [-3, 2**32, float(np.float32(0.1)), 1, 423]
@@ -112,6 +112,10 @@ class Run(CommandTest):
         self.refused(f"{poke} at=1099511627776", "poke", status=1)
         self.refused(f"{poke} at=1 --device cpu", "outside `out`", status=1)
         self.assertEqual(Path("out.npy").read_text(), "older")
+
+    def test_a_failed_check_has_status_1_and_names_the_line(self) -> None:
+        words = SMALL.replace("n=6", "n=7") + " --check --save out=out.npy"
+        self.refused(words, "k.tg.hpp:7", status=1)
 
     def test_a_saved_file_may_be_an_input_or_a_link(self) -> None:
         np.save("real.npy", np.ones(6, "f4"))

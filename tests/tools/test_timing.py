@@ -42,6 +42,11 @@ class Timing(CommandTest):
         entries = json.loads(Path("t.json").read_text())["entries"]
         self.assertEqual([entry["key"] for entry in entries], [[1024], [1000, 7]])
 
+    def test_tuning_leaves_arrays_as_one_launch_would(self) -> None:
+        words = BUMP.replace("1000", "3")
+        tuned = self.json(f"tune {words} -D BLOCK=128 --print out")
+        self.assertEqual(tuned["printed"]["out"]["values"], [100, 101, 102])
+
     def test_tune_refuses_what_it_cannot_do(self) -> None:
         self.refused(f"tune {BUMP} -D BLOCK=48 --warps 4,8", "None of the 2", status=1)
         many = ",".join(map(str, range(1, 3000)))

@@ -75,7 +75,7 @@ TEST_CASE("numbers are read as C++ spells them") {
   CHECK(real("1e-5") == 1e-5);
   CHECK(real("+.5f") == 0.5);
   CHECK(real("-inf") == -INFINITY);
-  for (const char* text : {"", "-", "--1", "1,5", "12abc", "0x", "zeros:4", "1e999", "u"})
+  for (const char* text : {"", "-", "--1", "1,5", "12abc", "0x", "zeros:4", "1e999", "010", "u"})
     CHECK_FALSE(parse_number(text));
 }
 

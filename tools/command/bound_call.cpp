@@ -4,8 +4,10 @@
 #include <exception>
 #include <limits>
 #include <tegula/error.hpp>
+#include <tegula/report.hpp>
 
 #include "input/input_error.hpp"
+#include "input/scanner.hpp"
 
 namespace tegula::tools {
 namespace {
@@ -29,6 +31,13 @@ const std::vector<Parameter>& parameters_of(const std::vector<DynamicKernel>& ca
   }
 }
 
+bool has_word(std::string_view text, std::string_view wanted) {
+  for (Scanner scanner(text); !scanner.rest().empty(); scanner.take_count(1)) {
+    if (scanner.take_word() == wanted) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 BoundCall::BoundCall(const KernelCall& call, const std::vector<DynamicKernel>& candidates, const Stream& stream)
@@ -49,8 +58,8 @@ BoundCall::BoundCall(const KernelCall& call, const std::vector<DynamicKernel>& c
 Argument BoundCall::bind_number(const Parameter& parameter) const {
   const std::string& value = call_.value_of(parameter.name);
   if (const std::optional<Argument> number = parse_number(value)) return *number;
-  throw InputError("`{}` is a number ({}), and `{}` is not one.", parameter.name, name_of(parameter.element),
-                   excerpt(value));
+  throw InputError("`{}` is a number ({}), and `{}` is not one. Write it like 100, 0x64 or 1e-5.", parameter.name,
+                   name_of(parameter.element), excerpt(value));
 }
 
 Argument BoundCall::bind_array(const Parameter& parameter) {
@@ -60,31 +69,38 @@ Argument BoundCall::bind_array(const Parameter& parameter) {
   DeviceArray& array = arrays_[parameter.name];
   array.element = host.element;
   array.shape = host.shape;
+  const std::size_t size = host.size_bytes();
   if (stream_.device().is_cuda()) {
-    array.on_gpu = stream_.upload(host.bytes);
+    array.on_gpu = host.bytes.empty() ? stream_.alloc<std::byte>(size) : stream_.upload(host.bytes);
+    if (host.bytes.empty()) stream_.fill(array.on_gpu, {});
     array.memory = array.on_gpu;
   } else {
-    array.on_cpu = std::make_unique<GuardedMemory>(parameter.name, host.bytes.size());
+    array.on_cpu = std::make_unique<GuardedMemory>(parameter.name, size);
     std::copy(host.bytes.begin(), host.bytes.end(), array.on_cpu->bytes().begin());
-    array.memory = {array.on_cpu->bytes().data(), host.bytes.size()};
+    array.memory = {array.on_cpu->bytes().data(), size};
   }
   if (parameter.kind == ParameterKind::Pointer) return Argument::pointer(array.memory, array.element);
   return array.tensor.emplace(as_tensor(array.memory, array.shape, parameter));
 }
 
-Names BoundCall::names(const DynamicKernel& candidate) const {
+Names BoundCall::names(const DynamicKernel& candidate, const std::string& expression) const {
   Names names;
   const auto add = [&](const std::string& name, const std::optional<Argument>& number) {
     if (const auto integer = number ? integer_of(*number) : std::nullopt) names[name] = *integer;
   };
-  for (const TemplateArgument& constant : candidate.template_arguments())
+  for (const TemplateArgument& constant : candidate.template_arguments()) {
     add(constant.name, parse_number(constant.value));
+    if (names.contains(constant.name) || !has_word(expression, constant.name)) continue;
+    // An enumerator, or a default such as `2 * WIDTH`: only the compiler knows its value.
+    const Code code = candidate.compile(stream_.device(), arguments_);
+    if (const auto value = constant_value(candidate, code, constant.name)) names[constant.name] = *value;
+  }
   for (std::size_t i = 0; i < arguments_.size(); ++i) add(call_.declaration().parameter_names[i], arguments_[i]);
   return names;
 }
 
 Grid BoundCall::grid(const DynamicKernel& candidate) const {
-  const auto [x, y, z] = evaluate_grid(call_.grid(), names(candidate));
+  const auto [x, y, z] = evaluate_grid(call_.grid(), names(candidate, call_.grid()));
   return {x, y, z};
 }
 

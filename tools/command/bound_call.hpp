@@ -21,8 +21,8 @@ class BoundCall {
   BoundCall(const KernelCall& call, const std::vector<DynamicKernel>& candidates, const Stream& stream);
 
   Arguments arguments() const { return arguments_; }
-  /// The integer constants and parameters, which expressions may name.
-  Names names(const DynamicKernel& candidate) const;
+  /// The integer constants and parameters, which `expression` may name.
+  Names names(const DynamicKernel& candidate, const std::string& expression) const;
   Grid grid(const DynamicKernel& candidate) const;
 
   /// Of all the arrays together.

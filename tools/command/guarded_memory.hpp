@@ -10,7 +10,7 @@ namespace tegula::tools {
 /// From now on a crash is reported as the kernel's.
 void blame_crashes_on(const std::string& kernel);
 
-/// Host memory that ends where an inaccessible page begins. A crash beside it is reported with `name`.
+/// Zeroed host memory that ends where an inaccessible page begins. A crash beside it is reported with `name`.
 class GuardedMemory {
  public:
   GuardedMemory(const std::string& name, std::size_t size);

@@ -67,22 +67,17 @@ std::string architecture_of(const Request& request) {
   return request.emit == "source" ? "cpu" : "";
 }
 
-struct GivenTensor {
-  HostArray array;
-  std::optional<AnyTensor> view;
-};
-
 // A tensor's variant depends on its extents, and only a compile tells which parameters are tensors.
 void use_given_tensors(const KernelCall& call, const std::string& architecture, std::vector<Argument>& like,
-                       std::deque<GivenTensor>& tensors) {
+                       std::deque<AnyTensor>& tensors) {
   const std::vector<Parameter> parameters = call.single().compile(architecture, like).parameters;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     const Parameter& parameter = parameters[i];
     if (parameter.kind != ParameterKind::Tensor || !call.has_value(parameter.name)) continue;
-    GivenTensor& given = tensors.emplace_back();
-    given.array = make_array(call.value_of(parameter.name), parameter, Device::cpu().properties().memory_bytes);
-    like[i] = given.view.emplace(
-        as_tensor({given.array.bytes.data(), given.array.bytes.size()}, given.array.shape, parameter));
+    const HostArray array =
+        make_array(call.value_of(parameter.name), parameter, Device::cpu().properties().memory_bytes);
+    alignas(16) static std::byte never_read;
+    like[i] = tensors.emplace_back(as_tensor({&never_read, array.size_bytes()}, array.shape, parameter));
   }
 }
 
@@ -124,7 +119,7 @@ int inspect_command(const Request& request) {
 
   const std::string architecture = architecture_of(request);
   std::vector<Argument> like;
-  std::deque<GivenTensor> tensors;
+  std::deque<AnyTensor> tensors;
   if (request.words.size() > 2) {
     like = call.stand_ins();
     use_given_tensors(call, architecture, like, tensors);

@@ -55,6 +55,8 @@ class Grammar {
     option("--grid", "EXPR[,EXPR[,EXPR]]", request_.grid, "The programs to run along each axis");
     option("--warps", lists ? "N,..." : "N", request_.warps, "Warps a program: 1, 2, 4, 8, 16 or 32");
     option("--vector", lists ? "N,..." : "N", request_.vector, "Adjacent lanes a thread holds: 1, 2, 4, 8 or 16");
+    repeated("--save", "PARAM=FILE.npy", request_.saves, "Write an array as one launch leaves it");
+    repeated("--print", "PARAM", request_.prints, "Print an array as one launch leaves it");
     flag("--fast-math", request_.options.fast_math, "Approximate functions and division");
     flag("--tf32", request_.options.tf32, "Let dot round float operands to TF32");
     flag("--portable", request_.options.portable, "Use no instruction that only one architecture has");
@@ -128,12 +130,12 @@ class CommandLine {
         "add.tg.hpp vector_add -D T=float --grid 'cdiv(n,BLOCK)' x=x.npy y=random:1000 out=zeros:1000 n=1000";
     Grammar run = add("run", run_command, "Run a kernel once");
     run.kernel(false);
-    run.repeated("--save", "PARAM=FILE.npy", request_.saves, "Write an array after the run");
-    run.repeated("--print", "PARAM", request_.prints, "Print an array after the run");
     run.example(kAboutValues + ("Example: tegula run " + launch + " --save out=sums.npy"));
 
     Grammar inspect = add("inspect", inspect_command, "Show what a kernel becomes on a GPU; needs no GPU");
     inspect.kernel(false);
+    // Taken and not used, so that a command of `run` can be inspected as it stands.
+    for (const char* unused : {"--grid", "--save", "--print"}) inspect->get_option(unused)->group("");
     inspect.option("--arch", "sm_90", request_.architecture, "Default: the GPU's, else sm_90");
     inspect->add_option("--emit", request_.emit, "Default: report")
         ->check(CLI::IsMember({"report", "source", "ptx", "sass", "cubin"}))

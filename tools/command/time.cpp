@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "command/delivery.hpp"
 #include "command/trials.hpp"
 #include "input/input_error.hpp"
 #include "output/console.hpp"
@@ -22,8 +23,8 @@ double positive_count(const char* option, const std::string& expression, const N
 
 Work work_of(const Request& request, const BoundCall& bound, const DynamicKernel& kernel) {
   Work work{static_cast<double>(bound.bytes()), {}};
-  if (request.bytes) work.bytes = positive_count("--bytes", *request.bytes, bound.names(kernel));
-  if (request.flops) work.flops = positive_count("--flops", *request.flops, bound.names(kernel));
+  if (request.bytes) work.bytes = positive_count("--bytes", *request.bytes, bound.names(kernel, *request.bytes));
+  if (request.flops) work.flops = positive_count("--flops", *request.flops, bound.names(kernel, *request.flops));
   return work;
 }
 
@@ -44,7 +45,8 @@ class TimeReport {
  public:
   TimeReport(const Request& request, const Stream& stream) : request_(request), stream_(stream) {}
 
-  void add_group(const KernelCall& call, const std::vector<DynamicKernel>& group, bool names_types) {
+  void add_group(const KernelCall& call, const std::vector<DynamicKernel>& group, bool names_types,
+                 Delivery& delivery) {
     const BoundCall bound(call, group, stream_);
     std::vector<Work> work;
     for (const DynamicKernel& kernel : group) work.push_back(work_of(request_, bound, kernel));
@@ -53,6 +55,7 @@ class TimeReport {
     options.exhaustive = true;
     const Sweep swept = sweep(
         stream_, group, [&](std::size_t i) { return bound.grid(group[i]); }, bound.arguments(), options);
+    if (!delivery.empty()) delivery.launch_and_save(group[swept.winner], bound, stream_);
     if (bandwidth_ == 0) bandwidth_ = measure_bandwidth(stream_);
     const Arithmetic kind =
         request_.flops ? arithmetic_of(group[swept.winner], bound, stream_.device()) : Arithmetic::Float;
@@ -76,14 +79,15 @@ class TimeReport {
     return out + verdicts_;
   }
 
-  Json json(const std::string& kernel) const {
+  Json json(const std::string& kernel, const Json& printed) const {
     std::vector<std::pair<std::string, Json>> arithmetic;
     for (const auto& [kind, rate] : teraflops_) arithmetic.emplace_back(name_of(kind), rate);
     return Json::object({{"kernel", kernel},
                          {"device", stream_.device().properties().name},
                          {"peak_gigabytes_per_second", bandwidth_},
                          {"peak_teraflops", Json::object(arithmetic)},
-                         {"results", to_json(rows_)}});
+                         {"results", to_json(rows_)},
+                         {"printed", printed}});
   }
 
   std::string svg(const std::string& title) const {
@@ -144,6 +148,7 @@ class TimeReport {
 int time_command(const Request& request) {
   const KernelCall call(request);
   call.require_complete();
+  Delivery delivery(request, call);
   Results results(request.json);
   std::optional<OutputFile> plot;
   if (request.plot) plot.emplace(*request.plot);
@@ -151,13 +156,14 @@ int time_command(const Request& request) {
   const Stream stream(request.chosen_device());
   TimeReport report(request, stream);
   const auto groups = grouped_by_types(call.candidates());
-  for (const std::vector<DynamicKernel>& group : groups) report.add_group(call, group, groups.size() > 1);
+  if (groups.size() > 1 && !delivery.empty()) throw InputError("--save and --print need a single type, not a list.");
+  for (const std::vector<DynamicKernel>& group : groups) report.add_group(call, group, groups.size() > 1, delivery);
 
   const std::string title =
       fmt::format("{} {}on {}", call.declaration().name, groups.size() > 1 ? "" : types_of(groups[0][0]),
                   stream.device().properties().name);
   results.print(report.text(title));
-  results.save(report.json(call.declaration().name));
+  results.save(report.json(call.declaration().name, delivery.print(results)));
   if (plot) plot->write(report.svg(title));
   return 0;
 }

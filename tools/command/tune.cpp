@@ -1,5 +1,6 @@
 #include <tegula/tuner.hpp>
 
+#include "command/delivery.hpp"
 #include "command/trials.hpp"
 #include "input/input_error.hpp"
 #include "output/console.hpp"
@@ -11,7 +12,7 @@ TuningKey key_of(const Request& request, const BoundCall& bound, const DynamicKe
   if (!request.key) return TuningKey::of(bound.arguments());
   TuningKey key;
   for (const std::string& part : split_list(*request.key))
-    key.push_back(evaluate_expression("--key", part, bound.names(kernel)));
+    key.push_back(evaluate_expression("--key", part, bound.names(kernel, part)));
   return key;
 }
 
@@ -24,6 +25,7 @@ int tune_command(const Request& request) {
   if (grouped_by_types(candidates).size() > 1) {
     throw InputError("candidates of different types cannot be compared. Tune each type on its own.");
   }
+  Delivery delivery(request, call);
   Results results(request.json);
   std::optional<OutputFile> plot;
   if (request.plot) plot.emplace(*request.plot);
@@ -36,6 +38,8 @@ int tune_command(const Request& request) {
   const Sweep sweep = tuner.tune(
       stream, key, [&](std::size_t i) { return bound.grid(candidates[i]); }, bound.arguments());
 
+  if (!delivery.empty()) delivery.launch_and_save(candidates[sweep.winner], bound, stream);
+
   std::vector<Row> rows = rows_of(candidates, sweep);
   const Row& winner = rows[sweep.winner];
   for (Row& row : rows) row.columns = fmt::format(" {:8.2f}x", row.trial.timing.median / winner.trial.timing.median);
@@ -43,11 +47,13 @@ int tune_command(const Request& request) {
   const std::string title = fmt::format("{} {}on {}", call.declaration().name, types_of(candidates[0]), device);
   results.print(
       fmt::format("{}\n{}winner: {}\n", title, table_of(rows, fmt::format(" {:>9}", "of best")), winner.trial.label));
+  const Json printed = delivery.print(results);
   results.save(Json::object({{"kernel", call.declaration().name},
                              {"device", device},
                              {"key", Json::array({key.begin(), key.end()})},
                              {"winner", to_json(winner)},
-                             {"results", to_json(rows)}}));
+                             {"results", to_json(rows)},
+                             {"printed", printed}}));
   if (plot) plot->write(to_svg(chart_of(rows, title)));
   if (request.output) tell("The winner is in " + *request.output + ".");
   return 0;

@@ -105,7 +105,7 @@ HostArray generate(std::string_view pattern, const Shape& shape, const Parameter
   const auto bytes = static_cast<std::size_t>(element_count(shape, size) * size);
   if (bytes > memory_limit)
     throw InputError("that is {} MiB, and the device's memory is {} MiB", bytes >> 20, memory_limit >> 20);
-  HostArray array{parameter.element, shape, std::vector<std::byte>(bytes)};
+  HostArray array{parameter.element, shape, std::vector<std::byte>(pattern == "zeros" ? 0 : bytes)};
   visit_element(array.element, [&]<class T>(T) { fill(elements<T>(array.bytes), pattern, parameter.name); });
   return array;
 }
@@ -118,6 +118,8 @@ std::optional<Argument> parse_number(std::string_view text) {
   std::string digits(text.substr(negative || text.starts_with('+') ? 1 : 0));
   if (digits.starts_with('-') || digits.starts_with('\'')) return std::nullopt;
   std::erase(digits, '\'');
+  if (digits.size() > 1 && digits[0] == '0' && digits[1] >= '0' && digits[1] <= '9')
+    return std::nullopt;  // Octal, or padded?
   if (const std::optional<std::uint64_t> magnitude = parse_magnitude(digits)) {
     if (!negative) return Argument(*magnitude);
     if (*magnitude <= std::uint64_t{1} << 63) return Argument(static_cast<std::int64_t>(-*magnitude));

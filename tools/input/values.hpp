@@ -21,7 +21,9 @@ std::optional<std::int64_t> integer_of(const Argument& number);
 struct HostArray {
   ElementType element = ElementType::Other;
   Shape shape;
-  std::vector<std::byte> bytes;
+  std::vector<std::byte> bytes;  ///< Empty for `zeros:`, which a device can make itself.
+
+  std::size_t size_bytes() const { return element_count(shape) * size_of(element); }
 };
 
 /// The array that `value` names for `parameter`. One of more than `memory_limit` bytes is refused before it is made.

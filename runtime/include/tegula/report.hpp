@@ -65,6 +65,9 @@ struct Report {
 /// `architecture` and `like` are as for `DynamicKernel::compile`.
 Report inspect(const DynamicKernel& kernel, std::string_view architecture = {}, Arguments like = {});
 
+/// The value that an integer, `bool` or enum constant has in a compile of `kernel`, however it was spelled.
+std::optional<long long> constant_value(const DynamicKernel& kernel, const Code& code, std::string_view name);
+
 /// The generated source with all that it includes, as nvcc takes it. Its first line is the command that compiles it.
 std::string standalone_source(const DynamicKernel& kernel, std::string_view architecture = {}, Arguments like = {});
 
