@@ -50,6 +50,11 @@ inline void promotions(const uint8_t* bytes, const f16* halves, double* out) {
   static_assert(detail::Same<element_t<decltype(((b > 1) & (i < 3)) ^ !(b > 2))>, bool>);
   static_assert(detail::Same<decltype(program_id(0)), int64_t> && detail::Same<element_t<decltype(i)>, int32_t>);
   static_assert(extent<0>(i) == 256 && lowest<int8_t> == -128 && highest<uint16_t> == 65535);
+  static_assert(min(3, 4) == 3 && max(-1, int64_t{2}) == 2);
+  f16 plain = load(halves);
+  plain += 2;  // a tie, which goes to even
+  plain /= 2;
+  store(out + 4, plain);
   store(out, sum(b));
   store(out + 1, sum(h));
   store(out + 2, at<0, 255>(cumsum(h)));

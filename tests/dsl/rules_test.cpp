@@ -92,9 +92,9 @@ RULE("offsets from program_id are right past 2^31 elements", far_offsets) {
 }
 
 RULE("narrow types are promoted", promotion) {
-  const auto out = stream.alloc<double>(4);
+  const auto out = stream.alloc<double>(5);
   Promotions<>()(stream, 1, stream.upload(vector<std::uint8_t>(256, 255)), stream.upload(vector<f16>(256, 2047)), out);
-  CHECK(stream.download(out) == vector<double>{255 * 256, 2047 * 256, 2047 * 256, 255 * 255});
+  CHECK(stream.download(out) == vector<double>{255 * 256, 2047 * 256, 2047 * 256, 255 * 255, 1024});
 }
 
 RULE("division and roots round correctly, and subnormals are kept", correct_rounding) {

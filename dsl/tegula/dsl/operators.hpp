@@ -279,6 +279,18 @@ TG_ASSIGNING(>>, operator>>=, false)
 
 }  // namespace detail
 
+// A plain narrow float is computed with in float, and rounded as it is assigned.
+#define TG_ASSIGNING(op)                    \
+  template <detail::NarrowFloat A, class B> \
+  A& operator op##=(A& a, const B& b) {     \
+    return a = a op b;                      \
+  }
+TG_ASSIGNING(+)
+TG_ASSIGNING(-)
+TG_ASSIGNING(*)
+TG_ASSIGNING(/)
+#undef TG_ASSIGNING
+
 template <class A, class B>
 requires detail::AnyTile<A> || detail::AnyTile<B>
 auto cdiv(const A& a, const B& b) { return detail::combine<detail::CeilingOver>(a, b); }

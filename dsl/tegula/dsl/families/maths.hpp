@@ -14,7 +14,7 @@ using RealOf = Either<(Same<T, double> || ...), double, float>;
 #define TG_EXTREME(Name, of_floats, op)                              \
   struct Name {                                                      \
     template <class A, class B>                                      \
-    auto operator()(A a, B b) const {                                \
+    constexpr auto operator()(A a, B b) const {                      \
       using R = decltype(a + b);                                     \
       if constexpr (Same<R, float>) {                                \
         return of_floats(a, b);                                      \
@@ -137,14 +137,22 @@ TG_OF_EACH_LANE(countr_zero, CountrZero)
 #undef TG_OF_REALS
 #undef TG_OF_EACH_LANE
 
-/// Both give NaN if either operand is.
+/// Both give NaN if either operand is. Of plain integers they are constant expressions.
 template <class A, class B>
-auto min(const A& a, const B& b) {
-  return detail::combine<detail::Smaller>(a, b);
+constexpr auto min(const A& a, const B& b) {
+  if constexpr (detail::AnyTile<A> || detail::AnyTile<B>) {
+    return detail::combine<detail::Smaller>(a, b);
+  } else {
+    return detail::Smaller{}(a, b);
+  }
 }
 template <class A, class B>
-auto max(const A& a, const B& b) {
-  return detail::combine<detail::Larger>(a, b);
+constexpr auto max(const A& a, const B& b) {
+  if constexpr (detail::AnyTile<A> || detail::AnyTile<B>) {
+    return detail::combine<detail::Larger>(a, b);
+  } else {
+    return detail::Larger{}(a, b);
+  }
 }
 
 template <class X, class A, class B>
