@@ -45,15 +45,20 @@ std::vector<std::string> flags(const Build& build, bool is_clang) {
                                     "-march=native",
                                     "-fno-math-errno",
                                     "-fno-trapping-math",
-                                    "-fwrapv",
                                     "-fno-strict-aliasing",
                                     "-fvisibility=hidden",
                                     "-fno-rtti",
                                     "-nodefaultlibs"};
   // Without -fno-gnu-unique, one module reads another's `static constexpr` table of the same name.
   if (!is_clang) words.emplace_back("-fno-gnu-unique");
+  // The handlers are in dsl/check/plain.hpp.
+  const bool watches_numbers = build.instance.options.check && build.target.kind == TargetKind::Cpu;
+  words.emplace_back(watches_numbers ? "-fsanitize=signed-integer-overflow,integer-divide-by-zero" : "-fwrapv");
   words.emplace_back(is_clang ? "-ferror-limit=10" : "-fmax-errors=10");
-  words.emplace_back(build.instance.options.debug ? "-O0" : build.target.kind == TargetKind::Simulator ? "-O1" : "-O3");
+  words.emplace_back(build.instance.options.debug                 ? "-O0"
+                     : build.target.kind == TargetKind::Simulator ? "-O1"
+                     : watches_numbers                            ? "-O2"
+                                                                  : "-O3");
   if (build.line_info) words.emplace_back("-g");
   return words;
 }

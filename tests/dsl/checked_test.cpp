@@ -158,6 +158,8 @@ store(out + j, 100 / load(x + j, j < n), j < n);
 store(out + j, load(x + j) % (j - n));
 store(out + j, full<int, 128>(lowest<int>) / (n - 1));
 store(out + arange<0, 100>(), arange<0, 100>() * n + cast<unsigned>(load(x + arange<0, 100>())) * 0x7fffffff);
+const int row = 16744 + program_id(0); store(out + j, load(x + row * n + j));
+store(out, 7 / n);
 )";
 
 TEST_CASE("checked mode names signed overflow and division by zero") {
@@ -178,6 +180,10 @@ TEST_CASE("checked mode names signed overflow and division by zero") {
     faults.expect({"integer division by zero: 100 / 0: program 0, lane 110."}, stream, 5, 1, x, out, 120);
     faults.expect({"10 % 0", "lane 5."}, stream, 6, 1, x, out, 5);
     faults.expect({"-2147483648 / -1"}, stream, 7, 1, x, out);
+    if (device == Device::cpu()) {
+      faults.expect({"signed overflow", "16744", "128256", "int32_t: program 0."}, stream, 9, 1, x, out, 128256);
+      faults.expect({"integer division by zero: 7 / 0: program 0."}, stream, 10, 1, x, out);
+    }
     // Neither masked-off lanes, nor padding, nor unsigned numbers are at fault.
     faults.run(stream, 8, 1, x, out, 20000000);
     faults.run(stream, 5, 1, x, out, 100);

@@ -3,6 +3,9 @@
 
 #include "arithmetic.hpp"
 #include "history.hpp"
+#if TG_CPU && !TG_CHECK_BOUNDS
+#include "plain.hpp"
+#endif
 
 namespace tegula::detail {
 
