@@ -59,6 +59,13 @@ std::string why_unsavable(const Parameter& parameter, const ArgumentValue& value
   return value.region.bytes == kUnknownSize ? text_of("`{}` is a raw pointer of unknown size", parameter.name) : "";
 }
 
+constexpr std::string_view kShellScript =
+    R"sh(# Repeats a failed launch on the CPU. Set DEBUGGER to nothing to leave gdb out.
+saved=$(cd "$(dirname "$0")" && pwd)
+cd {} 2>/dev/null  # where the names of the kernel's files start from
+exec ${{DEBUGGER-gdb -q -x "$saved/stop.gdb" --args}} "${{TEGULA:-tegula}}" run {}
+)sh";
+
 // Stops at the fault, and climbs out of the library's frames.
 constexpr std::string_view kDebuggerScript = R"(set breakpoint pending on
 break tegula_check_failed
@@ -104,7 +111,7 @@ std::string Replay::write_files() const {
   write_file(folder + "/kernel.tg.hpp", instance.text->text);
   write_file(folder + "/stop.gdb", kDebuggerScript);
 
-  std::vector<std::string> words = {"kernel.tg.hpp", shell_word(name), "--device cpu --check --debug",
+  std::vector<std::string> words = {"\"$saved/kernel.tg.hpp\"", shell_word(name), "--device cpu --check --debug",
                                     text_of("--grid {},{},{}", launch_.grid[0], launch_.grid[1], launch_.grid[2])};
   for (const TemplateArgument& argument : instance.given_arguments) {
     words.push_back("-D " + shell_word(argument.name + "=" + argument.value));
@@ -117,14 +124,9 @@ std::string Replay::write_files() const {
       write_file(folder + "/" + value,
                  visit_element(parameter.element, [&]<class T>(T) { return npy_file<T>(contents_[i]); }));
     }
-    words.push_back(shell_word(parameter.name + "=" + value));
+    words.push_back(parameter.name + (is_array ? "=\"$saved\"/" : "=") + shell_word(value));
   }
-  write_file(
-      folder + "/replay.sh",
-      text_of(
-          "# Repeats a failed launch on the CPU. Set DEBUGGER to nothing to run it without gdb.\n"
-          "cd \"$(dirname \"$0\")\" && exec ${{DEBUGGER-gdb -q -x stop.gdb --args}} \"${{TEGULA:-tegula}}\" run {}\n",
-          joined(words, " \\\n  ")));
+  write_file(folder + "/replay.sh", text_of(kShellScript, shell_word(real_path(".")), joined(words, " \\\n  ")));
   return folder + "/replay.sh";
 }
 
