@@ -20,6 +20,7 @@ struct Row {
 // The first row that fits is taken.
 // clang-format off
 constexpr Row kTable[] = {
+    {Job::Add,          kGpu, 4,         kAnyLength, {.block = 512, .warps = 4}},
     {Job::Add,          kGpu, 2,         kAnyLength, {.block = 2048, .warps = 8}},
     {Job::Add,          kGpu, 1,         kAnyLength, {.block = 4096, .warps = 8}},
     {Job::Swiglu,       kGpu, 2,         kAnyLength, {.block = 4096, .warps = 16}},

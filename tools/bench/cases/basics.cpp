@@ -13,26 +13,20 @@ namespace {
 
 using std::int64_t;
 
-/// One, two and four vectors of 16 bytes a thread.
+/// One vector of 16 bytes a thread, or two.
 template <class T>
 std::vector<Tiling> lanewise_tilings() {
   constexpr int kPerWarp = 32 * 16 / sizeof(T);
-  std::vector<Tiling> all;
-  for (const int vectors : {1, 2, 4}) {
-    for (const int warps : {8, 4, 16, 32}) all.push_back({.block = vectors * warps * kPerWarp, .warps = warps});
-  }
-  return with_hints(all);
+  return {{4 * kPerWarp, 4}, {8 * kPerWarp, 8}, {32 * kPerWarp, 32}, {16 * kPerWarp, 8}};
 }
 
 template <class T>
 void add_case(Cases& cases, int64_t n) {
   cases.add(fmt::format("add/{}/{}", dtype<T>(), n), bytes(3.0 * n * sizeof(T)), [n](Bench& bench) {
     auto &a = bench.normal<T>(n), &b = bench.normal<T>(n), &out = bench.output<T>(n);
-    std::vector<Tiling> tilings = lanewise_tilings<T>();
-    tilings.push_back({.block = 4096, .warps = 8, .programs = 4224});
     measure_tiled(
         bench, [&](const Tiling& tiling) { add(bench.stream, a.device, b.device, out.device, n, tiling); },
-        [&] { check_elements(out.host, [&](int64_t i) { return T(a.host[i] + b.host[i]); }); }, tilings);
+        [&] { check_elements(out.host, [&](int64_t i) { return T(a.host[i] + b.host[i]); }); }, lanewise_tilings<T>());
   });
 }
 
@@ -52,12 +46,11 @@ void sum_case(Cases& cases, int64_t n) {
     auto &in = bench.random<float>(n, [](Random&source) { return source.uniform(); }), &total = bench.output<float>(1);
     const double expected = std::accumulate(in.host.begin(), in.host.end(), 0.0);
     std::vector<Tiling> tilings;
-    for (const int programs : {4096, 8192, 2048, 1056, 528}) {
-      for (const auto& [block, warps] : {std::pair(8192, 16), {4096, 8}, {8192, 8}, {16384, 16}, {16384, 32}}) {
+    for (const int programs : {4096, 8192}) {
+      for (const auto& [block, warps] : {std::pair(8192, 16), {16384, 32}, {16384, 16}}) {
         tilings.push_back({.block = block, .warps = warps, .loads = evict_first, .programs = programs});
       }
     }
-    tilings.push_back({.block = 8192, .warps = 16, .programs = 4096});
     measure_tiled(
         bench, [&](const Tiling& tiling) { sum(bench.stream, in.device, total.device, n, tiling); },
         [&] { check_elements(total.host, [&](int64_t) { return expected; }, {.relative = 1e-5}); }, tilings);
@@ -70,14 +63,17 @@ void scan_case(Cases& cases, int64_t n) {
     // Each difference is right only if every sum is. Unsigned, because sums of ten times the size wrap.
     const auto expected = [&](int64_t i) { return int(unsigned(i == 0 ? 0 : out.host[i - 1]) + in.host[i]); };
     std::vector<Tiling> tilings;
-    for (const int warps : {2, 1, 4, 8}) {
-      for (const int per_thread : {64, 32, 128}) tilings.push_back({.block = per_thread * 32 * warps, .warps = warps});
+    for (const int late : {0, 1}) {
+      for (const int window : {64, 256})
+        tilings.push_back({.block = 4096, .warps = 2, .programs = late, .width = window});
+      tilings.push_back({.block = 8192, .warps = 4, .programs = late});
+      tilings.push_back({.block = 16384, .warps = 8, .programs = late});
+      tilings.push_back({.block = 16384, .warps = 4, .programs = late});
+      tilings.push_back({.block = 4096, .warps = 2, .loads = evict_first, .programs = late});
     }
-    tilings.push_back({.block = 4096, .warps = 2, .programs_per_multiprocessor = 10});
-    tilings.push_back({.block = 8192, .warps = 4, .programs_per_multiprocessor = 5});
     measure_tiled(
         bench, [&](const Tiling& tiling) { inclusive_sum(bench.stream, in.device, out.device, n, tiling); },
-        [&] { check_elements(out.host, expected); }, with_hints(tilings));
+        [&] { check_elements(out.host, expected); }, tilings);
   });
 }
 
@@ -85,16 +81,13 @@ void transpose_case(Cases& cases, int64_t rows, int64_t columns) {
   const int64_t n = rows * columns;
   cases.add(fmt::format("transpose/f32/{}x{}", rows, columns), bytes(8.0 * n), [=](Bench& bench) {
     auto &in = bench.normal<float>(n), &out = bench.output<float>(n);
-    std::vector<Tiling> tilings;
-    for (const int height : {64, 32, 128}) {
-      for (const int width : {128, 64, 32}) {
-        for (const int warps : {8, 16}) tilings.push_back({.block = height * width, .warps = warps, .width = width});
-      }
-    }
+    const std::vector<Tiling> tilings{{.block = 8192, .warps = 8, .width = 128},
+                                      {.block = 8192, .warps = 8, .width = 64},
+                                      {.block = 4096, .warps = 8, .width = 64},
+                                      {.block = 4096, .warps = 4, .width = 64}};
     measure_tiled(
         bench, [&](const Tiling& tiling) { transpose(bench.stream, in.device, out.device, rows, columns, tiling); },
-        [&] { check_elements(out.host, [&](int64_t k) { return in.host[k % rows * columns + k / rows]; }); },
-        with_hints(tilings));
+        [&] { check_elements(out.host, [&](int64_t k) { return in.host[k % rows * columns + k / rows]; }); }, tilings);
   });
 }
 
@@ -115,8 +108,7 @@ void threshold_case(Cases& cases, int64_t rows, int64_t columns) {
       check_elements(mask.host, [&](int64_t i) { return image.host[i] >= kLevel; });
       check_rows(counts.host, 1, count_row, {});
     };
-    measure_tiled(bench, run, check,
-                  with_hints({{8192, 16}, {8192, 8}, {8192, 32}, {16384, 32}, {16384, 16}, {4096, 8}, {2048, 4}}));
+    measure_tiled(bench, run, check, {{8192, 16}, {8192, 8}});
   });
 }
 

@@ -27,30 +27,20 @@ std::vector<double> totals_of(std::span<const T> in, int64_t rows, int64_t colum
   return totals;
 }
 
-/// Tiles of one, two and four rows, with 8 to 64 lanes a thread.
+/// Tiles of one row, with 16, 32 and 64 lanes a thread.
 std::vector<Tiling> whole_row_tilings(int64_t columns) {
   const int width = static_cast<int>(std::bit_ceil(static_cast<unsigned>(columns)));
   std::vector<Tiling> all;
-  for (const int rows : {1, 2, 4}) {
-    for (const int per_thread : {16, 32, 8, 64}) {
-      const int warps = rows * width / (32 * per_thread);
-      if (warps >= 1 && warps <= 32) all.push_back({.block = rows * width, .warps = warps});
-    }
-  }
-  // The first again, with few enough registers for 1536 and for 2048 threads.
-  const Tiling first = all.front();
-  for (const int warps : {48, 64}) {
-    all.push_back({.block = first.block, .warps = first.warps, .programs_per_multiprocessor = warps / first.warps});
+  for (const int per_warp : {512, 1024, 2048}) {
+    if (per_warp <= width) all.push_back({.block = width, .warps = width / per_warp});
   }
   return all;
 }
 
 std::vector<Tiling> chunked_tilings() {
   std::vector<Tiling> all;
-  for (const int warps : {16, 32, 8}) {
-    for (const int per_thread : {32, 16, 64}) {
-      all.push_back({.block = per_thread * 32 * warps, .warps = warps, .loads = evict_first, .stores = evict_first});
-    }
+  for (const auto& [block, warps] : {std::pair(16384, 16), {32768, 32}, {32768, 16}, {16384, 8}}) {
+    all.push_back({.block = block, .warps = warps, .loads = evict_first, .stores = evict_first});
   }
   return all;
 }
@@ -67,7 +57,7 @@ void softmax_case(Cases& cases, int64_t rows, int64_t columns) {
     measure_tiled(
         bench, [&](const Tiling& tiling) { softmax(bench.stream, in.device, out.device, rows, columns, tiling); },
         [&] { check_rows(out.host, columns, reference, {.relative = sizeof(T) == 2 ? 1e-2 : 1e-5}); },
-        with_hints(columns <= 8192 ? whole_row_tilings(columns) : chunked_tilings()));
+        columns <= 8192 ? whole_row_tilings(columns) : chunked_tilings());
   });
 }
 
@@ -119,7 +109,7 @@ void norm_case(Cases& cases, bool centred, int64_t rows, int64_t columns) {
     };
     measure_tiled(
         bench, run, [&] { check_rows(out.host, columns, reference, {.relative = 1e-2, .absolute = 1e-4}); },
-        with_hints(whole_row_tilings(columns)));
+        whole_row_tilings(columns));
   });
 }
 

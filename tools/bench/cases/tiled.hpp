@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <functional>
-#include <initializer_list>
 #include <string>
 #include <tegula/kernels/tiling.hpp>
 #include <utility>
@@ -29,20 +28,6 @@ inline std::string label_of(const Tiling& tiling) {
   number("programs", tiling.programs);
   number("width", tiling.width);
   return label;
-}
-
-/// The shapes as they are, and the first of them with each other choice of cache hints.
-inline std::vector<Tiling> with_hints(std::vector<Tiling> shapes) {
-  const Tiling first = shapes.front();
-  for (const unsigned loads : {0U, unsigned{evict_first}, unsigned{evict_last}}) {
-    for (const unsigned stores : {0U, unsigned{evict_first}}) {
-      if (loads == first.loads && stores == first.stores) continue;
-      shapes.push_back(first);
-      shapes.back().loads = loads;
-      shapes.back().stores = stores;
-    }
-  }
-  return shapes;
 }
 
 /// Times `run` with the library's own choice, and sweeps it over `tilings`.

@@ -6,31 +6,57 @@
 
 namespace tegula::kernels {
 
-/// max(x) and sum(exp(x - max(x))). A chunk is dealt in runs of RUN lanes to GROUPS groups, each with a running maximum
-/// and sum of its own. Where a group is what one thread holds, the loop has no barrier.
-template <int CHUNK, int GROUPS, int RUN, int ALIGN, class T>
-auto peak_and_total(const T* in, const CutRow<ALIGN>& row, const auto& edges) {
-  auto peaks = full<Wide<T>, 1, GROUPS, 1>(lowest<Wide<T>>);
-  auto totals = zeros_like(peaks);
-  for (auto [j, live] : chunks<CHUNK>(row.length)) {
-    auto x = reshape<CHUNK / GROUPS / RUN, GROUPS, RUN>(load<evict_last>(in + row.body + j, live, -infinity<T>));
-    auto higher = max(peaks, max<2, keep>(max<0, keep>(x)));
-    totals = totals * exp(peaks - higher) + sum<2, keep>(sum<0, keep>(exp(x - higher)));
-    peaks = higher;
-  }
-  auto peak = max(max(edges), max(peaks));
-  return tuple(peak, sum(exp(edges - peak)) + sum(totals * exp(peaks - peak)));
-}
+/// A chunk is dealt in runs of RUN lanes to GROUPS groups, each with a running maximum and sum of its own. Where a
+/// group is what one thread holds, neither pass has a barrier. The passes go opposite ways, so the second starts with
+/// a chunk that is still in registers, and goes on to those likeliest to be in the cache.
+template <class T, int CHUNK, int GROUPS, int RUN, int ALIGN>
+struct LongRow : CutRow<ALIGN> {
+  Wide<T> peak, total;  // max(x), and sum(exp(x - peak))
 
-/// out = exp(in - peak) * scale over a row's body. It goes backwards, because the end is the likeliest to be in the
-/// cache still.
-template <int CHUNK, unsigned LOADS, unsigned STORES, int ALIGN, class T>
-void write_exponentials(const T* in, T* out, const CutRow<ALIGN>& row, Wide<T> peak, Wide<T> scale) {
-  for (int64_t start = (row.length - 1) & -CHUNK; start >= 0; start -= CHUNK) {
-    auto j = multiple_of<CHUNK>(start) + arange<0, CHUNK>();
-    auto x = load<LOADS>(in + row.body + j, j < row.length);
-    store<STORES | unordered>(out + row.body + j, exp(x - peak) * scale, j < row.length);
+  /// The first pass.
+  LongRow(const T* in, int64_t row, int64_t columns) : CutRow<ALIGN>(row, columns), edges_(this->load_edges(in)) {
+    peaks_ = lowest<Wide<T>>;
+    auto totals = zeros_like(peaks_);
+    const auto take = [&](const auto& chunk) {
+      auto x = reshape<kRuns, GROUPS, RUN>(chunk);
+      auto higher = max(peaks_, max<2, keep>(max<0, keep>(x)));
+      held_ = exp(x - higher);
+      totals = totals * exp(peaks_ - higher) + sum<2, keep>(sum<0, keep>(held_));
+      peaks_ = higher;
+    };
+    for (int k = chunk_count() - 1; k > 0; --k) take(read<evict_last>(in, k));
+    take(read<evict_first>(in, 0));
+    peak = max(max(edges_), max(peaks_));
+    total = sum(exp(edges_ - peak)) + sum(totals * exp(peaks_ - peak));
   }
-}
+
+  /// The second pass: out = exp(in - peak) * scale.
+  template <unsigned LOADS, unsigned STORES>
+  void write(const T* in, T* out, Wide<T> scale) const {
+    const auto put = [&](int k, const auto& values) {
+      auto j = columns_of(k);
+      store<STORES | unordered>(out + this->body + j, values, j < this->length);
+    };
+    this->store_edges(out, exp(edges_ - peak) * scale);
+    put(0, reshape<CHUNK>(held_ * (exp(peaks_ - peak) * scale)));
+    for (int k = 1; k < chunk_count(); ++k) put(k, exp(read<LOADS>(in, k) - peak) * scale);
+  }
+
+ private:
+  enum { kRuns = CHUNK / GROUPS / RUN };
+
+  int chunk_count() const { return int(uint64_t(this->length + (CHUNK - 1)) / CHUNK); }
+  static auto columns_of(int k) { return int64_t{k} * CHUNK + arange<0, CHUNK>(); }
+
+  template <unsigned HINTS>
+  auto read(const T* in, int k) const {
+    auto j = columns_of(k);
+    return load<HINTS>(in + this->body + j, j < this->length, -infinity<T>);
+  }
+
+  decltype(CutRow<ALIGN>(0, 0).load_edges(static_cast<const T*>(nullptr))) edges_;
+  Tile<Wide<T>, 1, GROUPS, 1> peaks_;
+  Tile<Wide<T>, kRuns, GROUPS, RUN> held_;  // exp(x - peaks_) of the chunk that was read last
+};
 
 }  // namespace tegula::kernels

@@ -13,10 +13,10 @@ template <class T>
 void post(uint64_t* posts, int64_t tile, Posted what, T value) {
   const uint64_t flag = uint64_t(what) << 32;
   if constexpr (sizeof(T) == 4) {
-    atomic_store<relaxed | unordered>(posts + tile, flag | bitcast<uint32_t>(value));
+    atomic_xchg<relaxed | unordered | discard>(posts + tile, flag | bitcast<uint32_t>(value));
   } else {
-    atomic_store<relaxed | unordered>(posts + 2 * tile, flag | uint32_t(bitcast<uint64_t>(value)));
-    atomic_store<relaxed | unordered>(posts + 2 * tile + 1, flag | bitcast<uint64_t>(value) >> 32);
+    atomic_xchg<relaxed | unordered | discard>(posts + 2 * tile, flag | uint32_t(bitcast<uint64_t>(value)));
+    atomic_xchg<relaxed | unordered | discard>(posts + 2 * tile + 1, flag | bitcast<uint64_t>(value) >> 32);
   }
 }
 
