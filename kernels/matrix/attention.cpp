@@ -90,7 +90,9 @@ void attention(const Stream& stream, const Array& q, const Array& k, const Array
     problem.choose(64, 128, 2);
   }
   const AttentionOptions& o = problem.options;
-  problem.launch(kernels::Attention<bf16>({problem.tile_size, o.queries, o.keys, o.stages, o.causal},
+  // Smaller programs share a multiprocessor, and hide each other's softmax.
+  const bool late = problem.hopper && o.queries >= 128 && problem.tile_size > 64;
+  problem.launch(kernels::Attention<bf16>({problem.tile_size, o.queries, o.keys, o.stages, o.causal, late},
                                           problem.options_for(o.queries)),
                  {cdiv(queries, o.queries), problem.heads, batch}, {q, k, v, out, log_sum_exp, o.scale});
 }
@@ -109,8 +111,10 @@ void attention_backward(const Stream& stream, const AttentionArrays& values, con
   if (problem.size == 0) return;
   if (problem.tile_size > 128) {
     problem.choose(16, 32, 1);
+  } else if (!problem.hopper) {
+    problem.choose(32, 64, 2);
   } else {
-    problem.choose(problem.hopper ? 64 : 32, problem.hopper ? 128 : 64, 2);
+    problem.choose(problem.tile_size > 64 ? 64 : 128, 128, 2);
   }
   const AttentionOptions& o = problem.options;
   constexpr int kRows = 32;

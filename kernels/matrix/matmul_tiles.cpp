@@ -14,14 +14,15 @@ struct Candidate {
 
 constexpr Candidate kHopper[] = {{128, 256, 128, 4, 8, 1.0},
                                  {128, 128, 128, 6, 8, 0.88},
-                                 {64, 128, 256, 4, 4, 0.66},
+                                 {64, 128, 256, 4, 8, 0.72},
                                  {64, 64, 256, 5, 4, 0.42},
-                                 {16, 64, 512, 4, 4, 0.12}};
-// Room for a second accumulator, or for an operand that must be turned round.
+                                 {16, 64, 256, 8, 4, 0.2}};
+// Room for an operand that must be turned round, and for a second accumulator.
 constexpr Candidate kHopperNarrow[] = {{128, 128, 128, 5, 8, 1.0}, {64, 64, 128, 5, 4, 0.45}};
+constexpr Candidate kHopperEightBit[] = {{128, 128, 256, 3, 8, 1.0}, {64, 64, 128, 5, 4, 0.4}};
 constexpr Candidate kPortable[] = {
     {128, 256, 128, 4, 8, 1.0}, {128, 128, 64, 4, 4, 0.85}, {64, 64, 128, 4, 4, 0.5}, {16, 64, 256, 4, 4, 0.15}};
-constexpr Candidate kFloatUnits[] = {{256, 64, 64, 4, 4, 1.0}, {64, 64, 64, 4, 4, 0.7}, {32, 32, 64, 4, 2, 0.4}};
+constexpr Candidate kFloatUnits[] = {{256, 64, 128, 2, 4, 1.0}, {64, 64, 64, 4, 4, 0.7}, {32, 32, 64, 4, 2, 0.4}};
 constexpr Candidate kDoubleUnits[] = {{128, 64, 128, 3, 4, 1.0}, {32, 32, 128, 3, 2, 0.5}};
 constexpr Candidate kCpu[] = {{128, 128, 512, 1, 0, 1.0}, {32, 64, 256, 1, 0, 0.7}, {4, 64, 256, 1, 0, 0.3}};
 
@@ -36,7 +37,8 @@ std::span<const Candidate> candidates(int architecture, const ProductShape& shap
   }
   const bool restaged = bytes != 2 && !shape.depth_is_adjacent;
   if (architecture != 90 || asked.portable) return std::span(kPortable).subspan(restaged || eight_bit_float ? 1 : 0);
-  if (restaged || (eight_bit_float && !asked.fast_math)) return kHopperNarrow;
+  if (restaged) return kHopperNarrow;
+  if (eight_bit_float && !asked.fast_math) return kHopperEightBit;
   return kHopper;
 }
 
@@ -87,8 +89,9 @@ MatmulOptions choose_tiles(const DeviceProperties& device, const ProductShape& s
     // Programs that fill a multiprocessor stay, so that their loads run ahead from one tile into the next.
     const std::size_t ring = size_of(shape.element) * (chosen.rows + chosen.columns) * chosen.depth * chosen.stages;
     const bool stays = device.architecture != 0 && 2 * ring > device.shared_bytes_per_multiprocessor;
-    chosen.programs = static_cast<int>(std::min<std::int64_t>(
-        count_tiles(shape, chosen.rows, chosen.columns, chosen.splits), stays ? device.multiprocessors : highest<int>));
+    const std::int64_t tiles = count_tiles(shape, chosen.rows, chosen.columns, chosen.splits);
+    const std::int64_t rounds = cdiv(tiles, stays ? device.multiprocessors : highest<int>);
+    chosen.programs = static_cast<int>(cdiv(tiles, rounds));  // no more than that many rounds need
   }
   return chosen;
 }

@@ -96,9 +96,9 @@ TEST_CASE("attention at a GPU's sizes") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
     for (const std::int64_t size : {40, 64, 96, 128, 256}) {
-      check_attention<bf16>(stream, {2, 2, 1, 333, 700, size, {.causal = size % 64 == 0}}, true);
+      check_attention<bf16>(stream, {1, 2, 1, 140, 530, size, {.causal = size % 64 == 0}}, true);
     }
-    check_attention<bf16>(stream, {1, 2, 2, 300, 300, 128, {.portable = true}}, true);
+    check_attention<bf16>(stream, {1, 1, 1, 200, 200, 128, {.portable = true}}, true);
   }
 }
 

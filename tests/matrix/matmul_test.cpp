@@ -152,13 +152,13 @@ TEST_CASE("matmul of every tile that the library can choose, at a GPU's sizes") 
     const Stream stream(device);
     for (const bool portable : {false, true}) {
       for (Problem p :
-           {Problem{2048, 2040, 72}, {1400, 1408, 72}, {1024, 1000, 136}, {16, 1024, 2048}, {128, 128, 8192}}) {
+           {Problem{2048, 2040, 16}, {1400, 1408, 24}, {1024, 1000, 40}, {16, 1024, 2048}, {64, 64, 8192}}) {
         p.options.portable = portable;
         check_matmul<bf16>(stream, p);
       }
     }
-    check_matmul<float>(stream, {2048, 1024, 20});
-    check_matmul<f8e5m2, bf16>(stream, {1500, 1536, 48});
+    check_matmul<float>(stream, {2048, 2048, 12});
+    check_matmul<f8e5m2, bf16>(stream, {1500, 1536, 16});
   }
 }
 

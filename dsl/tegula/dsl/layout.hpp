@@ -81,7 +81,9 @@ constexpr Layout layout_by_warp(int bits) {
 /// wgmma a warp reads all of its columns' operands itself, so there a wide tile gives each warp 64 columns.
 constexpr Layout accumulator_layout(int row_bits, int column_bits) {
   const int end = row_bits + column_bits, warp_bits = greater(0, kThreadBits - 5);
-  const int wanted = !TG_HOPPER && column_bits >= 8 ? lesser(warp_bits, column_bits - 6) : 0;
+  const int wanted = !TG_HOPPER && column_bits >= 7 && row_bits - warp_bits >= (column_bits == 7 ? 5 : 0)
+                         ? lesser(warp_bits, column_bits - 6)
+                         : 0;
   const int on_rows = lesser(warp_bits - wanted, greater(0, row_bits - 4));
   const int on_columns = lesser(warp_bits - on_rows, greater(0, column_bits - 3));
   return place_run(0, 2, 1, column_bits) | place_run(2, 5, column_bits, end) |

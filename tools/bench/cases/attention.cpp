@@ -100,10 +100,8 @@ void add_forward(Cases& cases, Size size, bool causal) {
     const auto launch = [&](Tiles t) {
       attention(bench.stream, f.tensor(f.q), f.tensor(f.k), f.tensor(f.v), f.tensor(f.out), nullptr, t.options(causal));
     };
-    const std::vector<Tiles> wide{{128, 128, 3},  {128, 128, 2}, {128, 64, 6},
-                                  {64, 64, 3, 2}, {256, 64, 4},  {64, 128, 1, 2}};
-    const std::vector<Tiles> narrow{{64, 128, 2, 3}, {64, 128, 3, 2}, {128, 128, 2, 2}, {256, 128, 4},
-                                    {128, 256, 3},   {64, 64, 3, 4},  {128, 64, 4, 2}};
+    const std::vector<Tiles> wide{{128, 128, 3}, {128, 128, 2}, {128, 64, 6}};
+    const std::vector<Tiles> narrow{{64, 128, 2}, {128, 128, 2, 2}, {128, 64, 4, 2}};
     measure(
         bench, launch, [&] { f.expected.check(f.out.host, 1e-2); }, {}, size.width > 64 ? wide : narrow);
   });
@@ -168,7 +166,7 @@ void add_backward(Cases& cases, Size size) {
       expected.check(d_q.host, 2e-2);
       check_key_gradients(f, d_out, d_q, d_k, d_v);
     };
-    measure(bench, launch, check, {}, {{64, 128, 2}, {64, 128, 3}, {128, 128, 2}, {64, 64, 1, 2}, {64, 64, 2, 2}});
+    measure(bench, launch, check, {}, {{64, 128, 2}, {size.width > 64 ? 32 : 128, 128, 3}});
   });
 }
 
@@ -177,10 +175,9 @@ const Registration kCases([](Cases& cases) {
   for (const bool causal : {false, true}) {
     for (const Size size : sizes) add_forward(cases, size, causal);
   }
-  add_over_pointers(cases, sizes.front(), "attention_pointers",
-                    {{128, 128, 0}, {128, 64, 0}, {64, 64, 0, 2}, {64, 64, 0, 3}, {64, 128, 0}});
+  add_over_pointers(cases, sizes.front(), "attention_pointers", {{64, 128, 0}, {128, 128, 0}, {64, 64, 0, 3}});
   add_over_pointers(cases, sizes.front(), "attention_pointers_pipelined",
-                    {{64, 64, 3, 2}, {128, 128, 2}, {128, 128, 3}, {64, 64, 2, 3}, {128, 64, 3, 2}, {256, 64, 3}});
+                    {{128, 128, 3}, {64, 64, 2, 3}, {64, 64, 3, 2}});
   for (const Size size : sizes) add_backward(cases, size);
 });
 

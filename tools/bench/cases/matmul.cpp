@@ -81,18 +81,15 @@ constexpr MatmulOptions tile(int rows, int columns, int depth, int stages, int w
 
 std::vector<MatmulOptions> half_tiles(Size size) {
   if (size.m < 64) {
-    return {tile(16, 64, 256, 5, 4),    tile(16, 32, 256, 8, 4),    tile(16, 32, 256, 8, 2), tile(16, 32, 512, 4, 4),
-            tile(64, 32, 256, 4, 4),    tile(16, 64, 128, 8, 4),    tile(16, 64, 256, 5, 8), tile(16, 32, 128, 12, 4),
-            tile(16, 64, 128, 6, 4, 2), tile(16, 128, 128, 5, 4, 4)};
+    return {tile(16, 64, 128, 8, 4), tile(16, 64, 128, 10, 4), tile(16, 64, 64, 16, 4), tile(16, 32, 256, 8, 4),
+            tile(16, 64, 128, 6, 4)};
   }
   if (size.m * size.n <= 1 << 20) {
-    return {tile(64, 128, 128, 4, 4),    tile(64, 128, 64, 8, 4),      tile(64, 128, 128, 4, 8),
-            tile(128, 64, 128, 4, 8),    tile(128, 64, 64, 8, 8),      tile(64, 64, 128, 3, 4),
-            tile(128, 128, 64, 6, 8, 2), tile(128, 128, 128, 3, 8, 2), tile(128, 256, 64, 4, 8, 4),
-            tile(64, 256, 64, 4, 8, 2)};
+    return {tile(64, 128, 128, 4, 8),   tile(64, 128, 64, 8, 8),     tile(64, 128, 256, 2, 8),
+            tile(128, 64, 128, 4, 8),   tile(128, 128, 64, 6, 8, 2), tile(128, 128, 128, 3, 8, 2),
+            tile(128, 256, 64, 4, 8, 4)};
   }
-  return {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8),         tile(256, 128, 64, 4, 8),
-          tile(128, 256, 32, 8, 8), tile(128, 256, 64, 4, 8, 1, 128), tile(128, 128, 64, 3, 4, 1, 264)};
+  return {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8), tile(256, 128, 64, 4, 8)};
 }
 
 template <class T, class Out = T>
@@ -151,14 +148,12 @@ void add_ladder(Cases& cases, Size size) {
            [](Tile t, Options o) {
              return ladder::Tiling<bf16, bf16>({t.rows, t.columns, t.depth}, o);
            },
-           {tile(128, 128, 64, 1, 4), tile(128, 128, 64, 1, 8), tile(128, 256, 64, 1, 8), tile(128, 256, 128, 1, 8),
-            tile(128, 128, 128, 1, 8), tile(64, 256, 64, 1, 4)});
+           {tile(128, 128, 64, 1, 8), tile(128, 128, 64, 1, 4), tile(128, 256, 128, 1, 8)});
   add_rung(cases, "matmul_pointers_pipelined", size,
            [](Tile t, Options o) {
              return ladder::Pipelined<bf16>({t.rows, t.columns, t.depth, t.stages}, o);
            },
-           {tile(128, 128, 64, 3, 4), tile(128, 128, 64, 3, 8), tile(128, 256, 64, 3, 8), tile(128, 256, 64, 4, 8),
-            tile(128, 256, 128, 2, 8), tile(256, 128, 64, 4, 8)});
+           {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8), tile(128, 128, 64, 3, 4)});
 }
 
 const Registration kCases([](Cases& cases) {
@@ -174,17 +169,15 @@ const Registration kCases([](Cases& cases) {
   }
   const Size cube = cases.small() ? Size{40, 72, 48} : Size{4096, 4096, 4096};
   constexpr MatmulOptions kWidePortable{false, false, true, 128, 256, 32, 4, 8};
-  add_library_case<float>(
-      cases, "matmul", "f32", cube, {},
-      {tile(256, 64, 16, 4, 4), tile(256, 64, 32, 2, 4), tile(128, 64, 32, 3, 2), tile(128, 64, 32, 3, 4),
-       tile(128, 128, 32, 3, 4), tile(512, 64, 16, 4, 8), tile(64, 64, 32, 3, 1), kWidePortable});
+  add_library_case<float>(cases, "matmul", "f32", cube, {},
+                          {tile(256, 64, 16, 4, 4), tile(256, 64, 32, 2, 4), tile(128, 64, 32, 3, 2),
+                           tile(128, 64, 32, 3, 4), tile(512, 64, 32, 2, 8), tile(256, 64, 64, 2, 8), kWidePortable});
   add_library_case<f8e4m3, bf16>(cases, "matmul", "f8e4m3", cube, {},
-                                 {tile(128, 128, 128, 6, 8), tile(128, 128, 256, 3, 8), tile(256, 128, 128, 4, 16)});
+                                 {tile(128, 128, 128, 6, 8), tile(128, 128, 256, 3, 8)});
   add_gelu_case(cases, cube);
-  add_library_case<bf16>(
-      cases, "matmul_portable", "bf16", cube, {.portable = true},
-      {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8), tile(128, 256, 128, 2, 8), tile(64, 256, 32, 5, 4),
-       tile(128, 128, 64, 3, 4), tile(256, 64, 32, 5, 4), tile(128, 256, 64, 4, 8, 1, 512)});
+  add_library_case<bf16>(cases, "matmul_portable", "bf16", cube, {.portable = true},
+                         {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8), tile(128, 256, 128, 2, 8),
+                          tile(64, 256, 32, 5, 4), tile(128, 128, 64, 3, 4), tile(128, 128, 32, 5, 4)});
   add_ladder(cases, cube);
 });
 

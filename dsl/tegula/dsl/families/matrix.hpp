@@ -15,6 +15,10 @@ namespace detail {
 template <class T, int ROWS, int COLUMNS>
 using Accumulator = Held<T, Shape<ROWS, COLUMNS>, accumulator_layout(log2_ceil(ROWS), log2_ceil(COLUMNS))>;
 
+struct Nothing {
+  void operator()() const {}
+};
+
 template <class A, class B, class Given = bool>
 struct Product {
   static_assert(ShapeOf<A>::kRank == 2 && ShapeOf<B>::kRank == 2, "dot takes two matrices: use reshape or column");
@@ -40,22 +44,23 @@ detail::Accumulator<T, ROWS, COLUMNS> accumulator() {
   return {};
 }
 
-/// a b + acc. The sums are float, or int32_t for 8-bit integers, or double.
-template <class A, class B, class C>
-auto dot(const A& a, const B& b, const C& acc) {
+/// a b + acc. The sums are float, or int32_t for 8-bit integers, or double. meanwhile() is other work of the
+/// program's, which is done while the tensor cores multiply where they can.
+template <class A, class B, class C, class Meanwhile = detail::Nothing>
+TG_INLINED auto dot(const A& a, const B& b, const C& acc, const Meanwhile& meanwhile = {}) {
   using Product = detail::Product<A, B, detail::ElementOf<C>>;
   static_assert(detail::Same<detail::ShapeOf<C>, typename Product::Result::Extents>,
                 "the accumulator of an MxK by KxN product is MxN");
   typename Product::Result sums(acc);
-  detail::multiply<true, typename Product::Met>(sums, a, b);
+  detail::multiply<true, typename Product::Met>(sums, a, b, meanwhile);
   return sums;
 }
 
 template <class A, class B>
-auto dot(const A& a, const B& b) {
+TG_INLINED auto dot(const A& a, const B& b) {
   using Product = detail::Product<A, B>;
   typename Product::Result sums;
-  detail::multiply<false, typename Product::Met>(sums, a, b);
+  detail::multiply<false, typename Product::Met>(sums, a, b, detail::Nothing{});
   return sums;
 }
 

@@ -149,6 +149,12 @@ struct OpenTensor<FACT, Tiled<T, TILE...>> {
 #if TG_GPU
     if constexpr (FACT != kAnyTensor) __builtin_assume((reinterpret_cast<int64_t>(view.data) & 15) == 0);
 #endif
+#if TG_GPU && TG_HOPPER
+    // The engine would otherwise fetch each map from memory in turn, when it first needs it.
+    if constexpr (FACT != kAnyTensor && box_for<Shape<TILE...>, T>().rows != 0) {
+      if (thread() == 0) prefetch_map(&argument);
+    }
+#endif
     return {view};
   }
 

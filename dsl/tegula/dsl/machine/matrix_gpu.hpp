@@ -52,9 +52,8 @@ inline void pin(int& x) { asm volatile("" : "+r"(x)); }
 inline void pin(unsigned& x) { asm volatile("" : "+r"(x)); }
 
 inline void begin_group_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-inline void finish_group_products() {
-  asm volatile("wgmma.commit_group.sync.aligned;\n\twgmma.wait_group.sync.aligned 0;" ::: "memory");
-}
+inline void commit_group_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+inline void wait_for_group_products() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); }
 
 /// The part of a wgmma's text that names its types.
 template <Operand TYPE, class Unused = void>

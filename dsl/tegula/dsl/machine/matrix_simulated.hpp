@@ -34,7 +34,8 @@ void warp_multiply(Sum* upper, Sum* lower, const LeftFragment& a, const unsigned
 template <class T>
 void pin(T& /*x*/) {}
 inline void begin_group_products() { tegula_simulator_group_barrier(); }
-inline void finish_group_products() {}
+inline void commit_group_products() {}
+inline void wait_for_group_products() {}
 
 template <Operand TYPE, bool LEFT_TRANSPOSED, bool RIGHT_TRANSPOSED, int N, class Sum, class Left>
 void group_multiply(Columns<N> /*columns*/, Sum* upper, Sum* lower, const Left& a, uint64_t b, bool add) {

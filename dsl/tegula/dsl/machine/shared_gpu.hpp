@@ -47,11 +47,7 @@ unsigned lasting_buffer() {
 }
 
 /// The warp's number, in a form that the compiler can keep in a uniform register.
-inline int warp_number() {
-  int number = thread() >> kWarpBits;
-  asm("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(number));  // not volatile, so that it leaves loops
-  return number;
-}
+inline int warp_number() { return __shfl_sync(~0U, thread() >> kWarpBits, 0); }
 
 /// 16 bytes, or zeros if not `live`. They have arrived once their group has been waited for.
 inline void copy_async(unsigned to, const void* from, bool live) {
@@ -103,6 +99,8 @@ struct BoxPlace {
   int x, y, z, w;
   int element_bytes, bytes, rows;
 };
+
+inline void prefetch_map(const void* map) { asm volatile("prefetch.tensormap [%0];" ::"l"(map)); }
 
 inline void load_box(unsigned to, const BoxPlace& box, unsigned signal) {
   asm volatile(

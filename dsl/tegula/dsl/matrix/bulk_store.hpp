@@ -3,10 +3,6 @@
 
 #include "instructions.hpp"
 
-#ifndef TG_STORE_BOXES
-#define TG_STORE_BOXES 2
-#endif
-
 namespace tegula::detail {
 
 /// Found by every ordered access of a kernel that has tensors.
@@ -29,7 +25,7 @@ TG_INLINED void store_boxes(const BoxPlace& corner, const Held<T, S, L>& tile) {
   constexpr int kRows = S::extent(1), kColumns = S::extent(0);
   constexpr int kWidth = panel_bytes(kColumns * sizeof(T)) / sizeof(T), kAcross = Grid::kColumns / kWidth;
   constexpr int kBoxes = Grid::kBands * kAcross, kBoxBytes = 16 * kWidth * sizeof(T);
-  constexpr int kSlots = lesser(kBoxes & -kBoxes, TG_STORE_BOXES);
+  constexpr int kSlots = lesser(kBoxes & -kBoxes, 2);
   using Part = Shape<16, kWidth>;
   constexpr Layout kInWarp = place_run(0, 2, 1, 3) | place_run(2, 5, log2_ceil(kWidth), log2_ceil(kWidth) + 3);
   constexpr int kPerRow = kWidth / 4;

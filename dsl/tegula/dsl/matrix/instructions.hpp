@@ -58,9 +58,9 @@ struct SharedOperand {
 
   static uint64_t descriptor(const X& x, int first_across, int across, int k) {
     constexpr uint64_t kForm = matrix_descriptor(Storage::kWidth, Storage::kStride);
-    const unsigned start = (x.shared_address + offset(first_across, 0)) >> 4 & 0x3fff;
-    // The sum is of the low words alone, which spares a carry.
-    return (kForm & ~uint64_t{~0U}) | ((start | unsigned(kForm)) + (offset(across, k) >> 4));
+    // Sums of the low word alone, with the slot's address last: this is on the path from one product to the next.
+    const unsigned fixed = unsigned(kForm) + (offset(first_across, 0) >> 4) + (offset(across, k) >> 4);
+    return (kForm & ~uint64_t{~0U}) | (fixed + (x.shared_address >> 4));
   }
 };
 template <class X>
@@ -82,14 +82,14 @@ void group_multiply_columns(Sum* upper, Sum* lower, const Left& a, const B& b, i
   }
 }
 
-template <bool ADD, int DEPTH, class Sum, class S, Layout L, class A, class B>
-void multiply_by_groups(Held<Sum, S, L>& sums, const A& a, const B& b) {
+template <bool ADD, int DEPTH, class Sum, class S, Layout L, class A, class B, class Meanwhile>
+TG_INLINED void multiply_by_groups(Held<Sum, S, L>& sums, const A& a, const B& b, const Meanwhile& meanwhile) {
   using T = typename B::Element;
   using Grid = Blocks<S, L>;
   constexpr int kStep = 32 / sizeof(T), kSteps = DEPTH / kStep;
   constexpr bool kApart = (InRegisters<A> ? threads_on(L, S::mask(0)) : threads_on(L, -1)) >> 7 != 0;
   TG_MARK("dot wgmma");
-  const int group = kApart ? warp_number() & ~3 : 0;
+  const int group = kApart ? b.warp() & ~3 : 0;
   [[maybe_unused]] LeftFragment fragments[Grid::kBands][kSteps];
   if constexpr (InRegisters<A>) {
     TG_UNROLL
@@ -120,7 +120,10 @@ void multiply_by_groups(Held<Sum, S, L>& sums, const A& a, const B& b) {
           upper, upper + Grid::kPerRow, left, b, Grid::first_column(group), k, ADD || k > 0);
     }
   }
-  finish_group_products();
+  commit_group_products();
+  b.use_idle_time();
+  meanwhile();
+  wait_for_group_products();
   pin_sums();
 }
 
@@ -172,18 +175,26 @@ void multiply_by_threads(Held<Sum, S, L>& sums, const A& a, const B& b) {
   constexpr int kUnrolled = lesser(DEPTH & -DEPTH, kStep * greater(1, 1024 / (kCount * kStep)));
   constexpr Layout kRows = with_registers(without(L, S::mask(0)), 0, log2_ceil(kStep));
   TG_MARK("dot fma");
+  // The next operands are read before the products that hide that wait. The last ones go unused.
+  constexpr int kRun = B::kTransposed ? kStep : 1;
+  const auto left = [&](int k) { return a.template part<Shape<S::extent(1), kStep>, kRows>(0, k); };
+  const auto right = [&](int k) { return b.template part<Shape<kRun, S::extent(0)>, without(L, S::mask(1))>(k, 0); };
+  auto x = left(0);
+  auto y = right(0);
   TG_ROLLED
   for (int start = 0; start < DEPTH; start += kUnrolled) {
+    const int later = start + kUnrolled < DEPTH ? start + kUnrolled : 0;
     TG_UNROLL
-    for (int k = 0; k < kUnrolled; k += kStep) {
-      const auto x = a.template part<Shape<S::extent(1), kStep>, kRows>(0, start | k);
-      const auto y = b.template part<Shape<kStep, S::extent(0)>, without(L, S::mask(1))>(start | k, 0);
+    for (int k = 0; k < kUnrolled; ++k) {
+      const int next = k + 1 < kUnrolled ? start | (k + 1) : later;
+      const auto these = x;
+      const auto those = y;
+      if ((k + 1) % kStep == 0) x = left(next);
+      if ((k + 1) % kRun == 0) y = right(next);
       TG_UNROLL
-      for (int i = 0; i < kStep; ++i) {
-        TG_UNROLL
-        for (int r = 0; r < kCount; ++r) {
-          sums.reg[r] += Sum(x.reg[r / kPerRow * kStep + i]) * Sum(y.reg[i * kPerRow + r % kPerRow]);
-        }
+      for (int r = 0; r < kCount; ++r) {
+        sums.reg[r] +=
+            Sum(these.reg[r / kPerRow * kStep + k % kStep]) * Sum(those.reg[k % kRun * kPerRow + r % kPerRow]);
       }
     }
   }

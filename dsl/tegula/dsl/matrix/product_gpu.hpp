@@ -77,12 +77,13 @@ struct Route {
 };
 
 /// Adds left x right to `sums` or, without ADD, sets them to it. T is the type in which the operands meet.
-template <bool ADD, class T, class Sum, class S, Layout L, class A, class B>
-void multiply(Held<Sum, S, L>& sums, const A& left, const B& right) {
+/// meanwhile() is called once: while the tensor cores work, if they do not need the threads or the arena.
+template <bool ADD, class T, class Sum, class S, Layout L, class A, class B, class Meanwhile>
+TG_INLINED void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, const Meanwhile& meanwhile) {
   constexpr Unit kUnit = unit_for(operand_of<T>(), S::dims());
   constexpr bool kEightBitFloat = NarrowFloat<T> && sizeof(T) == 1;
   if constexpr (kEightBitFloat && kUnit == Unit::kWarps) {
-    multiply<ADD, f16>(sums, left, right);  // which holds every such number
+    multiply<ADD, f16>(sums, left, right, meanwhile);  // which holds every such number
   } else {
     constexpr int kStep = kUnit == Unit::kScalar ? 1 : 32 / sizeof(T);
     constexpr int kDepth = (ShapeOf<A>::extent(0) + kStep - 1) / kStep * kStep;
@@ -104,6 +105,10 @@ void multiply(Held<Sum, S, L>& sums, const A& left, const B& right) {
       barrier();
     }
 
+    constexpr bool kOverlaps = kUnit == Unit::kGroups && kBytes == 0;
+    [[maybe_unused]] const auto during = [&] {
+      if constexpr (kOverlaps) meanwhile();
+    };
     if constexpr (!ADD && (kUnit != Unit::kGroups || !TG_GPU || S::kPadded)) sums = 0;
     if constexpr (kUnit == Unit::kScalar) {
       multiply_by_threads<kDepth>(sums, a, b);
@@ -114,12 +119,13 @@ void multiply(Held<Sum, S, L>& sums, const A& left, const B& right) {
       // On these types wgmma keeps only about 14 bits of a sum, so a long one is carried in float.
       Held<Sum, S, L> part;
       if constexpr (!TG_GPU || S::kPadded) part = 0;
-      multiply_by_groups<false, kDepth>(part, a, b);
+      multiply_by_groups<false, kDepth>(part, a, b, during);
       sums += part;
     } else {
-      multiply_by_groups<ADD, kDepth>(sums, a, b);
+      multiply_by_groups<ADD, kDepth>(sums, a, b, during);
 #endif
     }
+    if constexpr (!kOverlaps) meanwhile();
   }
 }
 

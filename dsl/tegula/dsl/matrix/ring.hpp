@@ -2,6 +2,7 @@
 //
 // A ring is given a feed, which has more(), peek() for the next fetches, and advance(). wait() gives the oldest step's
 // tiles, and release() gives its slot back. Every thread makes the same calls.
+// A refill that is owed is made in use_idle_time(), while the tensor cores work, if the step has such a time.
 #pragma once
 
 #include "fetch.hpp"
@@ -59,16 +60,16 @@ struct Slot {
   static void each(unsigned address, const F& f, const Fetched&... fetched) {
     ((f(address, fetched), address += Fetched::Arrived::Storage::kBytes), ...);
   }
-  static auto arrived(unsigned address) {
-    const auto next = [&address]<class Tile>(Tile tile) {
-      tile.shared_address = address;
+  template <class Ring>
+  static auto arrived(unsigned address, Ring* ring) {
+    const auto next = [&]<class Tile>(Tile /*kind*/) {
       address += Tile::Storage::kBytes;
-      return tile;
+      return typename Tile::template In<Ring>{address - Tile::Storage::kBytes, ring};
     };
     if constexpr (sizeof...(Fetched) == 1) {
       return (next(typename Fetched::Arrived{}), ...);
     } else {
-      return tuple<typename Fetched::Arrived...>{next(typename Fetched::Arrived{})...};
+      return tuple{next(typename Fetched::Arrived{})...};
     }
   }
 };
@@ -82,11 +83,10 @@ using SlotOf = Slot<decltype(some<const Feed&>().peek())>;
 template <int STAGES, class Feed>
 struct ThreadRing {
   using Tiles = SlotOf<Feed>;
-  // With slots to spare, the products start straight after the barrier and the copies follow them.
-  TG_CONSTANT(bool, kFillsLate, STAGES > 3);
   Feed feed;
   SharedBuffer<STAGES * Tiles::kBytes> buffer;
-  int slot = 0;
+  int warp = warp_number(), slot = 0;
+  bool owed = false;
 
   TG_INLINED explicit ThreadRing(const Feed& given) : feed(given) {
     TG_ROLLED
@@ -123,12 +123,20 @@ struct ThreadRing {
     wait_for_copies<greater(0, STAGES - 2)>();
     publish_shared();
     barrier();
-    if constexpr (STAGES > 1 && !kFillsLate) fill(slot == 0 ? STAGES - 1 : slot - 1);
-    return Tiles::arrived(buffer.address + slot * Tiles::kBytes);
+    owed = STAGES > 1;
+    // Starting the copies holds a warp up, so two warps of one scheduler take turns: one copies while the other
+    // multiplies. With two slots there is no time to lose, and wgmma has idle time of its own.
+    if (STAGES == 2 || (!TG_HOPPER && (kThreads <= 128 ? STAGES == 3 : (warp & 4) == 0))) use_idle_time();
+    return Tiles::arrived(buffer.address + slot * Tiles::kBytes, this);
+  }
+
+  TG_INLINED void use_idle_time() {
+    if (owed) fill(slot == 0 ? STAGES - 1 : slot - 1);
+    owed = false;
   }
 
   TG_INLINED void release() {
-    if constexpr (kFillsLate) fill(slot == 0 ? STAGES - 1 : slot - 1);
+    use_idle_time();
     slot = slot == STAGES - 1 ? 0 : slot + 1;
   }
 };
@@ -143,9 +151,11 @@ struct BulkRing {
   TG_CONSTANT(int, kWarps, kThreads >> kWarpBits);
   Feed feed;
   SharedBuffer<STAGES * Tiles::kBytes + 16 * STAGES> buffer;
-  bool asks = warp_number() == kWarps - 1;
+  int warp = warp_number();
+  bool asks = warp == kWarps - 1;
   int slot = 0, filled = 0;
   unsigned parity = 0;
+  bool owed = false, had_idle_time = false;
 
   unsigned full(int stage) const { return buffer.address + STAGES * Tiles::kBytes + 8 * stage; }
   unsigned empty(int stage) const { return full(STAGES + stage); }
@@ -181,7 +191,7 @@ struct BulkRing {
   TG_INLINED void fill(int stage, bool was_used) {
     const auto step = feed.peek();
     if (asks) {
-      if (was_used) wait_for_phase(empty(stage), parity);
+      if (was_used) wait_for_phase(empty(stage), parity ^ (slot == 0 ? 1 : 0));
       if (elected()) {
         with_fetches(step, [&](const auto&... fetched) {
           arrive_expecting(full(stage), (bulk_bytes(fetched) + ...));
@@ -201,16 +211,32 @@ struct BulkRing {
     slot = slot == STAGES - 1 ? 0 : slot + 1;
   }
 
-  auto wait() const {
+  auto wait() {
     wait_for_phase(full(slot), parity);
-    return Tiles::arrived(buffer.address + slot * Tiles::kBytes);
+    had_idle_time = false;
+    return Tiles::arrived(buffer.address + slot * Tiles::kBytes, this);
   }
 
+  TG_INLINED void refill() {
+    if (owed && feed.more()) fill(slot == 0 ? STAGES - 1 : slot - 1, true);
+    owed = false;
+  }
+
+  TG_INLINED void use_idle_time() {
+    if constexpr (STAGES > 1) {
+      refill();
+      had_idle_time = true;
+    }
+  }
+
+  // A step that had idle time is likely to be followed by another.
   TG_INLINED void release() {
+    if (!had_idle_time && STAGES > 1) refill();
     warp_barrier();
     arrive_if((thread() & 31) == 0, empty(slot));
-    if (feed.more()) fill(slot, true);
     advance();
+    owed = true;
+    if (!had_idle_time) refill();
   }
 };
 

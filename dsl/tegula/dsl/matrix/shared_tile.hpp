@@ -65,16 +65,34 @@ void write_shared(unsigned address, const Held<T, S, L>& tile) {
 template <class S>
 using Transposed = TG_SHAPE_OF(moved_dims(S::dims(), S::kRank, 0x3201));
 
-/// A tile that is stored with shape Stored, and seen transposed if asked. It does not own its memory.
-template <class T, class Stored, bool TRANSPOSED = false>
+/// A tile that is stored with shape Stored, and seen transposed if asked. Its memory may be a ring's.
+template <class T, class Stored, bool TRANSPOSED = false, class Ring = Absent>
 struct Shared {
   using Element = T;
   using Extents = Either<TRANSPOSED, Transposed<Stored>, Stored>;
   using Storage = Panels<T, Stored>;
   TG_CONSTANT(bool, kTransposed, TRANSPOSED);
   unsigned shared_address;
+  Ring* ring = nullptr;
 
-  Shared<T, Stored, !TRANSPOSED> transposed() const { return {shared_address}; }
+  template <class Owner>
+  using In = Shared<T, Stored, TRANSPOSED, Owner>;
+
+  Shared<T, Stored, !TRANSPOSED, Ring> transposed() const { return {shared_address, ring}; }
+
+  /// A ring has worked it out before its loop.
+  int warp() const {
+    if constexpr (Same<Ring, Absent>) {
+      return warp_number();
+    } else {
+      return ring->warp;
+    }
+  }
+
+  /// Called while the tensor cores multiply this tile, when the threads have nothing else to do.
+  TG_INLINED void use_idle_time() const {
+    if constexpr (!Same<Ring, Absent>) ring->use_idle_time();
+  }
 
   /// The lanes of a matrix from (row, column) on, both multiples of the part's extents.
   template <class Part, Layout L>
