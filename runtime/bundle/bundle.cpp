@@ -17,8 +17,6 @@ namespace tegula {
 namespace detail {
 namespace {
 
-constexpr std::size_t kBundleLimit = std::size_t{4} << 30;
-
 BundleEntry compile_entry(const Instance& instance, Target target, Facts facts) {
   Code code = *obtain_code(instance, target, facts);
   const bool on_gpu = target.kind == TargetKind::Gpu;

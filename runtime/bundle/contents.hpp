@@ -10,6 +10,8 @@
 
 namespace tegula::detail {
 
+inline constexpr std::size_t kBundleLimit = std::size_t{4} << 30;
+
 struct BundleEntry {
   std::string name;
   std::string identity;          // With the template arguments as they were written,

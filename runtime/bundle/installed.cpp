@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/process.hpp"
 #include "compile/compilers.hpp"
@@ -14,6 +15,7 @@ namespace {
 struct Installed {
   std::mutex mutex;
   std::vector<std::pair<std::string, std::string_view>> unread;
+  std::string unread_file = environment("TEGULA_BUNDLE");
   std::vector<std::shared_ptr<const BundleContents>> bundles;
 };
 
@@ -22,6 +24,10 @@ std::vector<std::shared_ptr<const BundleContents>> installed_bundles() {
   const std::lock_guard lock(installed.mutex);
   for (; !installed.unread.empty(); installed.unread.pop_back()) {
     installed.bundles.push_back(read_bundle(installed.unread.back().second, installed.unread.back().first));
+  }
+  if (const std::string& path = installed.unread_file; !path.empty()) {
+    installed.bundles.push_back(read_bundle(read_file(path, kBundleLimit), path));
+    installed.unread_file.clear();
   }
   return installed.bundles;
 }

@@ -21,7 +21,7 @@ namespace {
   build.line_info = true;
   Code located;
   compile_for_gpu(build, located);
-  refuse(build, error_at(foreign_store(located.ptx).value_or(Place{}),
+  refuse(build, error_at(foreign_store(located.ptx).value_or(FileLine{}),
                          "memory is written through a plain pointer, which every thread of a GPU program would do. "
                          "Use store(pointer, value) or an atomic.",
                          *build.instance.text));
@@ -48,7 +48,8 @@ Code settle(Build& build) {
     Code code = attempt(build);
     // The declaration hid a tensor behind an alias.
     const std::string categories = categories_of(code.parameters);
-    bool again = build.target.kind == TargetKind::Gpu && std::ranges::count(categories, 't') != std::ranges::count(build.categories, 't');
+    bool again = build.target.kind == TargetKind::Gpu &&
+                 std::ranges::count(categories, 't') != std::ranges::count(build.categories, 't');
     build.categories = categories;
     for (const std::string& macro : requested_macros(code.ptx))
       again = std::exchange(build.macros[macro], 1) != 1 || again;

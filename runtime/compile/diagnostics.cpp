@@ -15,20 +15,24 @@ constexpr std::size_t kCharacterLimit = 4800;
 constexpr auto kAbsent = std::string_view::npos;
 
 struct Located {
-  Place place;
+  FileLine place;
   std::string_view rest;
 };
 
 struct Diagnostic {
-  std::vector<Place> frames;  // Innermost first.
+  std::vector<FileLine> frames;  // Innermost first.
   std::string_view message;
   std::vector<std::string> details;
 };
 
 // "file(9): rest" from NVRTC; "file:9:5: rest" or "file:9: rest" from the host's compiler.
-std::optional<Located> locate(std::string_view line) {
+std::optional<Located> locate(std::string_view line, const Text& text) {
   if (line.starts_with(' ')) return {};
-  for (auto at = line.find_first_of("(:"); at != kAbsent; at = line.find_first_of("(:", at + 1)) {
+  std::size_t name_length = 0;  // A user's file may have any of these marks in its name.
+  for (const std::string& name : text.line_names) {
+    if (line.starts_with(name)) name_length = std::max(name_length, name.size());
+  }
+  for (auto at = line.find_first_of("(:", name_length); at != kAbsent; at = line.find_first_of("(:", at + 1)) {
     std::string_view rest = line.substr(at + 1);
     const long long number = rest.starts_with(' ') ? -1 : take_number(rest);
     if (number < 0 || !rest.starts_with(line[at] == '(' ? "): " : ":")) continue;
@@ -41,13 +45,13 @@ std::optional<Located> locate(std::string_view line) {
 }
 
 // NVRTC's "instantiation of ... at line 9 of file", which leaves out the file if it is the one named last.
-std::optional<Place> instantiation_frame(std::string_view line, const std::string& last_file) {
+std::optional<FileLine> instantiation_frame(std::string_view line, const std::string& last_file) {
   constexpr std::string_view kAtLine = " at line ";
   const auto at = line.rfind(kAtLine);
   if (at == kAbsent) return {};
   std::string_view rest = line.substr(at + kAtLine.size());
   const auto number = static_cast<int>(take_number(rest));
-  return Place{rest.starts_with(" of ") ? std::string(trimmed(rest.substr(4))) : last_file, number};
+  return FileLine{rest.starts_with(" of ") ? std::string(trimmed(rest.substr(4))) : last_file, number};
 }
 
 std::optional<std::string_view> error_message(std::string_view rest) {
@@ -63,7 +67,7 @@ class LogReader {
 
   std::vector<Diagnostic> run(std::string_view log) {
     for (const std::string_view line : split_text(log, '\n')) {
-      if (const auto located = locate(line)) {
+      if (const auto located = locate(line, text_)) {
         read_located(*located);
       } else if (line.find(": In ") != kAbsent || line.ends_with(": At global scope:")) {
         context_.clear();
@@ -103,7 +107,7 @@ class LogReader {
 
   const Text& text_;
   std::vector<Diagnostic> errors_;
-  std::vector<Place> context_;
+  std::vector<FileLine> context_;
   bool open_ = false;
 };
 
@@ -132,7 +136,7 @@ std::string first_lines(std::string_view log) {
 
 }  // namespace
 
-std::string error_at(const Place& place, std::string_view message, const Text& text) {
+std::string error_at(const FileLine& place, std::string_view message, const Text& text) {
   std::string shown = text_of("{}:{}: error: {}\n", shortened(place.file, 1000), place.line, tidy(message, 500));
   const std::string_view line = trimmed(text.line_at(place));
   if (!line.empty()) shown += text_of("{:5} | {}\n", place.line, shortened(line, 160));
@@ -142,15 +146,15 @@ std::string error_at(const Place& place, std::string_view message, const Text& t
 std::string fold_log(std::string_view log, const Text& text) {
   std::vector<Diagnostic> errors = LogReader(text).run(log);
   if (errors.empty()) return first_lines(log);
-  const auto is_ours = [&](const Place& place) { return !text.line_names.contains(place.file); };
+  const auto is_ours = [&](const FileLine& place) { return !text.line_names.contains(place.file); };
   // An error with no line of the user's is nearly always a consequence of one that has.
   const auto placeless = [&](const Diagnostic& error) { return std::ranges::all_of(error.frames, is_ours); };
   if (!std::ranges::all_of(errors, placeless)) std::erase_if(errors, placeless);
   std::string shown;
-  std::vector<Place> places;
+  std::vector<FileLine> places;
   for (Diagnostic& error : errors) {
     if (!placeless(error)) std::erase_if(error.frames, is_ours);
-    const Place& place = error.frames.front();
+    const FileLine& place = error.frames.front();
     if (std::ranges::count(places, place) != 0) continue;
     std::string entry = error_at(place, error.message, text);
     if (error.frames.size() > 1 && error.frames.back() != place) {

@@ -11,6 +11,6 @@ namespace tegula::detail {
 std::string fold_log(std::string_view log, const Text& text);
 
 /// "file:line: error: message", and below it the user's line.
-std::string error_at(const Place& place, std::string_view message, const Text& text);
+std::string error_at(const FileLine& place, std::string_view message, const Text& text);
 
 }  // namespace tegula::detail

@@ -104,7 +104,7 @@ std::string entry_point(const Build& build) {
   // Wrong template arguments are reported at the user's declaration.
   if (const Declaration* found = instance.text->find(name)) {
     const Declarations& all = instance.text->declarations;
-    const Place& place = all.places[static_cast<std::size_t>(found - all.functions.data())];
+    const FileLine& place = all.places[static_cast<std::size_t>(found - all.functions.data())];
     text += line_directive(place.line, place.file);
   }
   text += text_of("using TegulaKernel = decltype({});\n{}", instance.call, line_directive(3, kEntryFile));

@@ -112,7 +112,7 @@ std::vector<std::string> requested_macros(std::string_view ptx) {
   return macros;
 }
 
-std::optional<Place> foreign_store(std::string_view ptx) {
+std::optional<FileLine> foreign_store(std::string_view ptx) {
   bool in_asm = false;
   std::string_view location;
   for (std::string_view line : split_text(ptx, '\n')) {
@@ -122,7 +122,7 @@ std::optional<Place> foreign_store(std::string_view ptx) {
     if (line.starts_with('@')) line = trimmed(line.substr(std::min(line.size(), line.find_first_of(" \t"))));
     if (in_asm || !(line.starts_with("st.global") || line.starts_with("st.volatile.global"))) continue;
     const std::string file = file_named(ptx, take_number(location));
-    return Place{file, static_cast<int>(take_number(location))};
+    return FileLine{file, static_cast<int>(take_number(location))};
   }
   return {};
 }

@@ -27,6 +27,6 @@ bool has_unproven_access(std::string_view ptx);
 std::vector<std::string> requested_macros(std::string_view ptx);
 
 /// The first store to global memory that is not the language's own. It has a file only if the PTX has line information.
-std::optional<Place> foreign_store(std::string_view ptx);
+std::optional<FileLine> foreign_store(std::string_view ptx);
 
 }  // namespace tegula::detail

@@ -31,18 +31,17 @@ std::shared_ptr<Recording> Queue::capture(const std::function<void()>& work) {
   keeping_ = true;
   try {
     work();
+    std::shared_ptr<Recording> recording = end_capture();
+    recording->buffers = take_kept();
+    return recording;
   } catch (...) {
     const auto kept = take_kept();
     try {
-      end_capture();
+      if (capturing()) end_capture();
     } catch (const Error&) {  // The first failure is the one to report.
     }
     throw;
   }
-  auto kept = take_kept();
-  std::shared_ptr<Recording> recording = end_capture();
-  recording->buffers = std::move(kept);
-  return recording;
 }
 
 const Function& Backend::function(const std::string& key, const std::string& name,

@@ -110,7 +110,7 @@ class Reader {
   [[nodiscard]] bool is_word(std::size_t ahead) const {
     return at_ + ahead < tokens_.size() && tokens_[at_ + ahead].kind == TokenKind::Word;
   }
-  [[nodiscard]] Place place() const {
+  [[nodiscard]] FileLine place() const {
     return std::prev(maps_.upper_bound(tokens_[at_].line))->second.place_of(tokens_[at_].line);
   }
 
@@ -162,7 +162,7 @@ class Reader {
 
   void read_function() {
     const bool returns_void = peek() == "void";
-    const Place where = place();
+    const FileLine where = place();
     Declaration function{qualified(peek(1)), std::exchange(template_parameters_, {}), {}, {}};
     at_ += 3;
     for (const Tokens item : take_list(tokens_, at_, ")")) {
@@ -197,7 +197,7 @@ class Reader {
   }
 
   void read_macro() {
-    const Place where = place();
+    const FileLine where = place();
     at_ += 2;
     const std::vector<Tokens> items = take_list(tokens_, at_, ")");
     if (items.size() < 2 || items[0].size() != 1 || items[0][0].kind != TokenKind::Word) return;

@@ -10,23 +10,23 @@
 
 namespace tegula::detail {
 
-struct Place {
+struct FileLine {
   std::string file;
   int line = 0;
 
-  bool operator==(const Place&) const = default;
+  bool operator==(const FileLine&) const = default;
 };
 
 struct KernelMacro {
   std::string scope;  // Such as "a::b", with `inline` where a namespace has it.
   std::string name;
-  Place place;
+  FileLine place;
   bool in_unnamed_namespace = false;
 };
 
 struct Declarations {
   std::vector<Declaration> functions;
-  std::vector<Place> places;  // One for each function.
+  std::vector<FileLine> places;  // One for each function.
   std::vector<KernelMacro> macros;
   std::set<std::string, std::less<>> enums;
 };
@@ -38,7 +38,7 @@ class LineMap {
  public:
   /// Whether the token was a `#line`.
   bool follow(const Token& token);
-  [[nodiscard]] Place place_of(int line) const { return {file_, static_cast<int>(line + offset_)}; }
+  [[nodiscard]] FileLine place_of(int line) const { return {file_, static_cast<int>(line + offset_)}; }
 
  private:
   std::string file_;

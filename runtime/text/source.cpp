@@ -34,7 +34,7 @@ const Declaration* Text::find(std::string_view name) const {
   return found == declarations.functions.end() ? nullptr : &*found;
 }
 
-std::string_view Text::line_at(const Place& place) const {
+std::string_view Text::line_at(const FileLine& place) const {
   LineMap lines;
   int number = 0;
   for (const std::string_view line : split_text(text, '\n')) {

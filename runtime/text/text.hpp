@@ -18,7 +18,7 @@ struct Text {
   /// Null if there is no function of exactly this qualified name.
   [[nodiscard]] const Declaration* find(std::string_view name) const;
   /// The line as the user wrote it; empty if the place is not in this text.
-  [[nodiscard]] std::string_view line_at(const Place& place) const;
+  [[nodiscard]] std::string_view line_at(const FileLine& place) const;
 
   std::string text;
   std::vector<std::string> files;

@@ -6,6 +6,9 @@
 namespace tegula::detail {
 namespace {
 
+// Pasted from a web page. It is read as a blank, so that the kernel is found and the compiler names the line.
+constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word_part(char c) {
   return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c & 0x80) != 0;
@@ -52,7 +55,7 @@ class Lexer {
   // Stops at a line's end, unless that is spliced or inside a comment.
   void skip_blanks() {
     while (!at_line_end()) {
-      if (sees("\\\n")) {
+      if (sees("\\\n") || sees(kNoBreakSpace)) {
         advance(2);
       } else if (sees("/*")) {
         advance(2);
@@ -91,7 +94,7 @@ class Lexer {
 
   TokenKind word() {
     const std::size_t start = at_;
-    while (is_word_part(peek())) advance(1);
+    while (is_word_part(peek()) && !sees(kNoBreakSpace)) advance(1);
     const std::string_view prefix = text_.substr(start, at_ - start);
     const bool raw = prefix == "R" || prefix == "u8R" || prefix == "uR" || prefix == "UR" || prefix == "LR";
     const auto open = text_.substr(at_, 18).find('(');

@@ -14,6 +14,7 @@ class Cases(CommandTest):
         for name in ("launch/f32/1024", "tune/launch"):
             self.assertEqual(ours[name]["config"], "0 allocations a launch")
         self.assertEqual(ours["start/warm"]["config"], "0 compiled, NVRTC not loaded")
+        self.assertEqual(ours["start/bundle"]["config"], "0 compiled, NVRTC not loaded")
         self.assertRegex(ours["start/cold"]["config"], "^1 compiled")
 
 

@@ -42,6 +42,7 @@ class EmptyCache {
 
   /// In a child that has not used Tegula yet: makes this the cache of Tegula and of the driver.
   void use() const;
+  const std::filesystem::path& folder() const { return folder_; }
 
  private:
   std::filesystem::path folder_;

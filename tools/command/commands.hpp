@@ -40,6 +40,9 @@ struct Request {
   Word key;
   std::optional<double> tolerance;
 
+  Words lists;
+  Word show;
+
   Word only;
   Word peers;
   double case_seconds = 120;
@@ -59,5 +62,6 @@ int bench_command(const Request& request);
 int info_command(const Request& request);
 int cache_command(const Request& request);
 int embed_command(const Request& request);
+int bundle_command(const Request& request);
 
 }  // namespace tegula::tools

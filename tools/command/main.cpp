@@ -94,6 +94,7 @@ class CommandLine {
         "Exit status: 0 done, 1 the kernel did not compile, failed or broke a check, 2 a wrong call or input file.");
     add_kernel_commands();
     add_other_commands();
+    add_bundle_command();
   }
 
   int execute(Words words) {
@@ -195,6 +196,17 @@ class CommandLine {
     embed.words("FILES", "The *.tg.hpp files; those that they include come too")->required();
     embed.includes();
     embed.option("-o,--output", "FILE.cpp", request_.output, "Default: standard output");
+  }
+
+  void add_bundle_command() {
+    Grammar bundle = add("bundle", bundle_command, "Compile kernels ahead of time, for a program with no compiler");
+    bundle.kernel(true);
+    bundle.repeated("--from", "FILE", request_.lists, "Add a list of kernels, or what TEGULA_RECORD=FILE recorded");
+    bundle.option("--arch", "sm_90,compute_80,...", request_.architecture, "compute_NN is PTX; default: the device's");
+    bundle.option("-o,--output", "FILE", request_.output, "The bundle; a name that ends in .cpp gives a file to link");
+    bundle.option("--show", "FILE", request_.show, "Check a bundle and list its variants");
+    bundle.example(
+        "Example: tegula bundle add.tg.hpp vector_add -D T=float,bf16 --arch sm_80,sm_90,compute_80 -o add.tgb");
   }
 
   CLI::App app_{"Block-level GPU kernels in plain C++.", "tegula"};

@@ -15,14 +15,20 @@ namespace {
 
 constexpr int kCount = 1024;
 
-void launch_case(Bench& bench) {
+void launch_case(Bench& bench, const Stream& stream) {
   const AddProblem problem(bench, kCount);
   const AddProblem::Kernel add({.BLOCK = kCount});
-  const auto run = [&] { launch(bench.stream, add, problem); };
+  const auto run = [&] { launch(stream, add, problem); };
   verify(bench, problem, run);
   LaunchTimer timer;
-  for (int batch = 0; batch < LaunchTimer::kBatches; ++batch) timer.time_batch(bench.stream, run);
+  for (int batch = 0; batch < LaunchTimer::kBatches; ++batch) timer.time_batch(stream, run);
   bench.report(timer.microseconds(), fmt::format("{:g} allocations a launch", timer.allocations()));
+}
+
+// The default stream is a caller's stream that needs no CUDA headers to name, and the one that the floor launches on.
+void borrowed_launch_case(Bench& bench) {
+  if (!bench.stream.device().is_cuda()) return launch_case(bench, bench.stream);
+  launch_case(bench, Stream::borrow(nullptr));
 }
 
 // From the making of a new specialisation to its finished first run.
@@ -72,12 +78,14 @@ struct Start {
   std::string note;
 };
 
-Start start_once(const EmptyCache& cache) {
+// `variable`, if any, is set to `path`.
+Start start_once(const EmptyCache& cache, const char* variable = nullptr, const std::string& path = {}) {
   constexpr double kPatience = 60;
   std::optional<ChildProcess> child;
   const double microseconds = host_microseconds([&] {
     child.emplace([&] {
       cache.use();
+      if (variable != nullptr) setenv(variable, path.c_str(), 1);
       execl("/proc/self/exe", "tegula", "bench", "--first-result", nullptr);
     });
     child->receive(kPatience);
@@ -85,13 +93,28 @@ Start start_once(const EmptyCache& cache) {
   return {microseconds, child->receive(kPatience).at(0)};
 }
 
-void start_case(Bench& bench, bool warm) {
+// Records a start, and bundles what it used.
+std::string bundle_a_start(const EmptyCache& cache) {
+  const std::string recording = cache.folder() / "recording";
+  std::string bundle = cache.folder() / "bundle";
+  start_once(cache, "TEGULA_RECORD", recording);
+  ChildProcess([&] {
+    cache.use();
+    execl("/proc/self/exe", "tegula", "bundle", "--from", recording.c_str(), "-o", bundle.c_str(), nullptr);
+  }).receive(60);
+  return bundle;
+}
+
+enum class Origin { Compiler, Cache, Bundle };
+
+void start_case(Bench& bench, Origin origin) {
   const EmptyCache filled;
-  if (warm) start_once(filled);
+  if (origin == Origin::Cache) start_once(filled);
+  const std::string bundle = origin == Origin::Bundle ? bundle_a_start(filled) : "";
   std::vector<double> samples;
   Start start;
   for (int i = 0; i < (bench.small() ? 1 : 3); ++i) {
-    start = warm ? start_once(filled) : start_once(EmptyCache());
+    start = origin == Origin::Cache ? start_once(filled) : start_once(EmptyCache(), "TEGULA_BUNDLE", bundle);
     samples.push_back(start.microseconds);
   }
   bench.report(median(samples), start.note);
@@ -106,7 +129,8 @@ bool nvrtc_is_loaded() {
 }
 
 const Registration kCases([](Cases& cases) {
-  cases.add(fmt::format("launch/f32/{}", kCount), {}, launch_case);
+  cases.add(fmt::format("launch/f32/{}", kCount), {}, [](Bench& bench) { launch_case(bench, bench.stream); });
+  cases.add("launch/borrowed", {}, borrowed_launch_case);
   cases.add(
       "compile/add", {}, [](Bench& bench) { compile_case(bench, specialise_add); }, Process::EmptyCache);
   cases.add(
@@ -114,9 +138,11 @@ const Registration kCases([](Cases& cases) {
   cases.add(
       "compile/matmul", {}, [](Bench& bench) { compile_case(bench, specialise_matmul); }, Process::EmptyCache);
   cases.add(
-      "start/cold", {}, [](Bench& bench) { start_case(bench, false); }, Process::NoDevice);
+      "start/cold", {}, [](Bench& bench) { start_case(bench, Origin::Compiler); }, Process::NoDevice);
   cases.add(
-      "start/warm", {}, [](Bench& bench) { start_case(bench, true); }, Process::NoDevice);
+      "start/warm", {}, [](Bench& bench) { start_case(bench, Origin::Cache); }, Process::NoDevice);
+  cases.add(
+      "start/bundle", {}, [](Bench& bench) { start_case(bench, Origin::Bundle); }, Process::NoDevice);
 });
 
 }  // namespace

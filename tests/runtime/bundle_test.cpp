@@ -1,0 +1,126 @@
+#include "bundle/contents.hpp"
+#include "child.hpp"
+#include "constant_kernel.hpp"
+#include "errors.hpp"
+#include "kernels/forms.tg.hpp"
+#include "support/devices.hpp"
+
+using namespace tegula::test;
+using namespace tegula::detail;
+using demo::inner::Activation;
+
+namespace {
+
+const std::vector<std::string> kNoCompilers = {"TEGULA_CACHE=off", "TEGULA_CXX=/none", "TEGULA_NVRTC=/none",
+                                               "TEGULA_LOG=1"};
+
+std::vector<std::string> with(std::vector<std::string> settings, const std::string& setting) {
+  settings.push_back(setting);
+  return settings;
+}
+
+std::vector<std::string> present_architectures() {
+  std::vector<std::string> architectures;
+  for (const tg::Device device : every_device(Simulators::Absent)) {
+    architectures.push_back(device.is_cuda() ? "sm_" + std::to_string(device.properties().architecture) : "cpu");
+  }
+  return architectures;
+}
+
+}  // namespace
+
+CHILD_CASE("converts") {
+  for (const tg::Device device : every_device(Simulators::Absent)) {
+    const tg::Stream stream(device);
+    const auto x = stream.upload(std::vector<int64_t>{0, -3, 2});
+    const auto out = stream.alloc<tg::bf16>(2);
+    demo::inner::Convert<int64_t, tg::bf16>({.NEGATE = true, .ACTIVATION = Activation::kRelu}, {.warps = 2})(
+        stream, 1, x.subspan(1), out, 2);
+    CHECK(stream.download(out) == std::vector<tg::bf16>{3.0F, 0.0F});
+  }
+}
+
+CHILD_CASE("has a stale bundle") {
+  tg::Bundle::open(environment("BUNDLE")).install();
+  const auto edited = tg::Source::string("template <int VALUE> void constant(int* out) { tg::store(out, -VALUE); }");
+  CHECK_ERROR(File, "k.tgb is stale: its constant<VALUE=7>", result_of({edited, "constant", {{"VALUE", "7"}}}));
+  CHECK(result_of(constant_kernel(7)) == 7);
+  CHECK_ERROR(Unavailable, "constant<VALUE=8> for cpu has to be compiled", result_of(constant_kernel(8)));
+}
+
+TEST_CASE("bundle: a recorded or a listed specialisation runs with no compiler and no cache") {
+  const TemporaryFolder folder;
+  const std::string list = folder.path() + "/list";
+  SUBCASE("recorded") {
+    run_child("converts", {"TEGULA_RECORD=" + list});
+    const std::size_t size = read_file(list, 1 << 20).size();
+    run_child("converts", {"TEGULA_RECORD=" + list});
+    CHECK(read_file(list, 1 << 20).size() == size);
+  }
+  SUBCASE("listed, in other spellings and from another path") {
+    const std::string source = demo::inner::Convert<int, int>().source("cpu");
+    const auto start = source.find("#line");
+    folder.write("my kernels.tg.hpp", source.substr(start, source.find("#line 1 \"tegula/entry\"") - start));
+    folder.write("list",
+                 "\xef\xbb\xbf# A comment.\r\n\r\n\"my kernels.tg.hpp\" convert In=int64_t Out=bf16 NEGATE=1 "
+                 "ACTIVATION=kRelu .warps=2  # Another.\r\n");
+  }
+  tg::BundleBuilder builder;
+  builder.add_file(list);
+  builder.build(present_architectures()).save(folder.path() + "/k.tgb");
+  CHECK(has(run_child("converts", with(kNoCompilers, "TEGULA_BUNDLE=" + folder.path() + "/k.tgb")), "tegula: bundled"));
+}
+
+TEST_CASE("bundle: one that is stale or damaged is refused by name") {
+  const TemporaryFolder folder;
+  tg::BundleBuilder builder;
+  builder.add(constant_kernel(7));
+  const std::string bytes = builder.build({"cpu"}).bytes();
+  run_child("has a stale bundle", with(kNoCompilers, "BUNDLE=" + folder.write("k.tgb", bytes)));
+
+  std::string damaged = bytes;
+  damaged[bytes.size() / 2] ^= 4;
+  CHECK_ERROR(File, "the bundle x is damaged", tg::Bundle::from_bytes(damaged, "x"));
+  CHECK_ERROR(File, "the bundle x is damaged", tg::Bundle::from_bytes(bytes.substr(0, 1000), "x"));
+  CHECK_ERROR(File, "x is not a Tegula bundle", tg::Bundle::from_bytes("", "x"));
+  CHECK_ERROR(File, "x is stale: Tegula 0.0.1 made it", tg::Bundle::from_bytes(encode_bundle({"", "0.0.1", {}}), "x"));
+}
+
+TEST_CASE("bundle: a mistake in a list names its line") {
+  const TemporaryFolder folder;
+  folder.write("k.tg.hpp", "template <int N> void f(int*) {}");
+  const auto add = [&](const std::string& line) {
+    return tg::BundleBuilder().add_file(folder.write("list", "\n" + line));
+  };
+  CHECK(add("k.tg.hpp f N=1,2 .tf32=true").size() == 2);
+  CHECK_ERROR(InvalidArgument, "list:2: a line is FILE KERNEL", add("k.tg.hpp"));
+  CHECK_ERROR(InvalidArgument, "list:2: `N` is not NAME=VALUE", add("k.tg.hpp f N"));
+  CHECK_ERROR(InvalidArgument, "list:2: `tf32=2` does not set an option", add("k.tg.hpp f N=1 .tf32=2"));
+  CHECK_ERROR(File, "list:2: cannot read", add("none.tg.hpp f"));
+  CHECK_ERROR(InvalidArgument, "at least one kernel", tg::BundleBuilder().build({"sm_90"}));
+}
+
+// These bytes are format 1. They change only with the format's number.
+TEST_CASE("bundle: the stored formats stay readable") {
+  using namespace std::string_view_literals;
+  constexpr std::string_view kBundle =
+#include "fixtures/bundle_1.inc"
+      ;
+  constexpr std::string_view kRecording =
+#include "fixtures/recording_1.inc"
+      ;
+  const BundleContents contents = decode_bundle(kBundle, "fixture");
+  REQUIRE(contents.entries.size() == 1);
+  const BundleEntry& entry = contents.entries[0];
+  CHECK(entry.identity == "constant<7> warps=2");
+  CHECK(entry.target.name() == "sm_90");
+  CHECK(entry.code.binary == "machine code");
+  CHECK(entry.code.parameters.at(0).name == "out");
+  CHECK(encode_bundle(contents) == kBundle);
+
+  const TemporaryFolder folder;
+  tg::BundleBuilder builder;
+  builder.add_file(folder.write("recording", kRecording));
+  CHECK(builder.build({"cpu"}).variants().at(0).kernel == "constant<VALUE=7>");
+  CHECK_ERROR(File, "damaged", builder.add_file(folder.write("recording", kRecording.substr(0, 100))));
+}
