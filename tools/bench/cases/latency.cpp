@@ -1,5 +1,6 @@
 // What the host waits for: a launch, a compile and a process's first result.
 #include <fmt/core.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -100,7 +101,12 @@ std::string bundle_a_start(const EmptyCache& cache) {
   start_once(cache, "TEGULA_RECORD", recording);
   ChildProcess([&] {
     cache.use();
-    execl("/proc/self/exe", "tegula", "bundle", "--from", recording.c_str(), "-o", bundle.c_str(), nullptr);
+    if (fork() == 0) {
+      execl("/proc/self/exe", "tegula", "bundle", "--from", recording.c_str(), "-o", bundle.c_str(), nullptr);
+      _exit(1);
+    }
+    wait(nullptr);
+    ChildProcess::send({"ended"});
   }).receive(60);
   return bundle;
 }

@@ -1,0 +1,55 @@
+# The examples, built with the tests. One that needs a GPU exits with 77, which CTest reports as skipped.
+
+# A library for Python to load, with Tegula linked into it.
+tegula_require(dlpack)
+add_library(swiglu_operator MODULE torch_operator/swiglu.cpp)
+target_link_libraries(swiglu_operator PRIVATE tegula::runtime tegula_dlpack)
+tegula_embed(swiglu_operator torch_operator/swiglu.tg.hpp)
+if(TARGET tegula_command)
+  include("${PROJECT_SOURCE_DIR}/tests/tools/python.cmake")
+  foreach(script with_numpy with_torch)
+    tegula_add_python_test(example.${script} "${CMAKE_CURRENT_SOURCE_DIR}/torch_operator/${script}.py"
+                           $<TARGET_FILE:swiglu_operator>)
+  endforeach()
+endif()
+
+add_executable(tensor_parallel tensor_parallel/main.cpp)
+target_link_libraries(tensor_parallel PRIVATE tegula::runtime)
+tegula_embed(tensor_parallel tensor_parallel/matmul.tg.hpp)
+option(TEGULA_MPI "Build the tensor-parallel example with MPI if it is found" ON)
+set(MPI_CXX_SKIP_MPICXX ON)
+if(TEGULA_MPI)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(MPI_CXX_FOUND)
+  target_link_libraries(tensor_parallel PRIVATE MPI::MPI_CXX)
+  target_compile_definitions(tensor_parallel PRIVATE WITH_MPI)
+  add_test(NAME example.tensor_parallel COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 $<TARGET_FILE:tensor_parallel>)
+  set_tests_properties(example.tensor_parallel PROPERTIES ENVIRONMENT
+    "TEGULA_DEVICE=cpu;OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1")
+else()
+  add_test(NAME example.tensor_parallel COMMAND tensor_parallel)
+endif()
+
+if(NOT TEGULA_HAS_CUDA)
+  return()
+endif()
+
+foreach(library nccl cublas cudart)
+  find_library(TEGULA_${library}_LIBRARY ${library} HINTS "${TEGULA_CUDA_ROOT}" PATH_SUFFIXES lib64 lib)
+endforeach()
+find_path(TEGULA_nccl_INCLUDE_DIR nccl.h HINTS "${TEGULA_CUDA_INCLUDE_DIR}")
+if(TEGULA_nccl_LIBRARY AND TEGULA_nccl_INCLUDE_DIR)
+  target_include_directories(tensor_parallel SYSTEM PRIVATE "${TEGULA_nccl_INCLUDE_DIR}")
+  target_link_libraries(tensor_parallel PRIVATE tegula_cuda_headers "${TEGULA_nccl_LIBRARY}" "${TEGULA_cudart_LIBRARY}")
+  target_compile_definitions(tensor_parallel PRIVATE WITH_NCCL)
+endif()
+
+if(TEGULA_cublas_LIBRARY AND TEGULA_cudart_LIBRARY)
+  add_executable(cuda_program cuda_program/main.cpp)
+  target_link_libraries(cuda_program PRIVATE tegula::runtime tegula_cuda_headers "${TEGULA_cublas_LIBRARY}"
+                                             "${TEGULA_cudart_LIBRARY}")
+  tegula_embed(cuda_program cuda_program/bias_relu.tg.hpp)
+  add_test(NAME example.cuda_program COMMAND cuda_program)
+  set_tests_properties(example.cuda_program PROPERTIES SKIP_RETURN_CODE 77)
+endif()
