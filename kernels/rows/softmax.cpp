@@ -17,7 +17,7 @@ Kernel in_chunks(const Plan& plan, std::int64_t columns) {
   const int groups = std::min(plan.threads(), plan.block);
   const int run = plan.on_cpu ? plan.block : std::min(plan.vector, plan.block / groups);
   const int align = columns % plan.vector == 0 ? 1 : plan.vector;
-  return Kernel({plan.block, groups, run, align, plan.loads, plan.stores}, plan.fast_options());
+  return Kernel({plan.block, groups, run, align, plan.stores}, plan.fast_options());
 }
 
 }  // namespace

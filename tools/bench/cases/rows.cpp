@@ -40,7 +40,7 @@ std::vector<Tiling> whole_row_tilings(int64_t columns) {
 std::vector<Tiling> chunked_tilings() {
   std::vector<Tiling> all;
   for (const auto& [block, warps] : {std::pair(16384, 16), {32768, 32}, {32768, 16}, {16384, 8}}) {
-    all.push_back({.block = block, .warps = warps, .loads = evict_first, .stores = evict_first});
+    all.push_back({.block = block, .warps = warps, .stores = evict_first});
   }
   return all;
 }

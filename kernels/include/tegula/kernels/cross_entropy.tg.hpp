@@ -6,21 +6,21 @@
 namespace tegula::kernels {
 
 /// One program a row, for rows of at least ALIGN elements.
-template <class T, int CHUNK, int GROUPS, int RUN, int ALIGN, unsigned LOADS, unsigned STORES>
+template <class T, int CHUNK, int GROUPS, int RUN, int ALIGN, unsigned STORES>
 void cross_entropy(const T* logits, const int32_t* labels, Wide<T>* losses, T* gradient, int64_t columns) {
   const int64_t i = program_id(Axis::X), label = load(labels + i);
-  const bool ignored = label < 0 || label >= columns;
-  const T chosen = load(logits + i * columns + label, !ignored);
-  const LongRow<T, CHUNK, GROUPS, RUN, ALIGN> row(logits, i, columns);
-  if (ignored) {
-    for (auto [j, live] : chunks<CHUNK>(row.length)) store<unordered>(gradient + row.body + j, 0, live);
-    row.store_edges(gradient, 0);
+  if (label < 0 || label >= columns) {
+    const CutRow<ALIGN> ignored(i, columns);
+    for (auto [j, live] : chunks<CHUNK>(ignored.length)) store<unordered>(gradient + ignored.body + j, 0, live);
+    ignored.store_edges(gradient, 0);
     return store(losses + i, 0);
   }
-  row.template write<LOADS, STORES>(logits, gradient, 1 / row.total);
+  const T chosen = load(logits + i * columns + label);
+  const LongRow<T, CHUNK, GROUPS, RUN, ALIGN> row(logits, i, columns);
+  row.template write<STORES>(logits, gradient, 1 / row.total);
   store(gradient + row.first + label, exp(chosen - row.peak) / row.total - 1);
   store<unordered>(losses + i, row.peak - chosen + log(row.total));
 }
-TG_KERNEL(CrossEntropy, cross_entropy, CHUNK = 4096, GROUPS = 128, RUN = 4, ALIGN = 4, LOADS = 0, STORES = 0);
+TG_KERNEL(CrossEntropy, cross_entropy, CHUNK = 4096, GROUPS = 128, RUN = 4, ALIGN = 4, STORES = 0);
 
 }  // namespace tegula::kernels

@@ -30,8 +30,8 @@ struct LongRow : CutRow<ALIGN> {
     total = sum(exp(edges_ - peak)) + sum(totals * exp(peaks_ - peak));
   }
 
-  /// The second pass: out = exp(in - peak) * scale.
-  template <unsigned LOADS, unsigned STORES>
+  /// The second pass: out = exp(in - peak) * scale. It also lets the cache drop what the first pass asked it to keep.
+  template <unsigned STORES>
   void write(const T* in, T* out, Wide<T> scale) const {
     const auto put = [&](int k, const auto& values) {
       auto j = columns_of(k);
@@ -39,7 +39,7 @@ struct LongRow : CutRow<ALIGN> {
     };
     this->store_edges(out, exp(edges_ - peak) * scale);
     put(0, reshape<CHUNK>(held_ * (exp(peaks_ - peak) * scale)));
-    for (int k = 1; k < chunk_count(); ++k) put(k, exp(read<LOADS>(in, k) - peak) * scale);
+    for (int k = 1; k < chunk_count(); ++k) put(k, exp(read<evict_first>(in, k) - peak) * scale);
   }
 
  private:

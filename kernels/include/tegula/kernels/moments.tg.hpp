@@ -5,11 +5,11 @@
 
 namespace tegula::kernels {
 
-/// The mean of f(x, j, live) over the chunks x of a row, whose columns are j.
+/// The mean of f over a row.
 template <int CHUNK, class T>
 Wide<T> mean_over(const T* row, int64_t columns, const auto& f) {
   auto lanes = zeros<Wide<T>, CHUNK>();
-  for (auto [j, live] : chunks<CHUNK>(columns)) lanes += where(live, f(load<evict_last>(row + j, live), j, live), 0);
+  for (auto [j, live] : chunks<CHUNK>(columns)) lanes += where(live, f(load(row + j, live)), 0);
   return sum(lanes) / Wide<T>(columns);
 }
 
@@ -17,8 +17,8 @@ Wide<T> mean_over(const T* row, int64_t columns, const auto& f) {
 template <int CHUNK, bool CENTRED, class T>
 auto mean_and_scale(const T* row, int64_t columns, Wide<T> epsilon) {
   Wide<T> mean = 0;
-  if constexpr (CENTRED) mean = mean_over<CHUNK>(row, columns, [](const auto& x, auto, auto) { return x; });
-  const auto square = [mean](const auto& x, auto, auto) { return (x - mean) * (x - mean); };
+  if constexpr (CENTRED) mean = mean_over<CHUNK>(row, columns, [](const auto& x) { return x; });
+  const auto square = [mean](const auto& x) { return (x - mean) * (x - mean); };
   return tuple(mean, rsqrt(mean_over<CHUNK>(row, columns, square) + epsilon));
 }
 
