@@ -66,7 +66,11 @@ requires(!detail::AnyTensor<P>) auto load(
 #if TG_GPU
   } else if constexpr (PlainRun<P, M, HINTS> && !AnyTile<F>) {
     Plain<T, typename P::Extents> lanes{};
-    if constexpr (!Same<F, Absent>) lanes = fill;
+    if constexpr (!Same<F, Absent>) {
+      const T value(fill);
+      TG_UNROLL
+      for (T& lane : lanes.reg) lane = value;
+    }
     access_run<false>(lanes, p.base, mask);
     return lanes;
 #endif

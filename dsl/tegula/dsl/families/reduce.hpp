@@ -138,6 +138,28 @@ auto fold_bits(const F& f, const Held<T, S, L>& tile) {
   }
 }
 
+/// fold_bits for all the lanes of a tile that fills every thread. It is the commonest, and compiles far sooner.
+template <class F, class T, int COUNT>
+T fold_everything(const F& f, const T (&reg)[COUNT]) {
+  constexpr int kParts = kThreads >> kWarpBits;
+  const int me = thread();
+  T total = reg[0];
+  TG_UNROLL
+  for (int r = 1; r < COUNT; ++r) total = f(total, reg[r]);
+  TG_UNROLL
+  for (int bit = 1; bit < 32; bit *= 2) total = f(total, shuffled(total, me ^ bit));
+  if constexpr (kParts > 1) {
+    T* const parts = scratch<T, kParts>();
+    barrier();
+    if ((me & 31) == 0) parts[me >> kWarpBits] = total;
+    barrier();
+    total = parts[0];
+    TG_UNROLL
+    for (int k = 1; k < kParts; ++k) total = f(total, parts[k]);
+  }
+  return total;
+}
+
 #endif
 
 /// The operands of a reduction or scan as one tile, of the type that f returns.
@@ -158,6 +180,10 @@ auto fold(const F& f, const X& tile) {
   if constexpr (!AnyTile<X>) {
     static_assert(AXIS == kAllAxes, "a plain number has no axis");
     return tile;
+#if !TG_CPU && TG_THREADS <= 256
+  } else if constexpr (AXIS == kAllAxes && X::kCount * kThreads == X::Extents::kLanes && copies_of(X::kLayout) == 0) {
+    return fold_everything(f, tile.reg);
+#endif
   } else if constexpr (AXIS == kAllAxes) {
     return fold_bits<(1 << X::Extents::kBits) - 1, Shape<>>(f, tile);
   } else {
