@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <filesystem>
+#include <mutex>
 
 #include "base/files.hpp"
 #include "base/format.hpp"
@@ -15,15 +17,16 @@
 #include "cuda/precompiled.hpp"
 #include "text/language.hpp"
 
-#define TG_NVRTC_FUNCTIONS(X)                                                                              \
-  X(nvrtcVersion)                                                                                          \
-  X(nvrtcGetErrorString)                                                                                   \
-  X(nvrtcGetNumSupportedArchs)                                                                             \
-  X(nvrtcGetSupportedArchs)                                                                                \
-  X(nvrtcCreateProgram)                                                                                    \
-  X(nvrtcDestroyProgram)                                                                                   \
-  X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) \
-      X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+#define TG_NVRTC_FUNCTIONS(X)  \
+  X(nvrtcVersion)              \
+  X(nvrtcGetErrorString)       \
+  X(nvrtcGetNumSupportedArchs) \
+  X(nvrtcGetSupportedArchs)    \
+  X(nvrtcCreateProgram)        \
+  X(nvrtcDestroyProgram)       \
+  X(nvrtcCompileProgram)       \
+  X(nvrtcGetProgramLogSize)    \
+  X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
 
 namespace tegula::detail {
 namespace {
@@ -86,7 +89,7 @@ std::string library_path() {
 }
 
 struct Nvrtc {
-  Nvrtc() : path(real_path(library_path())) {
+  explicit Nvrtc(const std::string& file = library_path()) : path(real_path(file)) {
     // NVRTC opens this one by its bare name, which finds it only if it is already loaded or on the loader's path.
     for (const std::string& name : names_in(folder_of(path))) {
       if (name.starts_with("libnvrtc-builtins.so.")) ::dlopen((folder_of(path) + name).c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -139,6 +142,57 @@ const Nvrtc& nvrtc() {
   }
   return *(loaded = &immortal<Nvrtc>());
 }
+
+// Most of a compile holds one of NVRTC's global locks, so one library runs only about three at once. A copy of its
+// file has locks of its own: it is loaded when every library so far is that busy, and stays, at about 100 MiB.
+class Lease {
+ public:
+  explicit Lease(const Nvrtc& original) : library_(&original) {
+    for (int i = 0; i < kSlots * kCompilesALibrary; ++i) {
+      if (taken()[i].exchange(true)) continue;
+      seat_ = i;
+      break;
+    }
+    if (seat_ < kCompilesALibrary) return;
+    static std::array<std::once_flag, kSlots> once;
+    static std::array<const Nvrtc*, kSlots> copies;
+    const int slot = seat_ / kCompilesALibrary;
+    std::call_once(once[slot], [&] { copies[slot] = load_copy(original); });
+    if (copies[slot] != nullptr) library_ = copies[slot];
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    if (seat_ >= 0) taken()[seat_] = false;
+  }
+
+  [[nodiscard]] const Nvrtc& library() const { return *library_; }
+
+ private:
+  static constexpr int kSlots = 4;
+  static constexpr int kCompilesALibrary = 4;
+  using Seats = std::array<std::atomic<bool>, kSlots * kCompilesALibrary>;
+
+  static Seats& taken() {
+    static Seats seats;
+    return seats;
+  }
+
+  // Null where there is no room for it, or files there may not be executed.
+  static const Nvrtc* load_copy(const Nvrtc& original) {
+    try {
+      const TemporaryFolder folder;
+      const std::string file = folder.path() + "/libnvrtc.so";
+      std::filesystem::copy_file(original.path, file);
+      return new Nvrtc(file);
+    } catch (const std::exception&) {
+      return nullptr;
+    }
+  }
+
+  const Nvrtc* library_;
+  int seat_ = -1;
+};
 
 // A card that NVRTC does not know gets PTX of the newest architecture before it, for the driver to compile.
 std::string choose_architecture(const Nvrtc& library, Build& build) {
@@ -244,6 +298,9 @@ bool compile_for_gpu(const Build& build, Code& code) {
   code.architecture = choose_architecture(library, possible);
   code.source = generate_source(possible);
   const std::vector<std::string> words = flags(library, build, code.architecture);
+  const Lease lease(library);
+  // Precompiled headers belong to the original.
+  if (&lease.library() != &library) return Program(lease.library(), code.source).compile(words, code);
   // A failure is repeated without the header, in case that was its cause.
   return compile_with_header(library, words, code) || Program(library, code.source).compile(words, code);
 }
