@@ -135,10 +135,15 @@ void check_access(Use use, const P& p, const M& mask, Site site) {
   const auto is_mine = [&](int r) { return is_owner<kLayout>() && is_real<S>(first | deposit<kRegisters>(r)); };
   const uint64_t origin = origin_of(p);
   if constexpr (TG_CHECK_BOUNDS) {
-    // The usual case, in registers: every live lane is at home.
-    const CheckedRegion* const home = home_of(origin, use);
-    const uint64_t begin = home != nullptr ? home->begin : 0;
-    const uint64_t size = home != nullptr ? (home->end - begin) / sizeof(T) * sizeof(T) : 0;
+    // The usual case, in registers: every live lane is in the argument that the origin points into.
+    uint64_t begin = 0, size = 0;
+    TG_ROLLED
+    for (const CheckedRegion& region : AllRegions()) {
+      const uint64_t from = region.begin, bytes = region.end - from;
+      const bool contains = (origin - from < bytes) & allows(region, use);
+      begin = contains ? from : begin;
+      size = contains ? bytes / sizeof(T) * sizeof(T) : size;
+    }
     bool doubtful = this_program.stopping || begin % sizeof(T) != 0;
     TG_UNROLL
     for (int r = 0; r < kCount; ++r) {
