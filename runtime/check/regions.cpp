@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <mutex>
 
 #include "base/format.hpp"
 #include "base/process.hpp"
+#include "check/exposed.hpp"
 
 namespace tegula::detail {
 namespace {
 
 constexpr unsigned kMostReleaseCounts = 1U << 22;
+constexpr std::size_t kLargestGuessedHistory = std::size_t{64} << 20;
 
 template <class T>
 T* address_of(const Span<T>& memory) {
@@ -47,6 +50,15 @@ void follow_writes(const Stream& stream, Allocation* memory, CheckedRegion& regi
   region.written_begin = reinterpret_cast<std::uintptr_t>(memory->address);
 }
 
+CheckedRegion whole(const Allocation& buffer) {
+  CheckedRegion region{};
+  region.begin = reinterpret_cast<std::uintptr_t>(buffer.address);
+  region.end = region.begin + buffer.bytes;
+  // A raw pointer may have a small part of a vast arena.
+  region.bounds_only = buffer.bytes > kLargestGuessedHistory;
+  return region;
+}
+
 }  // namespace
 
 Regions::Regions(const LaunchToCheck& checked) {
@@ -56,18 +68,12 @@ Regions::Regions(const LaunchToCheck& checked) {
     if (parameter.kind == ParameterKind::Number) continue;
     // A struct, or a table of structs or pointers, may hold any address.
     launch.open = launch.open || parameter.element == ElementType::Other;
-    if (parameter.kind == ParameterKind::Struct) continue;
     const Region& memory = checked.arguments[i].value().region;
-    CheckedRegion region{};
-    region.begin = reinterpret_cast<std::uintptr_t>(memory.address);
-    region.unbounded = memory.bytes == kUnknownSize && memory.address != nullptr;
-    region.end = region.begin + (memory.bytes == kUnknownSize ? 0 : memory.bytes);
-    region.element_bytes = static_cast<int>(size_of(parameter.element));
-    region.read_only = parameter.read_only;
-    launch.open = launch.open || region.unbounded;
-    if (thorough) follow_writes(checked.stream, memory.allocation, region);
-    table.push_back(region);
-    parameters.push_back(&parameter);
+    if (parameter.kind == ParameterKind::Struct) {
+      add_struct(checked.stream.queue().backend, parameter, memory);
+    } else {
+      add_pointer(checked.stream, parameter, memory, thorough);
+    }
   }
   launch.region_count = static_cast<int>(table.size());
   if (!thorough) return;
@@ -78,11 +84,43 @@ Regions::Regions(const LaunchToCheck& checked) {
   add_histories(checked.stream);
 }
 
+void Regions::add_pointer(const Stream& stream, const Parameter& parameter, const Region& memory, bool thorough) {
+  CheckedRegion region{};
+  region.begin = region.end = reinterpret_cast<std::uintptr_t>(memory.address);
+  std::string name = text_of("`{}`", parameter.name);
+  if (memory.bytes != kUnknownSize) {
+    region.end += memory.bytes;
+    if (thorough) follow_writes(stream, memory.allocation, region);
+  } else if (const auto buffer = exposed_at(stream.queue().backend, region.begin)) {
+    region = whole(*buffer);
+    if (buffer->address != memory.address) name = "the buffer that " + name + " points into";
+  } else {
+    region.unbounded = memory.address != nullptr;
+    launch.open = launch.open || region.unbounded;
+  }
+  region.element_bytes = static_cast<int>(size_of(parameter.element));
+  region.read_only = parameter.read_only;
+  table.push_back(region);
+  names.push_back(name);
+}
+
+// Its members are not known, so each word that points into a buffer is taken for a pointer.
+void Regions::add_struct(const Backend& backend, const Parameter& parameter, const Region& value) {
+  for (std::size_t at = 0; at + sizeof(void*) <= value.bytes; at += sizeof(void*)) {
+    std::uintptr_t word = 0;
+    std::memcpy(&word, static_cast<const char*>(value.address) + at, sizeof word);
+    const auto buffer = exposed_at(backend, word);
+    if (!buffer) continue;
+    table.push_back(whole(*buffer));
+    names.push_back(text_of("the buffer of the pointer at byte {} of `{}`", at, parameter.name));
+  }
+}
+
 // Each run of overlapping regions gets one history, if any of them can be written.
 void Regions::add_histories(const Stream& stream) {
   std::vector<CheckedRegion*> sorted;
   for (CheckedRegion& region : table) {
-    if (region.end != region.begin) sorted.push_back(&region);
+    if (region.end != region.begin && !region.bounds_only) sorted.push_back(&region);
   }
   std::ranges::sort(sorted, {}, &CheckedRegion::begin);
   for (auto first = sorted.begin(), next = first; first != sorted.end(); first = next) {

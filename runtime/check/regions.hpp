@@ -1,5 +1,6 @@
 // The memory that a checked launch may touch, and the records that the kernel keeps of it.
 #pragma once
+#include <string>
 #include <tegula/dsl/check/record.hpp>
 #include <vector>
 
@@ -13,9 +14,11 @@ class Regions {
 
   CheckedLaunch launch;
   std::vector<CheckedRegion> table;
-  std::vector<const Parameter*> parameters;  // One for each region.
+  std::vector<std::string> names;  // What a message calls each region.
 
  private:
+  void add_pointer(const Stream& stream, const Parameter& parameter, const Region& memory, bool thorough);
+  void add_struct(const Backend& backend, const Parameter& parameter, const Region& value);
   void add_histories(const Stream& stream);
 
   std::vector<Buffer<std::uint64_t>> histories_;

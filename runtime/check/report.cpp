@@ -56,7 +56,7 @@ std::string describe_access(const LaunchToCheck& launch, const Regions& regions,
   const CheckedRegion& region = regions.table[which];
   const std::int64_t size = region.element_bytes != 0 ? region.element_bytes : finding.bytes;
   const auto offset = static_cast<std::int64_t>(finding.address - region.begin);
-  const std::string name = text_of("`{}`", regions.parameters[which]->name);
+  const std::string& name = regions.names[which];
   const std::string where = text_of("index {}, {}", offset / size - (offset % size < 0 ? 1 : 0), who);
   switch (finding.fault) {
     case Fault::kOutside:

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/process.hpp"
+#include "check/exposed.hpp"
 #include "device/backend.hpp"
 
 namespace tegula {
@@ -40,7 +41,8 @@ void check_managed(Queue& queue, const Region& region) {
 }  // namespace
 
 void expose(Allocation* allocation) noexcept {
-  if (allocation != nullptr) allocation->exposed.store(true, std::memory_order_relaxed);
+  if (allocation == nullptr || allocation->exposed.load(std::memory_order_relaxed)) return;
+  if (!allocation->exposed.exchange(true, std::memory_order_relaxed)) remember_exposed(*allocation);
 }
 
 void check_subspan(std::size_t offset, std::size_t count, std::size_t size) {

@@ -90,6 +90,11 @@ void check_accesses(const Options& options) {
     faults.run(stream, 11, 1, x, before, 1000);
     faults.run(stream, 11, 1, x, after, 1000);
     faults.run(stream, 1, 8, x.data(), after.data(), 1000);
+    if (!device.is_cuda()) {
+      vector<int> foreign(1000);
+      faults.run(stream, 1, 8, x, foreign.data(), 1000);
+      CHECK(foreign == vector<int>(1000, 1001));
+    }
     faults.run(stream, 1, 8, x, x, 1000);
     CHECK(stream.download(memory.subspan(1000)) == vector<int>(2000, 1001));
     const Graph graph = Graph::capture(stream, [&] { faults.run(stream, 1, 8, x, after, 1000); });
@@ -188,6 +193,35 @@ TEST_CASE("checked mode names signed overflow and division by zero") {
     faults.run(stream, 8, 1, x, out, 20000000);
     faults.run(stream, 5, 1, x, out, 100);
     CHECK(stream.download(out)[0] == 10);
+  }
+}
+
+TEST_CASE("raw pointers, in structs too, have the bounds of their buffers") {
+  struct Job {
+    int n;
+    int* out;
+  };
+  const DynamicKernel kernel(Source::string(kKernelHeading + R"(
+    struct Job { int n; int* out; };
+    void kernel(const int* x, Job job) {
+      for (auto [i, live] : chunks<64>(job.n)) store(job.out + i, load(x + i, live), live);
+    })"),
+                             "kernel", {}, {.check = true});
+  for (const Device device : every_device(Simulators::Absent)) {
+    CAPTURE(device);
+    const Stream stream(device);
+    const auto x = stream.upload(vector<int>(100, 3)), out = stream.alloc<int>(90);
+    const auto copy = [&](int first, int n, int programs = 1) {
+      const Job job{n, out.data()};
+      kernel.launch(stream, programs, {x.data() + first, Argument::bytes_of(job)});
+    };
+    CHECK_ERROR(Check, "past the end of the buffer of the pointer at byte 8 of `job` (90 elements): index 90,",
+                copy(0, 95));
+    CHECK_ERROR(Check, "past the end of `x` (100 elements): index 100,", copy(0, 101));
+    CHECK_ERROR(Check, "the buffer that `x` points into (100 elements): index 100,", copy(20, 90));
+    CHECK_ERROR(Check, "race on", copy(0, 90, 2));
+    copy(8, 90);
+    CHECK(stream.download(out) == vector<int>(90, 3));
   }
 }
 

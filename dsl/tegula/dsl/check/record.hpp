@@ -10,7 +10,8 @@ struct CheckedRegion {
   uint64_t begin, end;
   int element_bytes;
   bool read_only;
-  bool unbounded;  // a raw pointer, of which only `begin` is known
+  bool unbounded;    // a raw pointer, of which only `begin` is known
+  bool bounds_only;  // too large for a history
 
   // Two words for each cell of 2^cell_bits bytes: its last writer, and a reader. Overlapping regions share them.
   uint64_t* history;
