@@ -15,6 +15,7 @@
 #include "dsl/families/maths.hpp"
 #include "dsl/families/matrix.hpp"
 #include "dsl/families/pipeline.hpp"
+#include "dsl/families/prefetch.hpp"
 #include "dsl/families/random.hpp"
 #include "dsl/families/ranges.hpp"
 #include "dsl/families/rank.hpp"

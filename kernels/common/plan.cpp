@@ -19,6 +19,7 @@ const Tiling& checked(const Call& call, const Tiling& tiling) {
   power_of_two("warps", tiling.warps, 32);
   power_of_two("vector", tiling.vector, 16);
   if (tiling.width != 0) power_of_two("width", tiling.width, tiling.block);
+  if (tiling.ahead < 0) call.refuse("the tiling's `ahead` is negative. Give a count, or 0.");
   if (tiling.programs < 0) call.refuse("the tiling's `programs` is negative. Give a count, or 0.");
   if (tiling.loads > evict_last || tiling.stores > evict_last) {
     call.refuse("the tiling's `loads` and `stores` are each evict_first, evict_last or 0.");

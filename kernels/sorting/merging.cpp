@@ -93,7 +93,7 @@ void merge_sort(const Stream& stream, const Argument& in, const Argument& out, s
   same_or_apart(call, "`in` and `out`", in, out, n);
   if (n == 0) return;
   const Plan first = plan_for(call, stream, Step::SortTiles, tiling.first, n, {in, out});
-  Plan rest = plan_for(call, stream, Step::Merge, tiling.rest, n, {out});
+  Plan rest = plan_for(call, stream, Step::MergeRound, tiling.rest, n, {out});
   rest.block = std::min(rest.block, 2 * first.block);  // so that no tile meets two pairs of runs
   const int rounds = rounds_for(cdiv(n, first.block));
   const Scratch spare(stream, first.element, rounds > 0 ? n : 0);

@@ -19,15 +19,16 @@ struct Row {
 // clang-format off
 constexpr Row kOnGpu[] = {
     {Step::Histogram,        1 << 22,    {.block = 4096,  .warps = 8}},
-    {Step::Histogram,        kAnyLength, {.block = 16384, .warps = 16, .programs_per_multiprocessor = 2}},
-    {Step::Select,           kAnyLength, {.block = 8192,  .warps = 8,  .vector = 1, .width = 256}},
+    {Step::Histogram,        kAnyLength, {.block = 16384, .warps = 16, .loads = evict_first, .programs_per_multiprocessor = 2}},
+    {Step::Select,           kAnyLength, {.block = 8192,  .warps = 4,  .vector = 1, .programs_per_multiprocessor = 6, .width = 128}},
     {Step::CountDigits,      kAnyLength, {.block = 16384, .warps = 16, .programs_per_multiprocessor = 2}},
     {Step::SortByDigit,      kAnyLength, {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 3, .width = 8}},
-    {Step::SortPairsByDigit, kAnyLength, {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 2, .width = 8}},
+    {Step::SortPairsByDigit, kAnyLength, {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 2, .width = 4}},
     {Step::SortTiles,        1 << 20,    {.block = 4096,  .warps = 8}},
     {Step::SortTiles,        kAnyLength, {.block = 16384, .warps = 16, .programs_per_multiprocessor = 2}},
-    {Step::Merge,            kAnyLength, {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 4, .width = 4}},
-    {Step::FillBuckets,      kAnyLength, {.block = 8192,  .warps = 16, .vector = 1, .programs_per_multiprocessor = 2, .width = 2048}},
+    {Step::Merge,            kAnyLength, {.block = 8192,  .warps = 16, .vector = 1, .programs_per_multiprocessor = 4, .width = 4}},
+    {Step::MergeRound,       kAnyLength, {.block = 8192,  .warps = 8,  .vector = 1, .loads = evict_first, .programs_per_multiprocessor = 4, .width = 4}},
+    {Step::FillBuckets,      kAnyLength, {.block = 16384, .warps = 32, .vector = 1, .programs_per_multiprocessor = 1, .width = 2048}},
     {Step::SortBuckets,      kAnyLength, {.block = 16384, .warps = 16, .vector = 1, .programs_per_multiprocessor = 2}},
 };
 constexpr Row kOnCpu[] = {
@@ -38,6 +39,7 @@ constexpr Row kOnCpu[] = {
     {Step::SortPairsByDigit, kAnyLength, {.block = 16384, .width = 1}},
     {Step::SortTiles,        kAnyLength, {.block = 16384}},
     {Step::Merge,            kAnyLength, {.block = 8192,  .width = 2}},
+    {Step::MergeRound,       kAnyLength, {.block = 8192,  .width = 2}},
     {Step::FillBuckets,      kAnyLength, {.block = 16384, .width = 1024}},
     {Step::SortBuckets,      kAnyLength, {.block = 16384}},
 };

@@ -16,6 +16,7 @@ enum class Step {
   SortPairsByDigit,
   SortTiles,
   Merge,
+  MergeRound,
   FillBuckets,
   SortBuckets
 };

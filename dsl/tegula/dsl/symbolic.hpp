@@ -121,6 +121,7 @@ struct Computed {
   template <class To, Layout L>
   auto view() const {
     return [x = view_of<To, L>(a), y = view_of<To, L>(b), z = view_of<To, L>(c), step = added](int r) {
+      static_cast<void>(step);  // narrow types never add it
       R value;
       if constexpr (Same<B, Absent>) {
         value = F{}(x(r));

@@ -56,6 +56,12 @@ Tiling shape(int block, int warps, int programs_per_multiprocessor = 0, int widt
           .width = width};
 }
 
+Tiling ahead(int tiles, bool early, Tiling tiling) {
+  tiling.ahead = tiles;
+  tiling.programs = early ? 1 : 0;
+  return tiling;
+}
+
 /// Sorts into an array of keys, and one of values if there are any.
 using Sorter = std::function<void(const Span<Key>& keys, const Span<Key>& values, const SortTiling&)>;
 
@@ -84,8 +90,7 @@ void histogram_case(Cases& cases, int64_t n) {
     measure_tiled(
         bench, [&](const Tiling& tiling) { histogram(bench.stream, samples.device, counts.device, n, 256, tiling); },
         [&] { check_elements(counts.host, [&](int64_t bin) { return expected[bin]; }); },
-        {shape(65536, 32), shape(65536, 32, 2), shape(65536, 16, 2), shape(32768, 16), shape(32768, 8), shape(16384, 8),
-         shape(8192, 8), shape(65536, 16, 0, 0, evict_first), shape(32768, 8, 0, 0, evict_first)});
+        {shape(65536, 16, 2), shape(32768, 8, 0, 0, evict_first), shape(65536, 32, 0, 0, evict_first)});
   });
 }
 
@@ -104,10 +109,11 @@ void select_case(Cases& cases, int64_t n) {
           check_elements(kept.host, [&](int64_t) { return expected.size(); });
           check_elements(out.host.first(expected.size()), [&](int64_t i) { return expected[i]; });
         },
-        {shape(8192, 8, 5, 256), shape(8192, 8, 6, 256), shape(8192, 8, 0, 64), shape(8192, 16, 3, 512),
-         shape(8192, 16, 4, 512), shape(8192, 4, 0, 128), shape(8192, 4, 6, 128), shape(16384, 16, 2, 512),
-         shape(16384, 8, 0, 256), shape(16384, 8, 3, 256), shape(4096, 4, 0, 128), shape(4096, 2, 0, 64),
-         shape(8192, 8, 0, 256, evict_first)});
+        {ahead(1, false, shape(8192, 4, 6, 128)), ahead(128, false, shape(8192, 4, 6, 128)),
+         ahead(400, false, shape(8192, 4, 6, 128)), ahead(64, false, shape(16384, 8, 3, 256)),
+         ahead(0, true, shape(16384, 8, 3, 256)), ahead(128, false, shape(8192, 8, 4, 256)),
+         ahead(128, true, shape(8192, 8, 4, 256)), ahead(128, false, shape(8192, 4, 6, 128, evict_first)),
+         ahead(64, false, shape(32768, 16, 1, 512))});
   });
 }
 
@@ -120,9 +126,7 @@ void merge_case(Cases& cases, int64_t n) {
         bench,
         [&](const Tiling& tiling) { merge(bench.stream, a.device, b.device, out.device, n / 2, n - n / 2, tiling); },
         [&] { check_sorted(out.host, given); },
-        {shape(8192, 8, 4, 2), shape(8192, 8, 4, 8), shape(8192, 8, 4, 16), shape(8192, 8, 5), shape(8192, 16, 3),
-         shape(8192, 16, 4), shape(16384, 16, 2), shape(16384, 32, 2), shape(4096, 8, 6), shape(4096, 8, 8),
-         shape(4096, 4, 8), shape(8192, 8, 4, 4, evict_first)});
+        {shape(8192, 16, 4, 2), shape(8192, 16, 4, 8), shape(8192, 8, 4), shape(4096, 8, 8)});
   });
 }
 
@@ -158,8 +162,10 @@ void pairs_case(Cases& cases, int64_t n) {
           radix_sort_pairs(bench.stream, in.device, indices.device, to, values, n, tiling);
         },
         out.device, origins.device, [&] { check_elements(out.host, key_if_right); }, {},
-        {shape(8192, 8, 2, 4), shape(8192, 8, 2, 16), shape(8192, 16, 2, 8), shape(4096, 8, 3, 8), shape(4096, 8, 4, 8),
-         shape(8192, 8, 2, 8, evict_first)});
+        {ahead(1, false, shape(8192, 8, 2, 4)), ahead(48, false, shape(8192, 8, 2, 4)),
+         ahead(128, false, shape(8192, 8, 2, 4)), ahead(0, true, shape(8192, 8, 2, 4)),
+         ahead(48, true, shape(8192, 8, 2, 4)), ahead(48, true, shape(8192, 8, 2, 8)),
+         ahead(24, false, shape(16384, 16, 1, 4)), ahead(24, true, shape(16384, 16, 1, 4))});
   });
 }
 
@@ -172,17 +178,14 @@ const Registration kCases([](Cases& cases) {
   select_case(cases, large);
   merge_case(cases, large);
   if (!cases.small()) sort_case(cases, "radix_sort", medium, by_radix);
-  sort_case(cases, "radix_sort", large, by_radix, {shape(32768, 32), shape(16384, 8), shape(4096, 8)},
-            {shape(8192, 8, 2, 8), shape(8192, 8, 4, 8), shape(8192, 8, 3, 2), shape(8192, 8, 3, 4),
-             shape(8192, 8, 3, 16), shape(8192, 16, 2, 8), shape(16384, 16, 2, 8), shape(4096, 8, 4, 8),
-             shape(4096, 8, 5, 8), shape(8192, 8, 3, 8, evict_first)});
+  sort_case(cases, "radix_sort", large, by_radix, {shape(16384, 8)},
+            {ahead(1, false, shape(8192, 8, 3, 8)), ahead(96, false, shape(8192, 8, 3, 8)),
+             ahead(0, true, shape(8192, 8, 3, 8)), ahead(96, true, shape(8192, 8, 3, 8))});
   pairs_case(cases, large);
-  sort_case(cases, "merge_sort", medium, by_merges, {shape(32768, 32, 1), shape(8192, 8, 4), shape(16384, 32, 2)},
-            {shape(8192, 8, 4, 8), shape(8192, 8, 4, 2), shape(8192, 16, 4), shape(4096, 8, 8),
-             shape(8192, 8, 4, 4, evict_first)});
-  sort_case(cases, "sample_sort", medium, by_sample,
-            {shape(8192, 8, 2, 2048), shape(16384, 32, 1, 2048), shape(8192, 16, 2, 1024), shape(4096, 8, 4, 2048)},
-            {shape(16384, 32, 1), shape(16384, 16, 1), shape(32768, 32, 1)});
+  sort_case(cases, "merge_sort", medium, by_merges, {shape(32768, 32, 1), shape(8192, 8, 4)},
+            {shape(8192, 16, 4, 4, evict_first), shape(4096, 8, 8, 4, evict_first)});
+  sort_case(cases, "sample_sort", medium, by_sample, {shape(8192, 16, 2, 2048), shape(16384, 32, 1, 1024)},
+            {shape(32768, 32, 1)});
 });
 
 }  // namespace

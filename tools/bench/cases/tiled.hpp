@@ -27,6 +27,7 @@ inline std::string label_of(const Tiling& tiling) {
   number("programs_per_multiprocessor", tiling.programs_per_multiprocessor);
   number("programs", tiling.programs);
   number("width", tiling.width);
+  number("ahead", tiling.ahead);
   return label;
 }
 

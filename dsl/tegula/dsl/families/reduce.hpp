@@ -180,6 +180,13 @@ auto fold(const F& f, const X& tile) {
   if constexpr (!AnyTile<X>) {
     static_assert(AXIS == kAllAxes, "a plain number has no axis");
     return tile;
+#if TG_GPU
+  } else if constexpr (AXIS == kAllAxes && Same<F, OneOrBoth> && !X::Extents::kPadded) {  // a barrier can do this one
+    bool mine = false;
+    TG_UNROLL
+    for (const bool lane : tile.reg) mine |= lane;
+    return __syncthreads_or(mine) != 0;
+#endif
 #if !TG_CPU && TG_THREADS <= 256
   } else if constexpr (AXIS == kAllAxes && X::kCount * kThreads == X::Extents::kLanes && copies_of(X::kLayout) == 0) {
     return fold_everything(f, tile.reg);

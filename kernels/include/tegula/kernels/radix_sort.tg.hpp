@@ -3,6 +3,8 @@
 #pragma once
 #include <tegula/dsl.hpp>
 
+#include "look_ahead.tg.hpp"
+
 namespace tegula::kernels {
 
 enum { kDigits = 256 };
@@ -66,17 +68,20 @@ struct DigitPosts {
 
 /// One pass, of cdiv(n, BLOCK) programs. `tickets` has a zero for each byte, and before the first pass so has `posts`
 /// for each tile and digit. Values are moved only if PAIRS.
-template <class K, class Place, class V, bool PAIRS, int BLOCK, int WINDOW, unsigned LOADS>
+template <class K, class Place, class V, bool PAIRS, int BLOCK, int WINDOW, int AHEAD, bool EARLY, unsigned LOADS>
 void sort_by_digit(const K* keys_in, const V* values_in, K* keys_out, V* values_out, const Place* digit_counts,
                    Place* tickets, Place* posted, int byte, int64_t n) {
+  look_ahead<BLOCK, AHEAD>(keys_in, n);
+  if constexpr (PAIRS) look_ahead<BLOCK, AHEAD>(values_in, n);
   // Tiles go out in the order that programs start, so a program waits only for running ones.
   const int tile = int(atomic_add<relaxed | unordered>(tickets + byte, 1));
   const DigitPosts<Place> posts{posted, byte};
   auto lane = arange<0, BLOCK>();
   auto i = int64_t{tile} * BLOCK + lane;
   auto keys = load<by_warp | LOADS>(keys_in + i, i < n, last_key<K>());
+  if (EARLY && tile > 0) posts.write(tile, posts.kOwnCount, histogram<kDigits>(digit_of(keys, byte)));
   auto [place, counts, local_starts] = counting_rank<kDigits>(digit_of(keys, byte));
-  if (tile > 0) posts.write(tile, posts.kOwnCount, counts);
+  if (!EARLY && tile > 0) posts.write(tile, posts.kOwnCount, counts);
   keys = scatter(keys, place);
   auto values = load<by_warp | LOADS>(values_in + i, PAIRS && i < n);
 
@@ -94,6 +99,6 @@ void sort_by_digit(const K* keys_in, const V* values_in, K* keys_out, V* values_
   store<unordered>(keys_out + to, keys, i < n);
   if constexpr (PAIRS) store<unordered>(values_out + to, values, i < n);
 }
-TG_KERNEL(SortByDigit, sort_by_digit, PAIRS = false, BLOCK = 8192, WINDOW = 8, LOADS = 0);
+TG_KERNEL(SortByDigit, sort_by_digit, PAIRS = false, BLOCK = 8192, WINDOW = 8, AHEAD = 0, EARLY = false, LOADS = 0);
 
 }  // namespace tegula::kernels
