@@ -11,7 +11,17 @@ from command import HERE, CommandTest
 
 ADD = "run k.tg.hpp add --grid cdiv(n,BLOCK)"
 SMALL = f"{ADD} x=iota:2x3 y=iota:6 out=zeros:2x3 n=6"
-COMMANDS = ("run", "inspect", "time", "tune", "bench", "info", "cache", "embed", "bundle")
+COMMANDS = (
+    "run",
+    "inspect",
+    "time",
+    "tune",
+    "bench",
+    "info",
+    "cache",
+    "embed",
+    "bundle",
+)
 
 
 class Run(CommandTest):
