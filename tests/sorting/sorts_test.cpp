@@ -69,7 +69,7 @@ void check_pairs_in_place(const std::vector<int64_t>& sizes) {
 }
 
 // Small tiles, so that small inputs take many.
-constexpr tg::Tiling kSmall{.block = 256, .warps = 2, .width = 4};
+constexpr tg::Tiling kSmall{.block = 256, .warps = 2, .width = 4, .ahead = 3};
 
 }  // namespace
 

@@ -65,6 +65,11 @@ constexpr Job kJobs[] = {
     TG_JOB(route_topk, x.a, x.more.as<int>(), x.out, 4 * rows, kColumns / 4, 8),
     TG_JOB(gemv_int4, x.a.as<std::uint32_t>(), x.b, x.b, x.out, rows, 8 * kColumns, 128),
     TG_JOB(decode_boxes, x.a, x.b, x.b, x.out, rows / 32, 8 * kColumns),
+    TG_JOB(histogram, x.a.as<std::uint8_t>(), x.out.as<int>(), 4 * rows * kColumns, 256),
+    TG_JOB(select_if, x.a, Comparison::Less, 0.5F, x.out, x.more.as<int64_t>(), rows * kColumns),
+    TG_JOB(radix_sort, x.a, x.out, rows * kColumns),
+    TG_JOB(merge_sort, x.a, x.out, rows * kColumns),
+    TG_JOB(sample_sort, x.a, x.out, rows * kColumns),
 };
 #undef TG_JOB
 // clang-format on

@@ -76,10 +76,16 @@ auto compact(const X& x, const M& mask) {
   char* const arena = scratch<char, kHeader + S::kLanes* int(sizeof(T))>();
   int* const of_warp = reinterpret_cast<int*>(arena);
   T* const image = reinterpret_cast<T*>(arena + kHeader);
-  const auto stays = [&](int r) { return is_counted<S, kLayout>(r) && bool(wanted(r)); };
+  // The mask is needed twice, and a thread has too few predicates to keep it.
+  unsigned flags[(Result::kCount + 31) / 32] = {};
+  TG_UNROLL
+  for (int r = 0; r < Result::kCount; ++r) {
+    if (is_counted<S, kLayout>(r) && bool(wanted(r))) flags[r / 32] |= 1U << r % 32;
+  }
   int mine = 0;
   TG_UNROLL
-  for (int r = 0; r < Result::kCount; ++r) mine += int(stays(r));
+  for (unsigned& word : flags) mine += set_bits(word = opaque(word));
+  const auto stays = [&](int r) { return opaque(flags[r / 32] & 1U << r % 32) != 0; };
   mine = fold_threads<31>(Plus{}, mine, [](int /*thread*/) { return true; });
   barrier();
   if (thread() % 32 == 0) of_warp[thread() / 32] = mine;
