@@ -1,5 +1,8 @@
 tegula_require(doctest)
 
+# Tests spend their time in kernels and compilers, so optimising their own code would only lengthen the build.
+add_compile_options(-O0)
+
 # What every test program has: main, the devices, and the simulator.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp simulator/*.cpp)
 add_library(tegula_test_support OBJECT ${support_sources})
