@@ -38,7 +38,8 @@ std::string disassemble(const Code& code) {
   }
   const detail::TemporaryFolder folder;
   const std::string cubin = folder.write("kernel.cubin", code.binary);
-  detail::Outcome outcome = detail::run_command({program, "--print-code", "--print-line-info", cubin}, {}, kPatience);
+  detail::Outcome outcome =
+      detail::run_command({program, "--print-code", "--print-line-info-inline", cubin}, {}, kPatience);
   if (outcome.failed || outcome.timed_out) {
     detail::fail(ErrorKind::Unavailable, "{} failed; it may be older than NVRTC.\n{}", program,
                  detail::shortened(outcome.output, 1000));

@@ -20,7 +20,12 @@ def swiglu(gate: torch.Tensor, up: torch.Tensor) -> torch.Tensor:
     capsules = [to_dlpack(x.detach().contiguous()) for x in (gate, up, out)]
     if gate.is_cuda:
         with torch.cuda.device(gate.device):
-            _swiglu(capsules[0], capsules[1], capsules[2], torch.cuda.current_stream().cuda_stream)
+            _swiglu(
+                capsules[0],
+                capsules[1],
+                capsules[2],
+                torch.cuda.current_stream().cuda_stream,
+            )
     else:
         _swiglu(capsules[0], capsules[1], capsules[2])
     return out
