@@ -22,10 +22,11 @@ double measure_bandwidth(const Stream& stream) {
 }
 
 double measure_arithmetic(const Stream& stream, Arithmetic kind) {
-  const DeviceProperties& properties = stream.device().properties();
+  const Device device = stream.device();
+  const DeviceProperties& properties = device.properties();
   const detail::ArithmeticProbe probe = detail::arithmetic_probe(kind, properties.architecture);
   const int programs = 48 * properties.multiprocessors;  // whole waves at any occupancy that the probes have
-  const int rounds = kind == Arithmetic::Tensor && stream.device().is_cuda() ? 32 : 512;
+  const int rounds = kind == Arithmetic::Tensor && device.is_cuda() ? 32 : 512;
   const auto out = stream.alloc<double>(programs);
   const auto run = [&] { probe.kernel.launch(stream, programs, {out, rounds}); };
   const Timing timing = measure(stream, run, {.runs = 7, .warm_ups = 1, .flush_l2 = false});

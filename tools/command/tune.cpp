@@ -43,7 +43,7 @@ int tune_command(const Request& request) {
   std::vector<Row> rows = rows_of(candidates, sweep);
   const Row& winner = rows[sweep.winner];
   for (Row& row : rows) row.columns = fmt::format(" {:8.2f}x", row.trial.timing.median / winner.trial.timing.median);
-  const std::string& device = stream.device().properties().name;
+  const std::string device = stream.device().properties().name;
   const std::string title = fmt::format("{} {}on {}", call.declaration().name, types_of(candidates[0]), device);
   results.print(
       fmt::format("{}\n{}winner: {}\n", title, table_of(rows, fmt::format(" {:>9}", "of best")), winner.trial.label));
