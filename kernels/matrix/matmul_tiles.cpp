@@ -13,15 +13,15 @@ struct Candidate {
 };
 
 constexpr Candidate kHopper[] = {{128, 256, 128, 4, 8, 1.0},
-                                 {128, 128, 128, 6, 8, 0.88},
+                                 {128, 128, 128, 6, 8, 0.93},
                                  {64, 128, 256, 4, 8, 0.72},
                                  {64, 64, 256, 5, 4, 0.42},
-                                 {16, 64, 256, 8, 4, 0.2}};
+                                 {16, 64, 256, 6, 4, 0.2}};
 // Room for an operand that must be turned round, and for a second accumulator.
 constexpr Candidate kHopperNarrow[] = {{128, 128, 128, 5, 8, 1.0}, {64, 64, 128, 5, 4, 0.45}};
 constexpr Candidate kHopperEightBit[] = {{128, 128, 256, 3, 8, 1.0}, {64, 64, 128, 5, 4, 0.4}};
 constexpr Candidate kPortable[] = {
-    {128, 256, 128, 4, 8, 1.0}, {128, 128, 64, 4, 4, 0.85}, {64, 64, 128, 4, 4, 0.5}, {16, 64, 256, 4, 4, 0.15}};
+    {128, 128, 128, 3, 4, 1.0}, {128, 64, 64, 4, 4, 0.7}, {64, 64, 128, 4, 4, 0.55}, {16, 64, 256, 4, 4, 0.15}};
 constexpr Candidate kFloatUnits[] = {{256, 64, 128, 2, 4, 1.0}, {64, 64, 64, 4, 4, 0.7}, {32, 32, 64, 4, 2, 0.4}};
 constexpr Candidate kDoubleUnits[] = {{128, 64, 128, 3, 4, 1.0}, {32, 32, 128, 3, 2, 0.5}};
 constexpr Candidate kCpu[] = {{128, 128, 512, 1, 0, 1.0}, {32, 64, 256, 1, 0, 0.7}, {4, 64, 256, 1, 0, 0.3}};

@@ -119,12 +119,62 @@ constexpr int moving_threads(Layout from, Layout to) {
   return threads;
 }
 
+/// Whether each thread bit that differs is in a warp, and changes places with a register bit.
+constexpr bool differs_by_swaps(Layout from, Layout to) {
+  for (int t = 0; t < kThreadBits; ++t) {
+    const int old = target(from, t), next = target(to, t);
+    if (old == next) continue;
+    if (t >= kWarpBits || old < 0 || next < 0 || (spread(to) >> old & 1) != 0 || (spread(from) >> next & 1) != 0) {
+      return false;
+    }
+  }
+  return from != to;
+}
+
+/// Makes such swaps one by one. In each, a thread trades half of its registers with one other, a word at a time.
+template <Layout TO, class T, class S, Layout FROM>
+Held<T, S, TO> convert_by_swaps(const Held<T, S, FROM>& from) {
+  constexpr int kThread = moving_threads(FROM, TO) & -moving_threads(FROM, TO), kBit = log2_ceil(kThread);
+  constexpr Layout kNext = FROM ^ ((FROM ^ TO) & Layout{63} << 6 * kBit);
+  constexpr int kFrom = register_bits(S::kBits, FROM), kTo = register_bits(S::kBits, kNext), kKept = kFrom & kTo;
+  constexpr int kPairs = 1 << count_bits(kKept), kWidth = lesser(kPairs, greater(1, 4 / sizeof(T)));
+  const bool upper = (thread() & kThread) != 0;
+  Held<T, S, kNext> to;
+  TG_UNROLL
+  for (int pair = 0; pair < kPairs; pair += kWidth) {
+    Vector<T, kWidth> low, high;
+    TG_UNROLL
+    for (int i = 0; i < kWidth; ++i) {
+      low.lane[i] = from.reg[extract<kFrom>(deposit<kKept>(pair + i))];
+      high.lane[i] = from.reg[extract<kFrom>(deposit<kKept>(pair + i) | (kFrom & ~kKept))];
+    }
+    using Word = Bytes<sizeof low>;
+    const auto a = __builtin_bit_cast(Word, low), b = __builtin_bit_cast(Word, high);
+    const Word traded = shuffled(upper ? a : b, thread() ^ kThread);
+    low = __builtin_bit_cast(Vector<T, kWidth>, upper ? traded : Word(a));
+    high = __builtin_bit_cast(Vector<T, kWidth>, upper ? Word(b) : traded);
+    TG_UNROLL
+    for (int i = 0; i < kWidth; ++i) {
+      to.reg[extract<kTo>(deposit<kKept>(pair + i))] = low.lane[i];
+      to.reg[extract<kTo>(deposit<kKept>(pair + i) | (kTo & ~kKept))] = high.lane[i];
+    }
+  }
+  if constexpr (kNext == TO) {
+    return to;
+  } else {
+    return convert_by_swaps<TO>(to);
+  }
+}
+
 template <Layout TO, class T, class S, Layout FROM>
 Held<T, S, TO> convert(const Held<T, S, FROM>& from) {
   constexpr int kFrom = register_bits(S::kBits, FROM), kTo = register_bits(S::kBits, TO);
   // Index bits that pick a register at the source but a thread here: each doubles the shuffles.
   constexpr int kPicked = kFrom & ~kTo, kChoices = 1 << count_bits(kPicked), kMoving = moving_threads(FROM, TO);
-  if constexpr (kMoving >> kWarpBits != 0 || kChoices > (kMoving != 0 ? 2 : 8)) {
+  if constexpr (differs_by_swaps(FROM, TO) && count_bits(kMoving) <= 2 && sizeof(T) <= 2) {
+    TG_MARK("convert shuffles");
+    return convert_by_swaps<TO>(from);
+  } else if constexpr (kMoving >> kWarpBits != 0 || kChoices > (kMoving != 0 ? 2 : 8)) {
     return convert_through_memory<TO>(from);
   } else {
     if constexpr (kMoving != 0) TG_MARK("convert shuffles");

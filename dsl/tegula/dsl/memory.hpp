@@ -42,6 +42,12 @@ template <class P, class V>
 constexpr Layout store_layout() {
   const Dims dims = P::Extents::dims();
   const Layout own = joint_layout<typename P::Extents, P, V>();
+  // An accumulator's four threads hold only 16 bytes of a row of narrow numbers: half a memory sector.
+  constexpr Layout kPairs = place_run(0, 2, 1, 3), kEights = place_run(0, 2, 3, 5);
+  if (!TG_CPU && AnyAffine<P> && sizeof(Pointee<ElementOf<P>>) <= 2 && fastest_axis<P>() == 0 &&
+      dims.extent[0] % 32 == 0 && (own & 4095) == kPairs && threads_on(own, 8 | 16 | 1) == 0) {
+    return own ^ kPairs ^ kEights;
+  }
   return InRegisters<P> || is_coalesced(dims, own, fastest_axis<P>()) ? own : layout_along(dims, fastest_axis<P>());
 }
 

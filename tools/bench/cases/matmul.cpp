@@ -148,12 +148,14 @@ void add_ladder(Cases& cases, Size size) {
            [](Tile t, Options o) {
              return ladder::Tiling<bf16, bf16>({t.rows, t.columns, t.depth}, o);
            },
-           {tile(128, 128, 64, 1, 8), tile(128, 128, 64, 1, 4), tile(128, 256, 128, 1, 8)});
+           {tile(128, 128, 64, 1, 8), tile(128, 128, 64, 1, 4), tile(128, 256, 128, 1, 8), tile(128, 256, 64, 1, 8),
+            tile(64, 256, 64, 1, 4), tile(256, 128, 64, 1, 16), tile(256, 128, 128, 1, 16)});
   add_rung(cases, "matmul_pointers_pipelined", size,
            [](Tile t, Options o) {
              return ladder::Pipelined<bf16>({t.rows, t.columns, t.depth, t.stages}, o);
            },
-           {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8), tile(128, 128, 64, 3, 4)});
+           {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8), tile(128, 128, 64, 3, 4), tile(256, 128, 64, 4, 16),
+            tile(128, 256, 64, 4, 16)});
 }
 
 const Registration kCases([](Cases& cases) {
@@ -175,9 +177,10 @@ const Registration kCases([](Cases& cases) {
   add_library_case<f8e4m3, bf16>(cases, "matmul", "f8e4m3", cube, {},
                                  {tile(128, 128, 128, 6, 8), tile(128, 128, 256, 3, 8)});
   add_gelu_case(cases, cube);
-  add_library_case<bf16>(cases, "matmul_portable", "bf16", cube, {.portable = true},
-                         {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8), tile(128, 256, 128, 2, 8),
-                          tile(64, 256, 32, 5, 4), tile(128, 128, 64, 3, 4), tile(128, 128, 32, 5, 4)});
+  add_library_case<bf16>(
+      cases, "matmul_portable", "bf16", cube, {.portable = true},
+      {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8), tile(128, 256, 128, 2, 8), tile(128, 128, 64, 2, 4),
+       tile(128, 256, 64, 4, 16), tile(128, 128, 64, 3, 8), tile(128, 128, 64, 3, 4), tile(128, 128, 32, 5, 4)});
   add_ladder(cases, cube);
 });
 

@@ -175,26 +175,18 @@ void multiply_by_threads(Held<Sum, S, L>& sums, const A& a, const B& b) {
   constexpr int kUnrolled = lesser(DEPTH & -DEPTH, kStep * greater(1, 1024 / (kCount * kStep)));
   constexpr Layout kRows = with_registers(without(L, S::mask(0)), 0, log2_ceil(kStep));
   TG_MARK("dot fma");
-  // The next operands are read before the products that hide that wait. The last ones go unused.
-  constexpr int kRun = B::kTransposed ? kStep : 1;
-  const auto left = [&](int k) { return a.template part<Shape<S::extent(1), kStep>, kRows>(0, k); };
-  const auto right = [&](int k) { return b.template part<Shape<kRun, S::extent(0)>, without(L, S::mask(1))>(k, 0); };
-  auto x = left(0);
-  auto y = right(0);
   TG_ROLLED
   for (int start = 0; start < DEPTH; start += kUnrolled) {
-    const int later = start + kUnrolled < DEPTH ? start + kUnrolled : 0;
     TG_UNROLL
-    for (int k = 0; k < kUnrolled; ++k) {
-      const int next = k + 1 < kUnrolled ? start | (k + 1) : later;
-      const auto these = x;
-      const auto those = y;
-      if ((k + 1) % kStep == 0) x = left(next);
-      if ((k + 1) % kRun == 0) y = right(next);
+    for (int k = 0; k < kUnrolled; k += kStep) {
+      const auto x = a.template part<Shape<S::extent(1), kStep>, kRows>(0, start | k);
+      const auto y = b.template part<Shape<kStep, S::extent(0)>, without(L, S::mask(1))>(start | k, 0);
       TG_UNROLL
-      for (int r = 0; r < kCount; ++r) {
-        sums.reg[r] +=
-            Sum(these.reg[r / kPerRow * kStep + k % kStep]) * Sum(those.reg[k % kRun * kPerRow + r % kPerRow]);
+      for (int i = 0; i < kStep; ++i) {
+        TG_UNROLL
+        for (int r = 0; r < kCount; ++r) {
+          sums.reg[r] += Sum(x.reg[r / kPerRow * kStep + i]) * Sum(y.reg[i * kPerRow + r % kPerRow]);
+        }
       }
     }
   }
