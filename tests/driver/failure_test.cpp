@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "fixture.hpp"
+#include "runtime/child.hpp"
 #include "runtime/kernels/add.tg.hpp"
 #include "runtime/kernels/tensors.tg.hpp"
 
@@ -93,4 +94,34 @@ TEST_CASE_FIXTURE(FakeGpu, "a kernel that needs too much shared memory gives nee
   const auto source = tg::Source::string("void big(float*) { asm volatile(\"// tg.scratch 262144\"); }");
   CHECK_ERROR(Launch, "big needs 256 KiB of shared memory; this Fake GPU allows 227 KiB.\nUse a smaller tile",
               tg::DynamicKernel(source, "big").prepare(tg::Device::cuda()));
+}
+
+CHILD_CASE("faults") {
+  const FakeGpu gpu;
+  const tg::Stream stream;
+  gpu.driver.fail_call = "cuStreamSynchronize";
+  gpu.driver.failure = CUDA_ERROR_ILLEGAL_ADDRESS;
+  CHECK_ERROR(Fault, "vector_add<float, BLOCK=1024> failed",
+              VectorAdd<float>()(stream, 1, nullptr, nullptr, nullptr, 0));
+  tg::Graph::capture(stream, [&] { VectorAdd<float>()(stream, 1, nullptr, nullptr, nullptr, 0); });
+}
+
+TEST_CASE("TEGULA_SYNC names the kernel that faulted, and leaves a capture alone") {
+  run_child("faults", {"TEGULA_SYNC=1"});
+}
+
+CHILD_CASE("has an unusable driver") {
+  fake::Control& driver = fake::control();
+  driver.fail_call = "cuInit";
+  driver.failure = CUDA_ERROR_STUB_LIBRARY;
+  CHECK_ERROR(Unavailable, "sees no GPU", tg::Device::cuda());
+  driver.version = 11080;
+  CHECK_ERROR(Unavailable, "is for CUDA 11.8, and Tegula needs 12.0 or later", tg::Device::cuda());
+  CHECK(tg::Device() == tg::Device::cpu());
+  driver.version = 13000;
+  CHECK(tg::Device().is_cuda());
+}
+
+TEST_CASE("a stub or an old driver says what to do, and the default device is then the CPU") {
+  run_child("has an unusable driver", {"TEGULA_DEVICE="});
 }

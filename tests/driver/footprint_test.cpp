@@ -6,7 +6,14 @@
 
 using namespace tegula::test;
 
-TEST_CASE_FIXTURE(FakeGpu, "memory is flat over a million launches") {
+// A sanitizer has a heap of its own, which `mallinfo2` does not see.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool kSanitized = true;
+#else
+constexpr bool kSanitized = false;
+#endif
+
+TEST_CASE_FIXTURE(FakeGpu, "memory is flat over a million launches" * doctest::skip(kSanitized)) {
   const tg::Stream stream;
   const tg::Stream other;
   const auto x = stream.alloc<float>(64);

@@ -125,7 +125,7 @@ constexpr tegula::detail::InlineLink tegula_latest_inline(tegula::detail::Inline
       __VA_OPT__(::tegula::Constant __VA_ARGS__;)                                                    \
     };                                                                                               \
     static constexpr auto defaults() {                                                               \
-      __VA_OPT__(::tegula::Constant __VA_ARGS__;)                                                    \
+      __VA_OPT__([[maybe_unused]] ::tegula::Constant __VA_ARGS__;)                                   \
       return ::tegula::detail::list_constants(__VA_ARGS__);                                          \
     }                                                                                                \
     template <class... TegulaTypes>                                                                  \
