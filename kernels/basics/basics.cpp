@@ -63,8 +63,8 @@ void sum(const Stream& stream, const Argument& in, const Argument& total, std::i
   if (n == 0) return clear(stream, total, 1);
   const Plan plan(call, stream, Job::Sum, tiling, n, {in});
   // With a multiple of 16, the second stage is known to read whole vectors.
-  const std::int64_t tiles = cdiv(n, plan.block),
-                     programs = plan.programs_for(tiles > 16 ? cdiv(tiles, 16) * 16 : tiles);
+  const std::int64_t tiles = std::min<std::int64_t>(cdiv(n, plan.block), plan.block);
+  const std::int64_t programs = plan.programs_for(tiles > 16 ? cdiv(tiles, 16) * 16 : tiles);
   const Scratch partials(stream, widened(plan.element), programs);
   const int lanes = std::min(plan.block, plan.on_cpu ? 64 : plan.threads() * plan.vector);
   plan.launch(kernels::TwoStageSum<float>({plan.block, lanes, plan.loads}, plan.options()), programs,
@@ -83,10 +83,9 @@ void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, s
   constexpr int kLine = 16;
   const auto state = stream.scratch<std::uint64_t>(kLine + tiles * bytes_of(in) / 4);
   stream.fill(state, 0);
-  plan.launch(kernels::PrefixSum<float>({plan.block, plan.width != 0 ? plan.width : plan.threads(), inclusive,
-                                         plan.programs == 1, plan.loads, plan.stores},
-                                        plan.options()),
-              tiles, {in, out, state.subspan(0, kLine).as<int>(), state.subspan(kLine), n});
+  plan.launch(
+      kernels::PrefixSum<float>({plan.block, plan.threads(), inclusive, plan.loads, plan.stores}, plan.options()),
+      tiles, {in, out, state.subspan(0, kLine).as<int>(), state.subspan(kLine), n});
 }
 
 void transpose(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows, std::int64_t columns,

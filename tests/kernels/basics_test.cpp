@@ -84,7 +84,7 @@ TEST_CASE("sum widens narrow types and repeats its bits") {
   on_every_device([](const Stream& stream) {
     for (const int n : {0, 3, 100003}) check_sum<float>(stream, n);
     check_sum<f16>(stream, 20011);
-    // Several tiles a program, and more partial sums than one tile holds.
+    // Several tiles a program, and more programs asked for than one tile of partial sums holds.
     check_sum<std::uint8_t>(stream, 20011, {.block = 32, .warps = 1, .programs = 100});
   });
 }

@@ -62,15 +62,7 @@ void scan_case(Cases& cases, int64_t n) {
     auto &in = bench.random<int>(n, [](Random&source) { return source.below(16); }), &out = bench.output<int>(n);
     // Each difference is right only if every sum is. Unsigned, because sums of ten times the size wrap.
     const auto expected = [&](int64_t i) { return int(unsigned(i == 0 ? 0 : out.host[i - 1]) + in.host[i]); };
-    std::vector<Tiling> tilings;
-    for (const int late : {0, 1}) {
-      for (const int window : {64, 256})
-        tilings.push_back({.block = 4096, .warps = 2, .programs = late, .width = window});
-      tilings.push_back({.block = 8192, .warps = 4, .programs = late});
-      tilings.push_back({.block = 16384, .warps = 8, .programs = late});
-      tilings.push_back({.block = 16384, .warps = 4, .programs = late});
-      tilings.push_back({.block = 4096, .warps = 2, .loads = evict_first, .programs = late});
-    }
+    const std::vector<Tiling> tilings{{4096, 2}, {8192, 2}, {8192, 4}, {16384, 4}, {16384, 8}};
     measure_tiled(
         bench, [&](const Tiling& tiling) { inclusive_sum(bench.stream, in.device, out.device, n, tiling); },
         [&] { check_elements(out.host, expected); }, tilings);

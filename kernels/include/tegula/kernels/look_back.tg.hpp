@@ -8,7 +8,8 @@ namespace tegula::kernels {
 enum class Posted : unsigned { Nothing, OwnSum, SumSoFar };
 
 /// A post is a word for each 32 bits of a sum, with its `Posted` above them. A word is whole or absent, so no access
-/// needs an order.
+/// needs an order. It is an exchange because the compiler moves other work ahead of an atomic store, and every later
+/// tile waits for it.
 template <class T>
 void post(uint64_t* posts, int64_t tile, Posted what, T value) {
   const uint64_t flag = uint64_t(what) << 32;

@@ -6,7 +6,7 @@
 namespace tegula::kernels {
 
 /// cdiv(n, BLOCK) programs. `tickets` and `posts` start as zeros.
-template <class T, int BLOCK, int WINDOW, bool INCLUSIVE, bool SCAN_LAST, unsigned LOADS, unsigned STORES>
+template <class T, int BLOCK, int WINDOW, bool INCLUSIVE, unsigned LOADS, unsigned STORES>
 void prefix_sum(const T* in, T* out, int* tickets, uint64_t* posts, int64_t n) {
   // Tiles go out in the order that programs start, so a program waits only for running ones.
   const int tile = atomic_add<relaxed | unordered>(tickets, 1);
@@ -15,20 +15,13 @@ void prefix_sum(const T* in, T* out, int* tickets, uint64_t* posts, int64_t n) {
   const T own = sum(x);
   post(posts, tile, Posted::OwnSum, own);
 
-  const auto scanned = [&] {
-    if constexpr (INCLUSIVE)
-      return cumsum(x);
-    else
-      return shift<0, 1>(cumsum(x), T(0));
-  };
-  auto sums = x;
-  if constexpr (!SCAN_LAST) sums = scanned();
+  // The scan gives the other tiles' posts time to arrive.
+  auto sums = cumsum(x);
+  if constexpr (!INCLUSIVE) sums = shift<0, 1>(sums, T(0));
   const T before = sum_before<T, WINDOW>(posts, tile);
   post(posts, tile, Posted::SumSoFar, T(before + own));
-  if constexpr (SCAN_LAST) sums = scanned();
   store<STORES | unordered>(out + i, before + sums, i < n);
 }
-TG_KERNEL(PrefixSum, prefix_sum, BLOCK = 4096, WINDOW = 128, INCLUSIVE = true, SCAN_LAST = false, LOADS = 0,
-          STORES = 0);
+TG_KERNEL(PrefixSum, prefix_sum, BLOCK = 4096, WINDOW = 128, INCLUSIVE = true, LOADS = 0, STORES = 0);
 
 }  // namespace tegula::kernels

@@ -5,23 +5,19 @@
 
 namespace tegula::kernels {
 
-/// The sum of a range's tiles, by way of LANES running sums. LANES divides BLOCK.
-template <int BLOCK, int LANES, unsigned HINTS, class T>
-auto sum_over(T* in, const auto& range) {
-  auto sums = zeros<Wide<T>, LANES>();
-  for (auto [i, live] : range) sums += sum<0>(reshape<BLOCK / LANES, LANES>(load<HINTS | unordered>(in + i, live)));
-  return sum(sums);
-}
-
-/// `programs` programs. Each leaves a partial sum, and the last to finish adds those up, in a fixed order. `finished`
-/// is 0 before and after.
+/// `programs` programs, at most BLOCK. Each keeps LANES running sums and leaves a partial sum, and the last to finish
+/// adds those up, in a fixed order. `finished` is 0 before and after.
 template <class T, int BLOCK, int LANES, unsigned LOADS>
 void two_stage_sum(const T* in, Wide<T>* total, Wide<T>* partials, unsigned* finished, int programs, int64_t n) {
-  store<unordered>(partials + program_id(Axis::X), sum_over<BLOCK, LANES, LOADS>(in, tiles<BLOCK>(n)));
+  auto sums = zeros<Wide<T>, LANES>();
+  for (auto [i, live] : tiles<BLOCK>(n)) sums += sum<0>(reshape<BLOCK / LANES, LANES>(load<LOADS>(in + i, live)));
+  store<unordered>(partials + program_id(Axis::X), sum(sums));
   if (int(atomic_add(finished, 1)) != programs - 1) return;
 
-  store(finished, 0);
-  store<unordered>(total, sum_over<BLOCK, LANES, 0>(partials, chunks<BLOCK>(programs)));
+  // The whole GPU waits for this, so it is one load with no loop.
+  auto k = arange<0, BLOCK>();
+  store<unordered>(total, sum(load(partials + k, k < programs)));
+  store<unordered>(finished, 0);
 }
 TG_KERNEL(TwoStageSum, two_stage_sum, BLOCK = 4096, LANES = 512, LOADS = 0);
 
