@@ -70,8 +70,8 @@ void select_if(const Stream& stream, const Argument& in, Comparison how, const A
   if (how < Comparison::Less || how > Comparison::Greater) call.refuse("`how` is none of Comparison's values.");
   if (selects_from_nothing(call, stream, in, out, kept, n)) return;
   const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
-  const kernels::SelectCompared<int, unsigned> kernel(
-      {how, plan.block, plan.width, plan.ahead, plan.programs == 1, plan.loads, plan.stores}, plan.options());
+  const kernels::SelectCompared<int, unsigned> kernel({how, plan.block, plan.width, plan.loads, plan.stores},
+                                                      plan.options());
   launch_selection(plan, kernel, in, bound, out, kept, n);
 }
 
@@ -82,8 +82,7 @@ void select_flagged(const Stream& stream, const Argument& in, const Argument& fl
   call.apart("`flags` and `out`", flags, n, out, n);
   if (selects_from_nothing(call, stream, in, out, kept, n)) return;
   const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
-  const kernels::SelectByFlags<int, unsigned> kernel(
-      {plan.block, plan.width, plan.ahead, plan.programs == 1, plan.loads, plan.stores}, plan.options());
+  const kernels::SelectByFlags<int, unsigned> kernel({plan.block, plan.width, plan.loads, plan.stores}, plan.options());
   launch_selection(plan, kernel, in, flags, out, kept, n);
 }
 

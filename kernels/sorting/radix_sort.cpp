@@ -48,7 +48,7 @@ void sort_pairs(const Call& call, const Stream& stream, const Pairs& in, const P
   launch_resident(count, retyped(kernels::CountDigits<unsigned, unsigned>({count.block}, count.options()), key, place),
                   cdiv(n, count.block), {in.keys, counts, n});
   const kernels::SortByDigit<unsigned, unsigned, unsigned> any_type(
-      {pairs, plan.block, std::min(plan.width, 32), plan.ahead, plan.programs == 1, plan.loads}, plan.options());
+      {pairs, plan.block, std::min(plan.width, 32), plan.ahead, plan.loads}, plan.options());
   const DynamicKernel& kernel = retyped(any_type, key, place, value);
   for (int byte = 0; byte < passes; ++byte) {
     const Pairs &source = byte == 0 ? in : byte % 2 == 0 ? out : spare, &target = byte % 2 == 0 ? spare : out;

@@ -51,7 +51,7 @@ void check_radix_sort(const std::vector<int64_t>& sizes, const tg::SortTiling& t
 }
 
 template <class K, class V>
-void check_pairs_in_place(const std::vector<int64_t>& sizes) {
+void check_pairs_in_place(const std::vector<int64_t>& sizes, const tg::SortTiling& tiling = {}) {
   on_every_device([&](const tg::Stream& stream) {
     for (const int64_t n : with_large(stream, sizes)) {
       CAPTURE(n);
@@ -60,7 +60,7 @@ void check_pairs_in_place(const std::vector<int64_t>& sizes) {
       std::iota(origins.begin(), origins.end(), 0);
       const Guarded<K> keys(stream, given);
       const Guarded<V> values(stream, origins);
-      tg::radix_sort_pairs(stream, keys, values, keys, values, n);
+      tg::radix_sort_pairs(stream, keys, values, keys, values, n, tiling);
       std::stable_sort(origins.begin(), origins.end(), [&](V a, V b) { return Before{}(given[a], given[b]); });
       CHECK(values.read() == origins);
       CHECK(bits_of(keys.read()) == bits_of(stably_sorted(given)));
@@ -83,6 +83,7 @@ TEST_CASE("sorts: radix sort is stable for signed, unsigned and floating keys") 
 TEST_CASE("sorts: radix sort carries values, in place too") {
   check_pairs_in_place<int, std::uint32_t>({0, 301, 9001});
   check_pairs_in_place<double, int64_t>({4099});
+  check_pairs_in_place<std::int16_t, int>({5001}, {{}, {.block = 1024, .warps = 16, .width = 4, .ahead = 2}});
 }
 
 TEST_CASE("sorts: a radix pass with the 64-bit places that 2^30 keys need") {

@@ -57,7 +57,7 @@ void check_select_if(const tg::Stream& stream, int64_t n, tg::Comparison how, T 
       [&](std::size_t i) { return test(values[i], bound); });
 }
 
-constexpr tg::Tiling kSmall{.block = 128, .warps = 1, .width = 4, .ahead = 3};
+constexpr tg::Tiling kSmall{.block = 128, .warps = 1, .width = 4};
 
 }  // namespace
 

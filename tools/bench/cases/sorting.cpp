@@ -56,9 +56,8 @@ Tiling shape(int block, int warps, int programs_per_multiprocessor = 0, int widt
           .width = width};
 }
 
-Tiling ahead(int tiles, bool early, Tiling tiling) {
+Tiling ahead(int tiles, Tiling tiling) {
   tiling.ahead = tiles;
-  tiling.programs = early ? 1 : 0;
   return tiling;
 }
 
@@ -109,11 +108,8 @@ void select_case(Cases& cases, int64_t n) {
           check_elements(kept.host, [&](int64_t) { return expected.size(); });
           check_elements(out.host.first(expected.size()), [&](int64_t i) { return expected[i]; });
         },
-        {ahead(1, false, shape(8192, 4, 6, 128)), ahead(128, false, shape(8192, 4, 6, 128)),
-         ahead(400, false, shape(8192, 4, 6, 128)), ahead(64, false, shape(16384, 8, 3, 256)),
-         ahead(0, true, shape(16384, 8, 3, 256)), ahead(128, false, shape(8192, 8, 4, 256)),
-         ahead(128, true, shape(8192, 8, 4, 256)), ahead(128, false, shape(8192, 4, 6, 128, evict_first)),
-         ahead(64, false, shape(32768, 16, 1, 512))});
+        {shape(8192, 8, 4, 256), shape(8192, 4, 6, 128), shape(16384, 16, 2, 512),
+         shape(16384, 8, 3, 256, evict_first)});
   });
 }
 
@@ -162,10 +158,8 @@ void pairs_case(Cases& cases, int64_t n) {
           radix_sort_pairs(bench.stream, in.device, indices.device, to, values, n, tiling);
         },
         out.device, origins.device, [&] { check_elements(out.host, key_if_right); }, {},
-        {ahead(1, false, shape(8192, 8, 2, 4)), ahead(48, false, shape(8192, 8, 2, 4)),
-         ahead(128, false, shape(8192, 8, 2, 4)), ahead(0, true, shape(8192, 8, 2, 4)),
-         ahead(48, true, shape(8192, 8, 2, 4)), ahead(48, true, shape(8192, 8, 2, 8)),
-         ahead(24, false, shape(16384, 16, 1, 4)), ahead(24, true, shape(16384, 16, 1, 4))});
+        {shape(8192, 8, 2, 4), shape(16384, 16, 1, 4), ahead(12, shape(16384, 16, 1, 4)),
+         ahead(48, shape(16384, 16, 1, 4)), ahead(24, shape(16384, 16, 1, 2))});
   });
 }
 
@@ -179,8 +173,7 @@ const Registration kCases([](Cases& cases) {
   merge_case(cases, large);
   if (!cases.small()) sort_case(cases, "radix_sort", medium, by_radix);
   sort_case(cases, "radix_sort", large, by_radix, {shape(16384, 8)},
-            {ahead(1, false, shape(8192, 8, 3, 8)), ahead(96, false, shape(8192, 8, 3, 8)),
-             ahead(0, true, shape(8192, 8, 3, 8)), ahead(96, true, shape(8192, 8, 3, 8))});
+            {shape(8192, 8, 3, 4), shape(8192, 8, 2, 8), ahead(48, shape(8192, 8, 3, 8)), shape(16384, 16, 2, 4)});
   pairs_case(cases, large);
   sort_case(cases, "merge_sort", medium, by_merges, {shape(32768, 32, 1), shape(8192, 8, 4)},
             {shape(8192, 16, 4, 4, evict_first), shape(4096, 8, 8, 4, evict_first)});

@@ -3,8 +3,6 @@
 #pragma once
 #include <tegula/dsl.hpp>
 
-#include "look_ahead.tg.hpp"
-
 namespace tegula::kernels {
 
 enum { kDigits = 256 };
@@ -49,10 +47,10 @@ struct DigitPosts {
 
   /// Where each digit's keys start in this tile. Every earlier tile has started, and posts without waiting for any.
   template <int WINDOW>
-  auto starts_of(int tile) const {
+  auto starts_of(int tile, const auto& counts) const {
     auto distance = column(arange<0, WINDOW>());
-    auto starts = zeros<Place, kDigits>();
-    auto unread = full<int, kDigits>(tile);
+    auto starts = cast<Place>(zeros_like(counts));  // laid out as the counts are, which saves conversions
+    auto unread = full_like(counts, tile);
     do {
       auto nearest = posts + cast<int64_t>(unread - 1) * kDigits + arange<0, kDigits>();
       auto post = atomic_load<relaxed | unordered>(nearest - distance * int{kDigits}, distance < unread);
@@ -68,26 +66,28 @@ struct DigitPosts {
 
 /// One pass, of cdiv(n, BLOCK) programs. `tickets` has a zero for each byte, and before the first pass so has `posts`
 /// for each tile and digit. Values are moved only if PAIRS.
-template <class K, class Place, class V, bool PAIRS, int BLOCK, int WINDOW, int AHEAD, bool EARLY, unsigned LOADS>
+template <class K, class Place, class V, bool PAIRS, int BLOCK, int WINDOW, int AHEAD, unsigned LOADS>
 void sort_by_digit(const K* keys_in, const V* values_in, K* keys_out, V* values_out, const Place* digit_counts,
                    Place* tickets, Place* posted, int byte, int64_t n) {
-  look_ahead<BLOCK, AHEAD>(keys_in, n);
-  if constexpr (PAIRS) look_ahead<BLOCK, AHEAD>(values_in, n);
+  // With few programs to a multiprocessor nothing hides a wait for memory, so a later program's tile is fetched now.
+  if (const int64_t later = (program_id(Axis::X) + AHEAD - 1) * BLOCK; AHEAD != 0 && later < n) {
+    prefetch(keys_in + later, min(n - later, BLOCK));
+    if constexpr (PAIRS) prefetch(values_in + later, min(n - later, BLOCK));
+  }
   // Tiles go out in the order that programs start, so a program waits only for running ones.
   const int tile = int(atomic_add<relaxed | unordered>(tickets + byte, 1));
   const DigitPosts<Place> posts{posted, byte};
   auto lane = arange<0, BLOCK>();
   auto i = int64_t{tile} * BLOCK + lane;
   auto keys = load<by_warp | LOADS>(keys_in + i, i < n, last_key<K>());
-  if (EARLY && tile > 0) posts.write(tile, posts.kOwnCount, histogram<kDigits>(digit_of(keys, byte)));
   auto [place, counts, local_starts] = counting_rank<kDigits>(digit_of(keys, byte));
-  if (!EARLY && tile > 0) posts.write(tile, posts.kOwnCount, counts);
+  if (tile > 0) posts.write(tile, posts.kOwnCount, counts);
   keys = scatter(keys, place);
   auto values = load<by_warp | LOADS>(values_in + i, PAIRS && i < n);
 
-  Tile<Place, kDigits> starts;
+  auto starts = cast<Place>(zeros_like(counts));
   if (tile > 0) {
-    starts = posts.template starts_of<WINDOW>(tile);
+    starts = posts.template starts_of<WINDOW>(tile, counts);
   } else {
     auto totals = load(digit_counts + byte * kDigits + arange<0, kDigits>());
     starts = cumsum(totals) - totals;
@@ -99,6 +99,6 @@ void sort_by_digit(const K* keys_in, const V* values_in, K* keys_out, V* values_
   store<unordered>(keys_out + to, keys, i < n);
   if constexpr (PAIRS) store<unordered>(values_out + to, values, i < n);
 }
-TG_KERNEL(SortByDigit, sort_by_digit, PAIRS = false, BLOCK = 8192, WINDOW = 8, AHEAD = 0, EARLY = false, LOADS = 0);
+TG_KERNEL(SortByDigit, sort_by_digit, PAIRS = false, BLOCK = 8192, WINDOW = 8, AHEAD = 0, LOADS = 0);
 
 }  // namespace tegula::kernels

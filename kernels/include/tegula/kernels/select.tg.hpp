@@ -4,18 +4,16 @@
 #include <tegula/dsl.hpp>
 
 #include "comparison.tg.hpp"
-#include "look_ahead.tg.hpp"
 #include "look_back.tg.hpp"
 
 namespace tegula::kernels {
 
 /// Writes this tile's wanted lanes after those of all earlier tiles.
-template <class Offset, int BLOCK, int WINDOW, bool EARLY, unsigned STORES, class T>
+template <class Offset, int BLOCK, int WINDOW, unsigned STORES, class T>
 void append(const auto& x, const auto& wanted, int tile, T* out, int64_t* total, uint64_t* posts) {
-  if constexpr (EARLY)
-    post(posts, tile, Posted::OwnSum, Offset(sum(map([](auto, bool stays) { return int(stays); }, x, wanted))));
+  // Later tiles wait for this count, so it goes out before the lanes are moved.
+  post(posts, tile, Posted::OwnSum, Offset(sum(wanted)));
   auto [kept, count] = compact(x, wanted);
-  if constexpr (!EARLY) post(posts, tile, Posted::OwnSum, Offset(count));
   const Offset before = sum_before<Offset, WINDOW>(posts, tile);
   post(posts, tile, Posted::SumSoFar, Offset(before + count));
   auto i = arange<0, BLOCK>();
@@ -33,29 +31,24 @@ auto compared(const auto& x, auto bound) {
   if constexpr (HOW == Comparison::Greater) return x > bound;
 }
 
-template <class T, class Offset, Comparison HOW, int BLOCK, int WINDOW, int AHEAD, bool EARLY, unsigned LOADS,
-          unsigned STORES>
+template <class T, class Offset, Comparison HOW, int BLOCK, int WINDOW, unsigned LOADS, unsigned STORES>
 void select_compared(const T* in, T bound, T* out, int64_t* total, int* tickets, uint64_t* posts, int64_t n) {
-  look_ahead<BLOCK, AHEAD>(in, n);
   // Tiles go out in the order that programs start, so a program waits only for running ones.
   const int tile = atomic_add<relaxed | unordered>(tickets, 1);
   auto i = int64_t{tile} * BLOCK + arange<0, BLOCK>();
   auto x = load<by_warp | LOADS>(in + i, i < n);
-  append<Offset, BLOCK, WINDOW, EARLY, STORES>(x, i < n && compared<HOW>(x, bound), tile, out, total, posts);
+  append<Offset, BLOCK, WINDOW, STORES>(x, i < n && compared<HOW>(x, bound), tile, out, total, posts);
 }
-TG_KERNEL(SelectCompared, select_compared, HOW = Comparison::Less, BLOCK = 8192, WINDOW = 128, AHEAD = 0, EARLY = false,
-          LOADS = 0, STORES = 0);
+TG_KERNEL(SelectCompared, select_compared, HOW = Comparison::Less, BLOCK = 8192, WINDOW = 128, LOADS = 0, STORES = 0);
 
-template <class T, class Offset, int BLOCK, int WINDOW, int AHEAD, bool EARLY, unsigned LOADS, unsigned STORES>
+template <class T, class Offset, int BLOCK, int WINDOW, unsigned LOADS, unsigned STORES>
 void select_by_flags(const T* in, const uint8_t* flags, T* out, int64_t* total, int* tickets, uint64_t* posts,
                      int64_t n) {
-  look_ahead<BLOCK, AHEAD>(flags, n);
-  look_ahead<BLOCK, AHEAD>(in, n);
   const int tile = atomic_add<relaxed | unordered>(tickets, 1);
   auto i = int64_t{tile} * BLOCK + arange<0, BLOCK>();
   auto wanted = load<by_warp | LOADS>(flags + i, i < n) != 0;
-  append<Offset, BLOCK, WINDOW, EARLY, STORES>(load<by_warp | LOADS>(in + i, i < n), wanted, tile, out, total, posts);
+  append<Offset, BLOCK, WINDOW, STORES>(load<by_warp | LOADS>(in + i, i < n), wanted, tile, out, total, posts);
 }
-TG_KERNEL(SelectByFlags, select_by_flags, BLOCK = 8192, WINDOW = 128, AHEAD = 0, EARLY = false, LOADS = 0, STORES = 0);
+TG_KERNEL(SelectByFlags, select_by_flags, BLOCK = 8192, WINDOW = 128, LOADS = 0, STORES = 0);
 
 }  // namespace tegula::kernels

@@ -15,7 +15,7 @@ struct Tiling {
   int programs_per_multiprocessor = 0;  ///< As in `Options`.
   int programs = 0;  ///< Where programs loop over tiles, the most that are launched; 0 for one a tile.
   int width = 0;     ///< The columns of a tile that is cut in two dimensions; 0 for about square.
-  int ahead = 0;     ///< Where tiles wait for earlier ones, how many are fetched into L2 ahead of their programs.
+  int ahead = 0;     ///< In a radix sort, how many tiles are fetched into L2 ahead of their programs.
 
   friend bool operator==(const Tiling&, const Tiling&) = default;
 };
