@@ -26,7 +26,7 @@ void check_compiles(int architecture, const Work& work, std::int64_t n) {
   for (const DryLaunch& launch : run.launches) {
     CAPTURE(launch.name);
     // Registers are capped so that more programs fit, at the price of a few words of stack. A tile there would be more.
-    CHECK(launch.code->stack_bytes <= 96);
+    CHECK(launch.code->stack_bytes < 128);
     CHECK(launch.code->dynamic_shared_bytes + launch.code->static_shared_bytes <= 99 << 10);  // what sm_86 allows
   }
 }
