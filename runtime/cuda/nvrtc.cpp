@@ -17,16 +17,12 @@
 #include "cuda/precompiled.hpp"
 #include "text/language.hpp"
 
-#define TG_NVRTC_FUNCTIONS(X)  \
-  X(nvrtcVersion)              \
-  X(nvrtcGetErrorString)       \
-  X(nvrtcGetNumSupportedArchs) \
-  X(nvrtcGetSupportedArchs)    \
-  X(nvrtcCreateProgram)        \
-  X(nvrtcDestroyProgram)       \
-  X(nvrtcCompileProgram)       \
-  X(nvrtcGetProgramLogSize)    \
+// clang-format off
+#define TG_NVRTC_FUNCTIONS(X) \
+  X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
+  X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) \
   X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+// clang-format on
 
 namespace tegula::detail {
 namespace {

@@ -58,7 +58,8 @@ bool run(cudaStream_t theirs, cublasHandle_t blas) {
     const auto product = stream.scratch<float>(kSize * kSize);
     const float one = 1;
     const float zero = 0;
-    must(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, kSize, kSize, kSize, &one, x, kSize, x, kSize, &zero, product.data(), kSize));
+    must(cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, kSize, kSize, kSize, &one, x, kSize, x, kSize, &zero,
+                     product.data(), kSize));
     BiasRelu<>()(stream, kSize, product, bias, out, kSize);  // Even a first launch, which compiles, may be captured.
   }
   must(cudaStreamEndCapture(theirs, &graph));

@@ -41,7 +41,8 @@ int main() try {
   const tg::Stream stream(ranks.device());
   const int first = ranks.rank * kInnerPerRank;
   const auto a = stream.upload(matrix(kRows, kInnerPerRank, [&](int row, int k) { return a_at(row, first + k); }));
-  const auto b = stream.upload(matrix(kInnerPerRank, kColumns, [&](int k, int column) { return b_at(first + k, column); }));
+  const auto b =
+      stream.upload(matrix(kInnerPerRank, kColumns, [&](int k, int column) { return b_at(first + k, column); }));
   const auto c = stream.alloc<float>(kRows * kColumns);
   const tg::Tensor a_slice(a, {kRows, kInnerPerRank});
   const tg::Tensor b_slice(b, {kInnerPerRank, kColumns});
@@ -55,7 +56,8 @@ int main() try {
   multiply(stream, stream.device().properties().multiprocessors, a_slice, b_slice, product);
   const char* collective = ranks.all_reduce(stream, c);
   const int wrong = count_wrong(stream.download(c), ranks.count * kInnerPerRank);
-  std::printf("rank %d of %d on %s, with %s: %d wrong\n", ranks.rank, ranks.count, stream.device().name().c_str(), collective, wrong);
+  std::printf("rank %d of %d on %s, with %s: %d wrong\n", ranks.rank, ranks.count, stream.device().name().c_str(),
+              collective, wrong);
   ranks.finish();
   return wrong == 0 ? 0 : 1;
 } catch (const std::exception& error) {

@@ -44,10 +44,12 @@ class Ranks {
   }
 
   /// Sums over the ranks, after the stream's earlier work. Gives the name of what did it.
-  const char* all_reduce([[maybe_unused]] const tg::Stream& stream, [[maybe_unused]] const tg::Span<float>& values) const {
+  const char* all_reduce([[maybe_unused]] const tg::Stream& stream,
+                         [[maybe_unused]] const tg::Span<float>& values) const {
 #ifdef WITH_NCCL
     if (communicator_ != nullptr) {
-      must(ncclAllReduce(values.data(), values.data(), values.size(), ncclFloat, ncclSum, communicator_, stream.native()));
+      must(ncclAllReduce(values.data(), values.data(), values.size(), ncclFloat, ncclSum, communicator_,
+                         stream.native()));
       return "NCCL";
     }
 #endif

@@ -28,10 +28,12 @@ void launch(const tg::Stream& stream, const DLTensor& gate, const DLTensor& up, 
 }  // namespace
 
 /// Gives null, or an error's message.
-extern "C" const char* swiglu_forward(const DLTensor* gate, const DLTensor* up, const DLTensor* out, CUstream_st* handle) {
+extern "C" const char* swiglu_forward(const DLTensor* gate, const DLTensor* up, const DLTensor* out,
+                                      CUstream_st* handle) {
   thread_local std::string message;
   try {
-    const tg::Stream stream = out->device.device_type == kDLCPU ? tg::Stream(tg::Device::cpu()) : tg::Stream::borrow(handle);
+    const tg::Stream stream =
+        out->device.device_type == kDLCPU ? tg::Stream(tg::Device::cpu()) : tg::Stream::borrow(handle);
     (out->dtype.code == kDLBfloat ? launch<tg::bf16> : launch<float>)(stream, *gate, *up, *out);
     return nullptr;
   } catch (const std::exception& error) {

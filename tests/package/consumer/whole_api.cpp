@@ -7,7 +7,9 @@
 
 #define EXPECT(...) expect(__VA_ARGS__, __LINE__)
 
-TG_INLINE(inline void set_all(tg::Tiled<float, 4, 4> t, float value) { tg::store(t, 0, 0, tg::full<float, 4, 4>(value)); })
+TG_INLINE(inline void set_all(tg::Tiled<float, 4, 4> t, float value) {
+  tg::store(t, 0, 0, tg::full<float, 4, 4>(value));
+})
 TG_KERNEL(SetAll, set_all);
 
 namespace {
@@ -32,7 +34,8 @@ bool throws(tg::ErrorKind kind, Call call) {
 
 void devices() {
   const tg::Device cpu = tg::Device::cpu();
-  EXPECT(tg::Device::all().back() == tg::Device::parse("cpu") && !cpu.is_cuda() && cpu.index() == 0 && cpu.name() == "cpu");
+  EXPECT(tg::Device::all().back() == tg::Device::parse("cpu") && !cpu.is_cuda() && cpu.index() == 0 &&
+         cpu.name() == "cpu");
   EXPECT(cpu.properties().multiprocessors > 0 && tg::Device().properties().memory_bytes > 0);
   EXPECT(!tg::toolchain().host_compiler.empty() && !tg::toolchain().tegula_version.empty());
   if (tg::Device::cuda_count() == 0) {
@@ -77,7 +80,8 @@ void typed_kernels(const tg::Stream& stream) {
   EXPECT(throws(tg::ErrorKind::Frozen, [&] { app::Scale<float>({.BLOCK = 8})(stream, 1, x, 2, 2); }));
   tg::freeze(false);
   EXPECT(warming.done() && stream.download(x) == Floats{2 + kStep, 4 + kStep});
-  EXPECT(scale.name() == "app::scale<float, BLOCK=32>" && scale.options().warps == 1 && scale.occupancy(stream.device()) == 1);
+  EXPECT(scale.name() == "app::scale<float, BLOCK=32>" && scale.options().warps == 1 &&
+         scale.occupancy(stream.device()) == 1);
   EXPECT(!scale.source().empty() && (tg::toolchain().nvrtc_version == 0 || !scale.ptx("sm_80").empty()));
 }
 
@@ -87,15 +91,20 @@ void tensors(const tg::Stream& stream) {
   EXPECT(column.rank() == 2 && column.extent(0) == column.extents()[0] && column.stride(0) == column.strides()[0]);
   EXPECT(column.data() == x.data() && static_cast<bool>(column.base()));
   SetAll<>()(stream, 1, column, 7);
-  SetAll<>().dynamic().launch(stream, 1, {tg::AnyTensor(x.subspan(3).as<std::byte>(), tg::ElementType::F32, {1, 1}), 8});
+  SetAll<>().dynamic().launch(stream, 1,
+                              {tg::AnyTensor(x.subspan(3).as<std::byte>(), tg::ElementType::F32, {1, 1}), 8});
   EXPECT(stream.download(x) == Floats{7, 0, 7, 8});
 
   int64_t extent = 4;
   const struct {
     void* data;
-    struct { int device_type, device_id; } device;
+    struct {
+      int device_type, device_id;
+    } device;
     int ndim;
-    struct { int code, bits, lanes; } dtype;
+    struct {
+      int code, bits, lanes;
+    } dtype;
     int64_t *shape, *strides;
     uint64_t byte_offset;
   } foreign{x.data(), {1, 0}, 1, {2, 32, 1}, &extent, nullptr, 0};
@@ -106,15 +115,20 @@ void dynamic_kernels(const tg::Stream& stream) {
   struct Pair {
     int a, b;
   };
-  const auto source = tg::Source::string("struct P { int a, b; }; template <int N = 1> void f(int* out, P p) { tg::store(out, p.b * N); }");
+  const auto source = tg::Source::string(
+      "struct P { int a, b; }; template <int N = 1> void f(int* out, P p) { tg::store(out, p.b * N); }");
   EXPECT(source.kernels().size() == 1 && source.files().empty() && source.kernel("f").parameter_names[1] == "p");
   EXPECT(throws(tg::ErrorKind::File, [] { return tg::Source::file("absent"); }) && tg::embed({}).files.empty());
   const tg::DynamicKernel kernel = tg::DynamicKernel(source, "f").with({{"N", "3"}}, {});
   const auto out = stream.alloc<int>(1);
-  kernel.launch(stream, 1, {tg::Argument::pointer(out.as<std::byte>(), tg::element_type_of<int>), tg::Argument::bytes_of(Pair{1, 2})});
-  EXPECT(stream.download(out)[0] == 6 && kernel.template_arguments()[0].value == "3" && kernel.declaration().name == "f");
+  kernel.launch(
+      stream, 1,
+      {tg::Argument::pointer(out.as<std::byte>(), tg::element_type_of<int>), tg::Argument::bytes_of(Pair{1, 2})});
+  EXPECT(stream.download(out)[0] == 6 && kernel.template_arguments()[0].value == "3" &&
+         kernel.declaration().name == "f");
   const tg::Parameter& first = kernel.parameters(stream.device())[0];
-  EXPECT(first.kind == tg::ParameterKind::Pointer && tg::name_of(first.element) == "int32_t" && tg::size_of(first.element) == 4);
+  EXPECT(first.kind == tg::ParameterKind::Pointer && tg::name_of(first.element) == "int32_t" &&
+         tg::size_of(first.element) == 4);
   const tg::Code code = kernel.compile("cpu");
   EXPECT(tg::with_headers(code.source).find(source.text()) != std::string::npos && !kernel.text_digest().empty());
 
