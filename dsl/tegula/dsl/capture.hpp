@@ -101,7 +101,7 @@ constexpr tegula::detail::InlineLink tegula_latest_inline(tegula::detail::Inline
 // The second declaration of `function` makes `function<...>` parse even when the kernel is no template. The embedded
 // text is an ordinary symbol, so that a static library keeps it; its name is what a linker's error will show.
 #define TG_KERNEL(Name, function, ...)                                                               \
-  extern const ::tegula::detail::CapturedText Name##_needs_tegula_embed;                             \
+  [[maybe_unused]] extern const ::tegula::detail::CapturedText Name##_needs_tegula_embed;            \
   struct Name##TegulaPlain {                                                                         \
     template <class Delay>                                                                           \
     static constexpr auto plain() {                                                                  \
