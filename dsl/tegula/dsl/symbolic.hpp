@@ -132,6 +132,7 @@ struct Computed {
       } else {
         value = F{}(x(r), y(r), z(r));
       }
+      static_cast<void>(step);
       if constexpr (Same<R, Promoted<R>>) value += step;
       return value;
     };
