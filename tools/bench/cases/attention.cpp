@@ -177,7 +177,7 @@ const Registration kCases([](Cases& cases) {
   }
   add_over_pointers(cases, sizes.front(), "attention_pointers", {{64, 128, 0}, {128, 128, 0}, {64, 64, 0, 3}});
   add_over_pointers(cases, sizes.front(), "attention_pointers_pipelined",
-                    {{128, 128, 3}, {64, 64, 2, 3}, {64, 64, 3, 2}});
+                    {{64, 64, 2, 3}, {128, 128, 3}, {64, 64, 3, 2}});
   for (const Size size : sizes) add_backward(cases, size);
 });
 

@@ -80,28 +80,30 @@ inline CachePolicy cache_policy(bool keep) {
 // Predicated instructions rather than branches, which take NVRTC far longer to optimise.
 #define TG_IF_LIVE(operand, instruction) "{.reg .pred p; setp.ne.b32 p, " operand ", 0; @p " instruction ";}"
 #define TG_LIST(...) __VA_ARGS__
-// The operands are numbered as a load has them: the data, then the address, the predicate and the policy.
-#define TG_ACCESS(Type, type, data, address, live_operand, policy_operand, out, in)                                    \
-  inline Type load_if(bool live, const void* at, Type v) {                                                             \
-    asm volatile(TG_IF_LIVE(live_operand, "ld.global" type " " data ", [" address "]")                                 \
-                 : TG_LIST out                                                                                         \
-                 : "l"(at), "r"(int(live)));                                                                           \
-    return v;                                                                                                          \
-  }                                                                                                                    \
-  inline Type load_if(bool live, const void* at, Type v, CachePolicy policy) {                                         \
-    asm volatile(TG_IF_LIVE(live_operand, "ld.global.L2::cache_hint" type " " data ", [" address "], " policy_operand) \
-                 : TG_LIST out                                                                                         \
-                 : "l"(at), "r"(int(live)), "l"(policy.code));                                                         \
-    return v;                                                                                                          \
-  }                                                                                                                    \
-  inline void store_if(bool live, void* at, Type v) {                                                                  \
-    asm volatile(TG_IF_LIVE(live_operand, "st.global" type " [" address "], " data)::TG_LIST in, "l"(at),              \
-                 "r"(int(live)));                                                                                      \
-  }                                                                                                                    \
-  inline void store_if(bool live, void* at, Type v, CachePolicy policy) {                                              \
-    asm volatile(TG_IF_LIVE(live_operand,                                                                              \
-                            "st.global.L2::cache_hint" type " [" address "], " data ", " policy_operand)::TG_LIST in,  \
-                 "l"(at), "r"(int(live)), "l"(policy.code));                                                           \
+// The operands are numbered as a load has them: the data, then the address, the predicate and the policy. A
+// policy is L2's: whichever it is, what is streamed or wanted much later should not displace anything in L1.
+#define TG_ACCESS(Type, type, data, address, live_operand, policy_operand, out, in)                                   \
+  inline Type load_if(bool live, const void* at, Type v) {                                                            \
+    asm volatile(TG_IF_LIVE(live_operand, "ld.global" type " " data ", [" address "]")                                \
+                 : TG_LIST out                                                                                        \
+                 : "l"(at), "r"(int(live)));                                                                          \
+    return v;                                                                                                         \
+  }                                                                                                                   \
+  inline Type load_if(bool live, const void* at, Type v, CachePolicy policy) {                                        \
+    asm volatile(TG_IF_LIVE(live_operand, "ld.global.L1::evict_first.L2::cache_hint" type " " data ", [" address      \
+                                          "], " policy_operand)                                                       \
+                 : TG_LIST out                                                                                        \
+                 : "l"(at), "r"(int(live)), "l"(policy.code));                                                        \
+    return v;                                                                                                         \
+  }                                                                                                                   \
+  inline void store_if(bool live, void* at, Type v) {                                                                 \
+    asm volatile(TG_IF_LIVE(live_operand, "st.global" type " [" address "], " data)::TG_LIST in, "l"(at),             \
+                 "r"(int(live)));                                                                                     \
+  }                                                                                                                   \
+  inline void store_if(bool live, void* at, Type v, CachePolicy policy) {                                             \
+    asm volatile(TG_IF_LIVE(live_operand,                                                                             \
+                            "st.global.L2::cache_hint" type " [" address "], " data ", " policy_operand)::TG_LIST in, \
+                 "l"(at), "r"(int(live)), "l"(policy.code));                                                          \
   }
 TG_ACCESS(Bytes16, ".v4.b32", "{%0, %1, %2, %3}", "%4", "%5", "%6", ("+r"(v.x), "+r"(v.y), "+r"(v.z), "+r"(v.w)),
           ("r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w)))
