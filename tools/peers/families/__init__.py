@@ -12,6 +12,7 @@ from families import (
     softmax,
     tiles,
     tuning,
+    untuned,
 )
 
 CASES = [
@@ -24,6 +25,7 @@ CASES = [
     *matmul.CASES,
     *attention.CASES,
     *pointers.CASES,
+    *untuned.CASES,
     *latency.CASES,
     *tuning.CASES,
 ]
