@@ -25,17 +25,14 @@ include(cmake/Dependencies.cmake)
 include(cmake/TegulaEmbed.cmake)
 
 add_subdirectory(runtime)
+add_subdirectory(kernels)
 
 # What users link: the runtime and the kernel library.
 add_library(tegula INTERFACE)
 add_library(tegula::tegula ALIAS tegula)
-if(EXISTS "${PROJECT_SOURCE_DIR}/kernels/CMakeLists.txt")
-  add_subdirectory(kernels)
-  target_link_libraries(tegula INTERFACE tegula_kernels)
-endif()
-target_link_libraries(tegula INTERFACE tegula_runtime)
+target_link_libraries(tegula INTERFACE tegula_kernels tegula_runtime)
 
-if(TEGULA_TOOLS AND EXISTS "${PROJECT_SOURCE_DIR}/tools/CMakeLists.txt")
+if(TEGULA_TOOLS)
   add_subdirectory(tools)
 endif()
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
@@ -45,3 +42,6 @@ endif()
 if(TEGULA_INSTALL)
   include(cmake/Install.cmake)
 endif()
+
+include(cmake/Unity.cmake)
+tegula_group_by_folder("${PROJECT_SOURCE_DIR}")

@@ -5,6 +5,7 @@ set(public_folders "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/dsl>" "$<BUILD_INTER
 # Reading kernel text. Apart from the rest, so that the embedding tool does not wait for the library.
 file(GLOB text_sources CONFIGURE_DEPENDS base/*.cpp text/*.cpp)
 add_library(tegula_text OBJECT ${text_sources})
+set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # It compiles fmt.
 target_include_directories(tegula_text PUBLIC ${public_folders} .)
 target_link_libraries(tegula_text PRIVATE tegula_fmt tegula_xxhash)
 

@@ -11,6 +11,8 @@
 
 namespace tegula::detail {
 
+inline constexpr auto kAbsent = std::string_view::npos;
+
 std::string format_erased(fmt::string_view pattern, fmt::format_args arguments);
 
 template <class... Values>

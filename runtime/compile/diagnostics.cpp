@@ -12,7 +12,6 @@ namespace {
 constexpr std::size_t kErrorsShown = 4;
 constexpr std::size_t kDetailsShown = 3;
 constexpr std::size_t kCharacterLimit = 4800;
-constexpr auto kAbsent = std::string_view::npos;
 
 struct Located {
   FileLine place;

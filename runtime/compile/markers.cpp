@@ -11,8 +11,6 @@
 namespace tegula::detail {
 namespace {
 
-constexpr auto kAbsent = std::string_view::npos;
-
 // The text after each occurrence of `marker`.
 std::vector<std::string_view> after_each(std::string_view text, std::string_view marker) {
   std::vector<std::string_view> found;

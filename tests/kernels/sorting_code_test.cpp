@@ -17,7 +17,7 @@ Buffer<T> room(On s) {
   return s.alloc<T>(std::size_t{1} << 36);
 }
 
-constexpr std::int64_t kMany = std::int64_t{1} << 26;
+constexpr std::int64_t kManyKeys = std::int64_t{1} << 26;
 
 void check_compiles(int architecture, const Work& work, std::int64_t n) {
   CAPTURE(architecture);
@@ -35,9 +35,9 @@ void check_compiles(int architecture, const Work& work, std::int64_t n) {
 void check_against_cub(int copied, int tile, const Work& work) {
   static const std::vector<int> known = toolchain().nvrtc_architectures;
   for (const int architecture : {80, 90, 100}) {
-    if (std::ranges::count(known, architecture) != 0) check_compiles(architecture, work, kMany);
+    if (std::ranges::count(known, architecture) != 0) check_compiles(architecture, work, kManyKeys);
   }
-  for (const std::int64_t n : {kMany / 16, kMany, 8 * kMany}) {
+  for (const std::int64_t n : {kManyKeys / 16, kManyKeys, 8 * kManyKeys}) {
     CAPTURE(n);
     const std::int64_t cub = copied * n + (tile != 0 ? 8 * cdiv(n, tile) : 0) + 255;
     CHECK(dry_run(90, [&](On s) { work(s, n); }).scratch_bytes <= 1.1 * cub);
@@ -67,9 +67,9 @@ TEST_CASE("GPU code of sorts of wide keys, of few keys and of over 2^32") {
   const auto wide = room<double>;
   const Work by_radix = [&](On s, std::int64_t n) { radix_sort_pairs(s, wide(s), room(s), wide(s), room(s), n); };
   check_compiles(90, by_radix, 1000);
-  check_compiles(90, by_radix, 128 * kMany);
+  check_compiles(90, by_radix, 128 * kManyKeys);
   check_compiles(
-      90, [&](On s, std::int64_t n) { sample_sort(s, wide(s), wide(s), n); }, 128 * kMany);
+      90, [&](On s, std::int64_t n) { sample_sort(s, wide(s), wide(s), n); }, 128 * kManyKeys);
 }
 
 }  // namespace

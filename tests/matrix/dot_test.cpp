@@ -129,10 +129,10 @@ TEST_CASE("a pipeline of pointer tiles, gathered and transposed") {
   constexpr int kRows = 50, kColumns = 32;
   const auto rows = random_values<int>(kRows, 3, 0, kRows - 1);
   on_every_architecture([&](const Stream& stream) {
-    for (const auto& [stages, depth, stop] :
+    for (const auto& [stages, each_depth, stop] :
          {std::array{1, 80, -1}, {4, 80, -1}, {4, 67, -1}, {4, 0, -1}, {4, 208, 2}}) {
+      const int depth = each_depth, pitch = depth;
       CAPTURE(depth);
-      const int pitch = depth;
       const auto a = small_integers(kRows * depth, 1), b = small_integers(kColumns * depth, 2);
       const Guarded<f16> x(stream, {a.begin(), a.end()}), y(stream, {b.begin(), b.end()});
       const Guarded<float> c(stream, kRows * kColumns);

@@ -6,7 +6,7 @@
 namespace tegula::test {
 namespace {
 
-struct Problem {
+struct ProductProblem {
   std::int64_t m, n, k, batch = 1;
   bool a_transposed = false, b_transposed = false, b_shared = false;
   std::int64_t pitch = 0;  // of both operands, if not their rows' own length
@@ -54,7 +54,7 @@ class Operand {
 
 /// Runs `launch(a, b, c)`, and compares with epilogue(sum, i, j).
 template <class T, class Out, class Launch, class Epilogue>
-void check_product(const Stream& stream, const Problem& p, const Launch& launch, const Epilogue& epilogue) {
+void check_product(const Stream& stream, const ProductProblem& p, const Launch& launch, const Epilogue& epilogue) {
   INFO(p.batch << " of " << p.m << "x" << p.n << "x" << p.k << " in " << name_of(element_type_of<T>));
   const Operand<T> a(stream, p.batch, p.m, p.k, p.a_transposed, p.pitch, 1);
   const Operand<T> b(stream, p.b_shared ? 1 : p.batch, p.k, p.n, p.b_transposed, p.pitch, 2);
@@ -71,7 +71,7 @@ void check_product(const Stream& stream, const Problem& p, const Launch& launch,
 }
 
 template <class T, class Out = T>
-void check_matmul(const Stream& stream, const Problem& p) {
+void check_matmul(const Stream& stream, const ProductProblem& p) {
   check_product<T, Out>(
       stream, p, [&](const auto& a, const auto& b, const auto& c) { matmul(stream, a, b, c, p.options); },
       [](double sum, std::int64_t, std::int64_t) { return sum; });
@@ -81,12 +81,12 @@ constexpr MatmulOptions kLargeTile{.rows = 128, .columns = 256, .depth = 64, .st
 
 TEST_CASE("matmul at awkward sizes") {
   on_every_architecture([](const Stream& stream) {
-    for (const Problem& p : {Problem{1, 1, 1},
-                             {127, 129, 65},
-                             {0, 8, 8},
-                             {5, 8, 0},
-                             {.m = 9, .n = 33, .k = 70, .pitch = 4001},
-                             {.m = 70, .n = 41, .k = 67, .pitch = 72}}) {
+    for (const ProductProblem& p : {ProductProblem{1, 1, 1},
+                                    {127, 129, 65},
+                                    {0, 8, 8},
+                                    {5, 8, 0},
+                                    {.m = 9, .n = 33, .k = 70, .pitch = 4001},
+                                    {.m = 70, .n = 41, .k = 67, .pitch = 72}}) {
       check_matmul<bf16>(stream, p);
     }
   });
@@ -117,7 +117,7 @@ TEST_CASE("matmul of the other element types") {
 
 TEST_CASE("a product that is split along K repeats its bits") {
   on_every_device([](const Stream& stream) {
-    const Problem p{.m = 20, .n = 40, .k = 288, .options = {.splits = 3}};
+    const ProductProblem p{.m = 20, .n = 40, .k = 288, .options = {.splits = 3}};
     std::vector<std::vector<float>> results;
     const auto launch = [&](const auto& a, const auto& b, const auto& c) {
       matmul(stream, a, b, c, p.options);
@@ -131,7 +131,7 @@ TEST_CASE("a product that is split along K repeats its bits") {
 
 TEST_CASE("epilogues") {
   on_every_device([](const Stream& stream) {
-    const Problem p{72, 88, 40};
+    const ProductProblem p{72, 88, 40};
     const auto biases = random_values<bf16>(p.n, 3);
     const Guarded<bf16> bias(stream, biases);
     check_product<bf16, bf16>(
@@ -151,8 +151,8 @@ TEST_CASE("matmul of every tile that the library can choose, at a GPU's sizes") 
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
     for (const bool portable : {false, true}) {
-      for (Problem p :
-           {Problem{2048, 2040, 16}, {1400, 1408, 24}, {1024, 1000, 40}, {16, 1024, 2048}, {64, 64, 8192}}) {
+      for (ProductProblem p :
+           {ProductProblem{2048, 2040, 16}, {1400, 1408, 24}, {1024, 1000, 40}, {16, 1024, 2048}, {64, 64, 8192}}) {
         p.options.portable = portable;
         check_matmul<bf16>(stream, p);
       }

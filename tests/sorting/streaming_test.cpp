@@ -57,7 +57,7 @@ void check_select_if(const tg::Stream& stream, int64_t n, tg::Comparison how, T 
       [&](std::size_t i) { return test(values[i], bound); });
 }
 
-constexpr tg::Tiling kSmall{.block = 128, .warps = 1, .width = 4};
+constexpr tg::Tiling kSmallTiles{.block = 128, .warps = 1, .width = 4};
 
 }  // namespace
 
@@ -71,7 +71,7 @@ TEST_CASE("streaming: select keeps the order") {
   on_every_device([](const tg::Stream& stream) {
     for (const int64_t n : {0, 1, 8191, 30001}) check_select_if(stream, n, tg::Comparison::Less, 0, std::less<>{});
     check_select_if(stream, 3001, tg::Comparison::Less, tg::lowest<int>, std::less<>{});
-    check_select_if(stream, 3001, tg::Comparison::NotEqual, 0.0, std::not_equal_to<>{}, kSmall);
+    check_select_if(stream, 3001, tg::Comparison::NotEqual, 0.0, std::not_equal_to<>{}, kSmallTiles);
     const auto flags = random_values<std::uint8_t>(9001, 1, 0, 3);
     check_selection(
         stream, awkward_keys<tg::f16>(flags.size(), 2),
@@ -82,10 +82,10 @@ TEST_CASE("streaming: select keeps the order") {
 
 TEST_CASE("streaming: each comparison of select_if") {
   const tg::Stream stream(tg::Device::cpu());
-  check_select_if(stream, 301, tg::Comparison::LessEqual, 0.0F, std::less_equal<>{}, kSmall);
-  check_select_if(stream, 301, tg::Comparison::Equal, 0.0F, std::equal_to<>{}, kSmall);
-  check_select_if(stream, 301, tg::Comparison::GreaterEqual, 0.0F, std::greater_equal<>{}, kSmall);
-  check_select_if(stream, 301, tg::Comparison::Greater, 0.0F, std::greater<>{}, kSmall);
+  check_select_if(stream, 301, tg::Comparison::LessEqual, 0.0F, std::less_equal<>{}, kSmallTiles);
+  check_select_if(stream, 301, tg::Comparison::Equal, 0.0F, std::equal_to<>{}, kSmallTiles);
+  check_select_if(stream, 301, tg::Comparison::GreaterEqual, 0.0F, std::greater_equal<>{}, kSmallTiles);
+  check_select_if(stream, 301, tg::Comparison::Greater, 0.0F, std::greater<>{}, kSmallTiles);
 }
 
 TEST_CASE("streaming: merge of two lists is stable") {
@@ -114,12 +114,12 @@ TEST_CASE("streaming: merge of many lists is stable, and stays in bounds whateve
         std::stable_sort(keys.begin() + starts[k], keys.begin() + (k + 1 < lists ? starts[k + 1] : kKeys), Before{});
       }
       const Guarded<double> out(stream, kKeys);
-      tg::merge_lists(stream, Guarded<double>(stream, keys), stream.upload(starts), out, lists, kKeys, kSmall);
+      tg::merge_lists(stream, Guarded<double>(stream, keys), stream.upload(starts), out, lists, kKeys, kSmallTiles);
       CHECK(bits_of(out.read()) == bits_of(stably_sorted(keys)));
     }
     const Guarded<double> unsorted(stream, random_values<double>(kKeys, 1)), out(stream, kKeys);
     tg::merge_lists(stream, unsorted, stream.upload(random_values<int64_t>(9, 1, -kKeys, 2 * kKeys)), out, 9, kKeys,
-                    kSmall);
+                    kSmallTiles);
     CHECK(std::ranges::none_of(out.read(), [](double key) { return std::isnan(key); }));
   });
 }

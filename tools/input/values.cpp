@@ -68,7 +68,7 @@ HostArray read_array(std::string_view path, const Parameter& parameter) {
 }
 
 Shape parse_shape(std::string_view text) {
-  constexpr std::size_t kMostAxes = 32;
+  constexpr std::size_t kMostGeneratedAxes = 32;
   Shape shape;
   for (std::size_t at = 0; at <= text.size();) {
     const std::size_t end = std::min(text.find('x', at), text.size());
@@ -78,7 +78,7 @@ Shape parse_shape(std::string_view text) {
     shape.push_back(*extent);
     at = end + 1;
   }
-  if (shape.size() > kMostAxes) throw InputError("a shape has at most {} axes", kMostAxes);
+  if (shape.size() > kMostGeneratedAxes) throw InputError("a shape has at most {} axes", kMostGeneratedAxes);
   return shape;
 }
 
