@@ -140,20 +140,18 @@ TG_OF_EACH_LANE(countr_zero, CountrZero)
 /// Both give NaN if either operand is. Of plain integers they are constant expressions.
 template <class A, class B>
 constexpr auto min(const A& a, const B& b) {
-  if constexpr (detail::AnyTile<A> || detail::AnyTile<B>) {
-    return detail::combine<detail::Smaller>(a, b);
-  } else {
-    return detail::Smaller{}(a, b);
-  }
+  return detail::Smaller{}(a, b);
 }
 template <class A, class B>
 constexpr auto max(const A& a, const B& b) {
-  if constexpr (detail::AnyTile<A> || detail::AnyTile<B>) {
-    return detail::combine<detail::Larger>(a, b);
-  } else {
-    return detail::Larger{}(a, b);
-  }
+  return detail::Larger{}(a, b);
 }
+template <class A, class B>
+requires detail::AnyTile<A> || detail::AnyTile<B>
+auto min(const A& a, const B& b) { return detail::combine<detail::Smaller>(a, b); }
+template <class A, class B>
+requires detail::AnyTile<A> || detail::AnyTile<B>
+auto max(const A& a, const B& b) { return detail::combine<detail::Larger>(a, b); }
 
 template <class X, class A, class B>
 auto clamp(const X& x, const A& low, const B& high) {
