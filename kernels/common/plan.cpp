@@ -4,27 +4,19 @@
 #include <bit>
 #include <string>
 
+#include "tuning/winners.hpp"
+
 namespace tegula::detail::untyped {
 namespace {
 
-bool is_power_of_two(int value, int most) { return value > 0 && value <= most && std::has_single_bit(unsigned(value)); }
-
-const Tiling& checked(const Call& call, const Tiling& tiling) {
-  const auto power_of_two = [&](const char* field, int value, int most) {
-    if (is_power_of_two(value, most)) return;
-    call.refuse(std::string("the tiling's `") + field + "` is " + std::to_string(value) +
-                ". Give a power of two up to " + std::to_string(most) + ".");
-  };
-  power_of_two("block", tiling.block, 1 << 18);
-  power_of_two("warps", tiling.warps, 32);
-  power_of_two("vector", tiling.vector, 16);
-  if (tiling.width != 0) power_of_two("width", tiling.width, tiling.block);
-  if (tiling.ahead < 0) call.refuse("the tiling's `ahead` is negative. Give a count, or 0.");
-  if (tiling.programs < 0) call.refuse("the tiling's `programs` is negative. Give a count, or 0.");
-  if (tiling.loads > evict_last || tiling.stores > evict_last) {
-    call.refuse("the tiling's `loads` and `stores` are each evict_first, evict_last or 0.");
-  }
+Tiling checked(const Call& call, const Tiling& tiling) {
+  if (const std::string problem = problem_with(tiling); !problem.empty()) call.refuse(problem);
   return tiling;
+}
+
+Tiling tiling_for(Job job, const DeviceProperties& device, int element_bytes, std::int64_t length) {
+  const std::optional<Tiling> winner = winner_for(job, device.name, element_bytes, length);
+  return winner ? *winner : default_tiling(job, device.architecture, element_bytes, length);
 }
 
 }  // namespace
@@ -33,8 +25,8 @@ Plan::Plan(const Call& call, const Stream& on, Job job, const Tiling& asked, std
            std::initializer_list<Argument> memory)
     : stream(on), element(element_of(*memory.begin())), on_cpu(on.device().properties().architecture == 0) {
   const int bytes = bytes_of(*memory.begin());
-  Tiling::operator=(asked != Tiling{} ? checked(call, asked)
-                                      : tiling_for(job, on.device().properties().architecture, bytes, length));
+  Tiling::operator=
+      (asked != Tiling{} ? checked(call, asked) : tiling_for(job, on.device().properties(), bytes, length));
   vector = on_cpu ? 1 : std::min({vector, 16 / bytes, block});
   for (const Argument& operand : memory) {
     align_to(reinterpret_cast<std::intptr_t>(operand.value().region.address) / bytes_of(operand));

@@ -1,5 +1,6 @@
 #include "common/tilings.hpp"
 
+#include <bit>
 #include <limits>
 
 namespace tegula::detail::untyped {
@@ -74,13 +75,34 @@ constexpr Tiling kOtherwiseOnCpu{.block = 2048};
 
 }  // namespace
 
-Tiling tiling_for(Job job, int architecture, int element_bytes, std::int64_t length) {
+Tiling default_tiling(Job job, int architecture, int element_bytes, std::int64_t length) {
   for (const Row& row : kTable) {
     const bool machine_fits = row.architecture == architecture || (row.architecture == kGpu && architecture != kCpu);
     const bool bytes_fit = row.element_bytes == kAnyBytes || row.element_bytes == element_bytes;
     if (row.job == job && machine_fits && bytes_fit && length <= row.longest) return row.tiling;
   }
   return architecture == kCpu ? kOtherwiseOnCpu : kOtherwiseOnGpu;
+}
+
+std::string problem_with(const Tiling& tiling) {
+  const struct {
+    const char* name;
+    int value, most;
+  } powers[] = {{"block", tiling.block, 1 << 18},
+                {"warps", tiling.warps, 32},
+                {"vector", tiling.vector, 16},
+                {"width", tiling.width != 0 ? tiling.width : 1, tiling.block}};
+  for (const auto& [name, value, most] : powers) {
+    if (value > 0 && value <= most && std::has_single_bit(static_cast<unsigned>(value))) continue;
+    return std::string("the tiling's `") + name + "` is " + std::to_string(value) + ". Give a power of two up to " +
+           std::to_string(most) + ".";
+  }
+  if (tiling.ahead < 0) return "the tiling's `ahead` is negative. Give a count, or 0.";
+  if (tiling.programs < 0) return "the tiling's `programs` is negative. Give a count, or 0.";
+  if (tiling.loads > evict_last || tiling.stores > evict_last) {
+    return "the tiling's `loads` and `stores` are each evict_first, evict_last or 0.";
+  }
+  return {};
 }
 
 }  // namespace tegula::detail::untyped

@@ -1,6 +1,7 @@
-// The table of block sizes, warps and hints, apart from the algorithms that use them.
+// The default block sizes, warps and hints, apart from the algorithms that use them.
 #pragma once
 #include <cstdint>
+#include <string>
 #include <tegula/kernels/tiling.hpp>
 
 namespace tegula::detail::untyped {
@@ -28,6 +29,9 @@ enum class Job {
 };
 
 /// `architecture` is 90 for sm_90, and 0 for the CPU. `length` is a row's, or else the whole array's.
-Tiling tiling_for(Job job, int architecture, int element_bytes, std::int64_t length);
+Tiling default_tiling(Job job, int architecture, int element_bytes, std::int64_t length);
+
+/// What is wrong with it and the remedy, or nothing.
+std::string problem_with(const Tiling& tiling);
 
 }  // namespace tegula::detail::untyped

@@ -19,16 +19,19 @@ constexpr int kMostCompileThreads = 16;
 
 class Sweeper {
  public:
-  Sweeper(const Stream& stream, const std::vector<DynamicKernel>& candidates, const GridOf& grid_of,
-          Arguments arguments, const SweepOptions& options)
-      : stream_(stream), candidates_(candidates), grid_of_(grid_of), arguments_(arguments), options_(options) {
-    for (const DynamicKernel& candidate : candidates) trials_.emplace_back().label = detail::label_of(candidate);
+  Sweeper(const Stream& stream, const std::vector<detail::Contestant>& candidates, const SweepOptions& options)
+      : stream_(stream), candidates_(candidates), options_(options) {
+    if (candidates.empty()) throw Error(ErrorKind::InvalidArgument, "a sweep needs at least one candidate.");
+    if (stream.capturing()) {
+      throw Error(ErrorKind::InvalidArgument, "nothing can be timed during a graph's capture. Tune before it begins.");
+    }
+    for (const detail::Contestant& candidate : candidates) trials_.emplace_back().label = candidate.label;
   }
 
-  Sweep run() {
+  // `parameters_of` a candidate that compiled tell which of the arguments are written.
+  Sweep run(Arguments arguments, const std::function<std::vector<Parameter>(std::size_t)>& parameters_of) {
     compile_all();
-    const DynamicKernel& first = candidates_[remaining().front()];
-    detail::Outputs outputs(stream_, first.parameters(stream_.device(), arguments_), arguments_, options_);
+    detail::Outputs outputs(stream_, parameters_of(remaining().front()), arguments, options_);
     try {
       const std::size_t winner = race(outputs);
       outputs.restore();
@@ -44,7 +47,6 @@ class Sweeper {
 
  private:
   void compile_all() {
-    const Device device = stream_.device();
     std::atomic<std::size_t> next = 0;
     std::mutex mutex;
     std::size_t done = 0;
@@ -52,7 +54,7 @@ class Sweeper {
     const auto compile = [&] {
       try {
         for (std::size_t i = next++; i < candidates_.size(); i = next++) {
-          attempt(i, [&] { candidates_[i].prepare(device, arguments_); });
+          attempt(i, candidates_[i].prepare);
           const std::scoped_lock lock(mutex);
           tell("compiling", ++done, candidates_.size());
         }
@@ -106,12 +108,10 @@ class Sweeper {
 
   bool agrees(std::size_t i, detail::Outputs& outputs) {
     reset(outputs);
-    candidates_[i].launch(stream_, grid_of_(i), arguments_);
+    candidates_[i].queue();
     if (!reference_) reference_ = i;
-    const auto approximates = [&](std::size_t k) {
-      return candidates_[k].options().fast_math || candidates_[k].options().tf32;
-    };
-    const std::optional<std::string> difference = outputs.compare(approximates(i) || approximates(*reference_));
+    const std::optional<std::string> difference =
+        outputs.compare(candidates_[i].approximate || candidates_[*reference_].approximate);
     if (difference) {
       trials_[i].outcome = Trial::Outcome::Wrong;
       trials_[i].reason = detail::text_of("{} as with {}", *difference, trials_[*reference_].label);
@@ -120,9 +120,7 @@ class Sweeper {
   }
 
   void time(std::size_t i, const TimingOptions& timing) {
-    const Grid grid = grid_of_(i);
-    trials_[i].timing = measure(
-        stream_, [&] { candidates_[i].launch(stream_, grid, arguments_); }, timing);
+    trials_[i].timing = measure(stream_, candidates_[i].queue, timing);
   }
 
   void reset(const detail::Outputs& outputs) const {
@@ -164,9 +162,7 @@ class Sweeper {
   }
 
   const Stream& stream_;
-  const std::vector<DynamicKernel>& candidates_;
-  const GridOf& grid_of_;
-  Arguments arguments_;
+  const std::vector<detail::Contestant>& candidates_;
   const SweepOptions& options_;
   std::vector<Trial> trials_;
   std::optional<std::size_t> reference_;
@@ -177,11 +173,28 @@ class Sweeper {
 
 Sweep sweep(const Stream& stream, const std::vector<DynamicKernel>& candidates, const GridOf& grid_of,
             Arguments arguments, const SweepOptions& options) {
-  if (candidates.empty()) throw Error(ErrorKind::InvalidArgument, "a sweep needs at least one candidate.");
-  if (stream.capturing()) {
-    throw Error(ErrorKind::InvalidArgument, "nothing can be timed during a graph's capture. Tune before it begins.");
+  const Device device = stream.device();
+  std::vector<detail::Contestant> contestants(candidates.size());
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    contestants[i].label = detail::label_of(candidates[i]);
+    contestants[i].prepare = [&, i] { candidates[i].prepare(device, arguments); };
+    contestants[i].queue = [&, i] { candidates[i].launch(stream, grid_of(i), arguments); };
+    contestants[i].approximate = candidates[i].options().fast_math || candidates[i].options().tf32;
   }
-  return Sweeper(stream, candidates, grid_of, arguments, options).run();
+  return Sweeper(stream, contestants, options).run(arguments, [&](std::size_t i) {
+    return candidates[i].parameters(device, arguments);
+  });
+}
+
+Sweep detail::race(const Stream& stream, const std::vector<Contestant>& contestants, Arguments outputs,
+                   const SweepOptions& options) {
+  std::vector<Parameter> parameters(outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    parameters[i].name = "output";
+    parameters[i].kind = ParameterKind::Pointer;
+    parameters[i].element = outputs[i].value().element;
+  }
+  return Sweeper(stream, contestants, options).run(outputs, [&](std::size_t) { return parameters; });
 }
 
 }  // namespace tegula

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <tegula/tuner.hpp>
 
+#include <tegula/detail/tuning_file.hpp>
 #include "base/format.hpp"
 #include "tuning/candidates.hpp"
-#include "tuning/tuning_file.hpp"
 
 namespace tegula {
 namespace {

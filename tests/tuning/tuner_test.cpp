@@ -6,10 +6,10 @@
 #include <thread>
 #include <vector>
 
+#include <tegula/detail/tuning_file.hpp>
 #include "base/files.hpp"
 #include "kernels.tg.hpp"
 #include "support/devices.hpp"
-#include "tuning/tuning_file.hpp"
 
 namespace tegula {
 namespace {

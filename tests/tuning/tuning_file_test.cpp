@@ -1,4 +1,4 @@
-#include "tuning/tuning_file.hpp"
+#include <tegula/detail/tuning_file.hpp>
 
 #include <doctest/doctest.h>
 

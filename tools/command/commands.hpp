@@ -58,6 +58,7 @@ int run_command(const Request& request);
 int inspect_command(const Request& request);
 int time_command(const Request& request);
 int tune_command(const Request& request);
+int tune_library_command(const Request& request);
 int bench_command(const Request& request);
 int info_command(const Request& request);
 int cache_command(const Request& request);

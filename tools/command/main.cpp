@@ -169,11 +169,18 @@ class CommandLine {
   }
 
   void add_other_commands() {
+    Grammar library = add("tune-library", tune_library_command, "Find the library's fastest tilings on this device");
+    library.option("-o,--file", "FILE.json", request_.output, "Add the winners to this tuning file")->required();
+    library.option("--only", "FUNCTION,...", request_.only, "Tune these functions alone");
+    library.device();
+    library.json();
+    library.example("Example: tegula tune-library --only softmax,rms_norm --file library.json");
+
     Grammar bench = add("bench", bench_command, "Check and time the library's kernels on the peers' cases");
     bench.option("--only", "FAMILY,...", request_.only,
                  "Run these families alone; a longer start of a case's name works too");
     bench.flag("--list", request_.list, "Print the cases and stop");
-    bench.flag("--small", request_.small, "Use small sizes, as the CPU always does");
+    bench.flag("--small", request_.small, "Use small sizes, as the CPU does with no --peers");
     bench.flag("--sweep", request_.sweep, "Also time each case's other configurations, on standard error");
     bench.option("--peers", "FILE.json", request_.peers, "Give ratios to these results of peers.py");
     bench.option("--plot", "FILE.svg", request_.plot, "Draw the ratios; needs --peers");

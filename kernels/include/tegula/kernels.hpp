@@ -5,4 +5,5 @@
 #include <tegula/kernels/matrices.hpp>
 #include <tegula/kernels/rows.hpp>
 #include <tegula/kernels/sorting.hpp>
+#include <tegula/kernels/tuning.hpp>
 #include <tegula/tegula.hpp>

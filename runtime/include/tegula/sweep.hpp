@@ -49,4 +49,19 @@ using GridOf = std::function<Grid(std::size_t candidate)>;
 Sweep sweep(const Stream& stream, const std::vector<DynamicKernel>& candidates, const GridOf& grid_of,
             Arguments arguments, const SweepOptions& options = {});
 
+namespace detail {
+
+/// One way to do a job, which may take several launches.
+struct Contestant {
+  std::string label;
+  std::function<void()> prepare = [] {};  // Several run at once.
+  std::function<void()> queue;
+  bool approximate = false;
+};
+
+/// As `sweep`. The contestants must agree on `outputs`, which are left as they were.
+Sweep race(const Stream& stream, const std::vector<Contestant>& contestants, Arguments outputs,
+           const SweepOptions& options);
+
+}  // namespace detail
 }  // namespace tegula

@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <future>
+#include <optional>
+#include <tegula/error.hpp>
+#include <tegula/kernels/tuning.hpp>
+#include <thread>
+
+#include "tuning/problems.hpp"
+
+namespace tegula {
+namespace detail::untyped {
+namespace {
+
+std::vector<Problem> chosen_problems(const std::vector<std::string>& functions, int architecture) {
+  std::string known;
+  for (const TunedJob& job : kTunedJobs) known += (known.empty() ? "" : ", ") + std::string(job.function);
+  for (const std::string& function : functions) {
+    if (std::ranges::count(kTunedJobs, function, &TunedJob::function) != 0) continue;
+    throw Error(ErrorKind::InvalidArgument,
+                "`" + function.substr(0, 100) + "` is no function that can be tuned. Choose from " + known + ".");
+  }
+  std::vector<Problem> problems;
+  for (const TunedJob& job : kTunedJobs) {
+    if (!functions.empty() && std::ranges::count(functions, job.function) == 0) continue;
+    for (Problem& problem : problems_of(job, architecture)) problems.push_back(std::move(problem));
+  }
+  return problems;
+}
+
+std::vector<Contestant> contestants_of(const Problem& problem, const ProblemArrays& arrays) {
+  std::vector<Contestant> contestants(problem.candidates.size());
+  for (std::size_t i = 0; i < contestants.size(); ++i) {
+    contestants[i].label = label_of(problem.candidates[i]);
+    contestants[i].queue = [&, i] { arrays.queue(problem, problem.candidates[i]); };
+  }
+  return contestants;
+}
+
+// On a few rows, since fetching and comparing large outputs would take far longer than the timing. The count is a
+// multiple of 16, so this compiles the variants that are timed later.
+Sweep screen(Device device, const Problem& problem) {
+  const Stream stream(device);
+  const ProblemArrays arrays(stream, problem.element, (problem.job.by_length ? 16 : 256) * problem.columns);
+  SweepOptions options;
+  options.exhaustive = true;
+  options.timing = {.runs = 1, .warm_ups = 0, .flush_l2 = false, .rest = false};
+  options.compile_threads = 1;
+  return race(stream, contestants_of(problem, arrays), arrays.outputs(), options);
+}
+
+std::vector<Sweep> screen_all(Device device, const std::vector<Problem>& problems) {
+  std::vector<Sweep> sweeps(problems.size());
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> workers(std::clamp(std::thread::hardware_concurrency(), 1U, 16U));
+  for (std::future<void>& worker : workers) {
+    worker = std::async(std::launch::async, [&] {
+      for (std::size_t i = next++; i < problems.size(); i = next++) sweeps[i] = screen(device, problems[i]);
+    });
+  }
+  for (std::future<void>& worker : workers) worker.get();
+  return sweeps;
+}
+
+// Replaces the screening's times with real ones.
+void time_survivors(const Stream& stream, const Problem& problem, const ProblemArrays& arrays, Sweep& screened) {
+  const std::vector<Contestant> all = contestants_of(problem, arrays);
+  std::vector<Contestant> survivors;
+  std::vector<std::size_t> places;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (screened.trials[i].outcome != Trial::Outcome::Timed) continue;
+    survivors.push_back(all[i]);
+    places.push_back(i);
+  }
+  SweepOptions options;
+  options.verify = false;
+  options.timing.runs = 15;
+  const Sweep timed = race(stream, survivors, {}, options);
+  for (std::size_t i = 0; i < places.size(); ++i) screened.trials[places[i]] = timed.trials[i];
+  screened.winner = places[timed.winner];
+}
+
+// Far more than the caches hold, in at most a fifth of the memory.
+std::int64_t timed_elements(Device device) {
+  const std::size_t most = std::size_t{1} << (device.is_cuda() ? 26 : 23);
+  return static_cast<std::int64_t>(std::min(most, std::bit_floor(device.properties().memory_bytes / 64)));
+}
+
+}  // namespace
+}  // namespace detail::untyped
+
+void tune_library(Device device, const std::string& file, const LibraryTuningOptions& options) {
+  using namespace detail::untyped;
+  const std::vector<Problem> problems = chosen_problems(options.functions, device.properties().architecture);
+  const std::filesystem::path path = std::filesystem::absolute(file);
+  detail::read_tuning_file(path);  // Damage shows now, not after the compiles.
+  std::vector<Sweep> sweeps = screen_all(device, problems);
+
+  const Stream stream(device);
+  std::optional<ProblemArrays> arrays;
+  for (std::size_t i = 0; i < problems.size(); ++i) {
+    const Problem& problem = problems[i];
+    if (!arrays || arrays->element != problem.element) arrays.emplace(stream, problem.element, timed_elements(device));
+    time_survivors(stream, problem, *arrays, sweeps[i]);
+    const Trial& best = sweeps[i].trials[sweeps[i].winner];
+    const int bytes = static_cast<int>(size_of(problem.element));
+    detail::save_tuning_entry(path, {subject_of(problem.job, device.properties().name, bytes, problem.columns),
+                                     best.label, best.timing.median});
+    std::string subject = std::string(problem.job.function) + " " + std::string(name_of(problem.element));
+    if (problem.job.by_length) subject += " " + std::to_string(problem.columns);
+    if (options.report) options.report(subject, sweeps[i]);
+  }
+}
+
+}  // namespace tegula
