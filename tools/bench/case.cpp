@@ -27,7 +27,7 @@ bool loses_the_context(const std::exception& failure) {
 
 Registration::Registration(void (*add_cases)(Cases&)) { registered().push_back(add_cases); }
 
-Cases::Cases(bool small) : small_(small) {
+Cases::Cases(bool small, bool on_cpu) : small_(small), on_cpu_(on_cpu) {
   for (const auto add_cases : registered()) add_cases(*this);
   // The cases that share a process go first, so that one process serves them all.
   std::stable_sort(cases_.begin(), cases_.end(), [](const Case& a, const Case& b) {

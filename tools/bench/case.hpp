@@ -158,12 +158,13 @@ struct Case {
   std::string family() const { return name.substr(0, name.find('/')); }
 };
 
-/// The cases of one run, at the peers' sizes or at small ones for tests and the CPU.
+/// The cases of one run, at the peers' sizes or at small ones.
 class Cases {
  public:
-  explicit Cases(bool small);
+  Cases(bool small, bool on_cpu);
 
   bool small() const { return small_; }
+  bool on_cpu() const { return on_cpu_; }
 
   template <class Size>
   std::vector<Size> sizes(std::initializer_list<Size> full, std::initializer_list<Size> small) const {
@@ -175,6 +176,7 @@ class Cases {
 
  private:
   bool small_;
+  bool on_cpu_;
   std::vector<Case> cases_;
 };
 

@@ -17,8 +17,7 @@ using bench::Case;
 bool is_floor(std::string_view peer) { return peer.ends_with("_floor"); }
 double rounded(double value) { return std::round(value * 1e3) / 1e3; }
 
-std::vector<Case> chosen_cases(const Request& request, bool small) {
-  std::vector<Case> cases = bench::Cases(small).all();
+std::vector<Case> chosen_cases(const Request& request, std::vector<Case> cases) {
   if (!request.only) return cases;
   const Words wanted = split_list(*request.only);
   const auto matches = [](const Case& each, const std::string& start) {
@@ -132,8 +131,12 @@ int bench_command(const Request& request) {
     throw InputError("{} is from `{}`, and this is `{}`. Measure both sides on one card.", *request.peers,
                      excerpt(peers.device), device.name);
   }
-  const bool small = request.small || !device.is_cuda;
-  const std::vector<Case> cases = chosen_cases(request, small);
+  // Most cases would take the CPU hours, so it runs at full size only those that its peers have.
+  const bool small = request.small || (!device.is_cuda && !request.peers);
+  std::vector<Case> cases = chosen_cases(request, bench::Cases(small, !device.is_cuda).all());
+  std::erase_if(cases, [&](const Case& each) {
+    return !small && !device.is_cuda && std::ranges::count(peers.results, each.name, &PeerResult::case_name) == 0;
+  });
   if (request.list) {
     for (const Case& each : cases) results.print(each.name + "\n");
     return 0;

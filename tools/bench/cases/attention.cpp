@@ -10,7 +10,7 @@
 namespace tegula::bench {
 namespace {
 
-struct Size {
+struct HeadsSize {
   std::int64_t batch, heads, length, width;
 
   [[nodiscard]] std::int64_t rows() const { return batch * heads * length; }
@@ -25,7 +25,7 @@ struct Size {
 
 /// The arrays of a forward pass, and its reference.
 struct Forward {
-  Forward(Bench& bench, Size of, bool masked, bool checked = true)
+  Forward(Bench& bench, HeadsSize of, bool masked, bool checked = true)
       : size(of),
         causal(masked),
         q(input(bench)),
@@ -67,7 +67,7 @@ struct Forward {
     }
   }
 
-  Size size;
+  HeadsSize size;
   bool causal;
   Array<bf16>&q, &k, &v, &out;
   SampledRows expected;
@@ -94,7 +94,7 @@ void measure(Bench& bench, const Launch& launch, const std::function<void()>& ch
   bench.measure(workload);
 }
 
-void add_forward(Cases& cases, Size size, bool causal) {
+void add_forward(Cases& cases, HeadsSize size, bool causal) {
   cases.add(size.name(causal ? "attention_causal" : "attention"), size.work(causal ? 1 : 2), [=](Bench& bench) {
     const Forward f(bench, size, causal);
     const auto launch = [&](Tiles t) {
@@ -107,7 +107,7 @@ void add_forward(Cases& cases, Size size, bool causal) {
   });
 }
 
-void add_over_pointers(Cases& cases, Size size, std::string_view family, const std::vector<Tiles>& tiles) {
+void add_over_pointers(Cases& cases, HeadsSize size, std::string_view family, const std::vector<Tiles>& tiles) {
   cases.add(size.name(family), size.work(2), [=](Bench& bench) {
     const Forward f(bench, size, false);
     const auto launch = [&](Tiles t) {
@@ -143,7 +143,7 @@ void check_key_gradients(const Forward& f, const Array<bf16>& d_out, const Array
   }
 }
 
-void add_backward(Cases& cases, Size size) {
+void add_backward(Cases& cases, HeadsSize size) {
   cases.add(size.name("attention_backward"), size.work(5), [=](Bench& bench) {
     const Forward f(bench, size, false, false);
     const Array<bf16>& d_out = f.input(bench);
@@ -170,15 +170,15 @@ void add_backward(Cases& cases, Size size) {
   });
 }
 
-const Registration kCases([](Cases& cases) {
-  const auto sizes = cases.sizes<Size>({{4, 16, 8192, 128}, {4, 32, 4096, 64}}, {{1, 2, 80, 32}});
+const Registration kAttentionCases([](Cases& cases) {
+  const auto sizes = cases.sizes<HeadsSize>({{4, 16, 8192, 128}, {4, 32, 4096, 64}}, {{1, 2, 80, 32}});
   for (const bool causal : {false, true}) {
-    for (const Size size : sizes) add_forward(cases, size, causal);
+    for (const HeadsSize size : sizes) add_forward(cases, size, causal);
   }
   add_over_pointers(cases, sizes.front(), "attention_pointers", {{64, 128, 0}, {128, 128, 0}, {64, 64, 0, 3}});
   add_over_pointers(cases, sizes.front(), "attention_pointers_pipelined",
                     {{64, 64, 2, 3}, {128, 128, 3}, {64, 64, 3, 2}});
-  for (const Size size : sizes) add_backward(cases, size);
+  for (const HeadsSize size : sizes) add_backward(cases, size);
 });
 
 }  // namespace

@@ -104,7 +104,7 @@ void threshold_case(Cases& cases, int64_t rows, int64_t columns) {
   });
 }
 
-const Registration kCases([](Cases& cases) {
+const Registration kBasicsCases([](Cases& cases) {
   const auto size = [&](int64_t full, int64_t small) { return cases.small() ? small : full; };
   for (const int64_t n : cases.sizes<int64_t>({16777216, 67108864}, {10007})) add_case<float>(cases, n);
   add_case<bf16>(cases, size(67108867, 10007));

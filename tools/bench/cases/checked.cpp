@@ -37,7 +37,7 @@ void compare(Bench& bench, const Problem& problem, const typename Problem::Kerne
   bench.report(unchecked, {}, "unchecked_floor");
 }
 
-const Registration kCases([](Cases& cases) {
+const Registration kCheckedCases([](Cases& cases) {
   const std::int64_t n = cases.small() ? 10007 : 1 << 26;
   cases.add(fmt::format("checked/f32/add{}", n), bytes(12.0 * static_cast<double>(n)),
             [n](Bench& bench) { compare(bench, AddProblem(bench, n), {.BLOCK = 1024}); });

@@ -19,7 +19,7 @@ void copy_case(Bench& bench, std::int64_t size) {
       {.run = [&] { bench.stream.copy(to.device, from.device); }, .check = [&] { parallel_for(words, compare); }});
 }
 
-const Registration kCases([](Cases& cases) {
+const Registration kCopyCases([](Cases& cases) {
   const std::int64_t size = cases.small() ? 1 << 20 : 1 << 30;
   cases.add(fmt::format("copy/u8/{}", size), bytes(2.0 * static_cast<double>(size)),
             [size](Bench& bench) { copy_case(bench, size); });

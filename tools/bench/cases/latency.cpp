@@ -134,7 +134,7 @@ bool nvrtc_is_loaded() {
   return false;
 }
 
-const Registration kCases([](Cases& cases) {
+const Registration kLatencyCases([](Cases& cases) {
   cases.add(fmt::format("launch/f32/{}", kCount), {}, [](Bench& bench) { launch_case(bench, bench.stream); });
   cases.add("launch/borrowed", {}, borrowed_launch_case);
   cases.add(

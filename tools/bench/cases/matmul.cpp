@@ -9,7 +9,7 @@
 namespace tegula::bench {
 namespace {
 
-struct Size {
+struct ProductSize {
   std::int64_t m, n, k;
 
   [[nodiscard]] std::string name(std::string_view family, std::string_view type) const {
@@ -24,7 +24,7 @@ struct Product {
   // 8-bit operands are adjacent along K, as cuBLASLt needs them, and too coarse to be scaled.
   static constexpr bool kEightBit = sizeof(T) == 1;
 
-  Product(Bench& bench, Size of, const std::function<double(double, std::int64_t)>& epilogue = nullptr)
+  Product(Bench& bench, ProductSize of, const std::function<double(double, std::int64_t)>& epilogue = nullptr)
       : size(of),
         a(bench.normal<T>(size.m * size.k)),
         b(bench.normal<T>(size.k * size.n, kEightBit ? 1 : 1 / std::sqrt(static_cast<float>(size.k)))),
@@ -68,7 +68,7 @@ struct Product {
     bench.measure(workload);
   }
 
-  Size size;
+  ProductSize size;
   Array<T>&a, &b;
   Array<Out>& c;
   SampledRows expected;
@@ -79,7 +79,7 @@ constexpr MatmulOptions tile(int rows, int columns, int depth, int stages, int w
   return {false, false, false, rows, columns, depth, stages, warps, splits, programs};
 }
 
-std::vector<MatmulOptions> half_tiles(Size size) {
+std::vector<MatmulOptions> half_tiles(ProductSize size) {
   if (size.m < 64) {
     return {tile(16, 64, 128, 8, 4), tile(16, 64, 128, 10, 4), tile(16, 64, 64, 16, 4), tile(16, 32, 256, 8, 4),
             tile(16, 64, 128, 6, 4)};
@@ -93,8 +93,8 @@ std::vector<MatmulOptions> half_tiles(Size size) {
 }
 
 template <class T, class Out = T>
-void add_library_case(Cases& cases, std::string_view family, std::string_view type, Size size, MatmulOptions usual,
-                      const std::vector<MatmulOptions>& others) {
+void add_library_case(Cases& cases, std::string_view family, std::string_view type, ProductSize size,
+                      MatmulOptions usual, const std::vector<MatmulOptions>& others) {
   cases.add(size.name(family, type), size.work(), [=](Bench& bench) {
     const Product<T, Out> p(bench, size);
     p.measure(
@@ -103,7 +103,7 @@ void add_library_case(Cases& cases, std::string_view family, std::string_view ty
   });
 }
 
-void add_gelu_case(Cases& cases, Size size) {
+void add_gelu_case(Cases& cases, ProductSize size) {
   cases.add(size.name("matmul_bias_gelu", "bf16"), size.work(), [=](Bench& bench) {
     const auto& bias = bench.normal<bf16>(size.n);
     const Product<bf16> p(bench, size, [&](double sum, std::int64_t j) {
@@ -121,7 +121,8 @@ void add_gelu_case(Cases& cases, Size size) {
 
 /// A kernel of the ladder, which `make` makes for a tile.
 template <class Make>
-void add_rung(Cases& cases, std::string_view family, Size size, Make make, const std::vector<MatmulOptions>& tiles) {
+void add_rung(Cases& cases, std::string_view family, ProductSize size, Make make,
+              const std::vector<MatmulOptions>& tiles) {
   cases.add(size.name(family, "bf16"), size.work(), [=](Bench& bench) {
     const Product<bf16> p(bench, size);
     const auto launch = [&](const MatmulOptions& o) {
@@ -132,7 +133,7 @@ void add_rung(Cases& cases, std::string_view family, Size size, Make make, const
   });
 }
 
-void add_ladder(Cases& cases, Size size) {
+void add_ladder(Cases& cases, ProductSize size) {
   using Tile = const MatmulOptions&;
   add_rung(cases, "matmul_naive", size,
            [](Tile t, Options o) {
@@ -157,20 +158,21 @@ void add_ladder(Cases& cases, Size size) {
            {tile(128, 256, 64, 3, 8), tile(128, 256, 64, 4, 8), tile(128, 128, 64, 3, 4)});
 }
 
-const Registration kCases([](Cases& cases) {
-  for (const Size size : cases.sizes<Size>({{1024, 1024, 1024},
-                                            {4096, 4096, 4096},
-                                            {8192, 8192, 8192},
-                                            {4000, 4000, 4000},
-                                            {4096, 11008, 4096},
-                                            {16, 4096, 4096},
-                                            {1024, 1024, 16384}},
-                                           {{40, 72, 48}})) {
+const Registration kMatmulCases([](Cases& cases) {
+  for (const ProductSize size : cases.sizes<ProductSize>({{1024, 1024, 1024},
+                                                          {4096, 4096, 4096},
+                                                          {8192, 8192, 8192},
+                                                          {4000, 4000, 4000},
+                                                          {4096, 11008, 4096},
+                                                          {16, 4096, 4096},
+                                                          {1024, 1024, 16384}},
+                                                         {{40, 72, 48}})) {
     add_library_case<bf16>(cases, "matmul", "bf16", size, {}, half_tiles(size));
   }
-  const Size cube = cases.small() ? Size{40, 72, 48} : Size{4096, 4096, 4096};
+  const ProductSize cube = cases.small() ? ProductSize{40, 72, 48} : ProductSize{4096, 4096, 4096};
   constexpr MatmulOptions kWidePortable{false, false, true, 128, 256, 32, 4, 8};
-  add_library_case<float>(cases, "matmul", "f32", cube, {},
+  const ProductSize float_cube = cases.on_cpu() && !cases.small() ? ProductSize{1024, 1024, 1024} : cube;
+  add_library_case<float>(cases, "matmul", "f32", float_cube, {},
                           {tile(256, 64, 16, 4, 4), tile(256, 64, 32, 2, 4), tile(128, 64, 32, 3, 2),
                            tile(128, 64, 32, 3, 4), tile(512, 64, 32, 2, 8), tile(256, 64, 64, 2, 8), kWidePortable});
   add_library_case<f8e4m3, bf16>(cases, "matmul", "f8e4m3", cube, {},

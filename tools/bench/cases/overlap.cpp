@@ -48,7 +48,7 @@ void overlap_case(Bench& bench, std::int64_t n) {
   bench.report(serial, {}, "one_stream");
 }
 
-const Registration kCases([](Cases& cases) {
+const Registration kOverlapCases([](Cases& cases) {
   for (const std::int64_t n : cases.sizes<std::int64_t>({1 << 25}, {1 << 12})) {
     cases.add(fmt::format("overlap/f32/{}", n), bytes(2.0 * n * sizeof(float)),
               [n](Bench& bench) { overlap_case(bench, n); });

@@ -117,7 +117,7 @@ struct Size {
   int64_t rows, columns;
 };
 
-const Registration kCases([](Cases& cases) {
+const Registration kRowsCases([](Cases& cases) {
   for (const Size size : cases.sizes<Size>({{16384, 1024}, {4096, 4096}, {4096, 4093}, {2048, 32768}, {2048, 50257}},
                                            {{16, 1021}, {3, 20011}})) {
     softmax_case<bf16>(cases, size.rows, size.columns);

@@ -87,7 +87,7 @@ void scaling_case(Cases& cases, const Job& job, int64_t rows) {
   });
 }
 
-const Registration kCases([](Cases& cases) {
+const Registration kScalingCases([](Cases& cases) {
   for (const Job& job : std::span(kJobs).first(cases.small() ? 1 : std::size(kJobs))) {
     scaling_case(cases, job, cases.small() ? 32 : 8192);
   }

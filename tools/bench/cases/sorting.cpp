@@ -163,7 +163,7 @@ void pairs_case(Cases& cases, int64_t n) {
   });
 }
 
-const Registration kCases([](Cases& cases) {
+const Registration kSortingCases([](Cases& cases) {
   const int64_t large = cases.small() ? 20011 : 1 << 26, medium = cases.small() ? 20011 : 1 << 24;
   const auto by_radix = [](auto&&... arguments) { radix_sort(arguments...); };
   const auto by_merges = [](auto&&... arguments) { merge_sort(arguments...); };

@@ -105,7 +105,7 @@ void tuned_launch_case(Bench& bench) {
   bench.report(untuned.microseconds(), {}, "untuned_floor");
 }
 
-const Registration kCases([](Cases& cases) {
+const Registration kTuningCases([](Cases& cases) {
   cases.add("tune/launch", {}, tuned_launch_case);
   cases.add("tune/pick/add", {}, pick_add);
   cases.add("tune/pick/softmax", {}, pick_softmax);

@@ -120,7 +120,7 @@ void blur_case(Cases& cases, int64_t height, int64_t width) {
   });
 }
 
-const Registration kCases([](Cases& cases) {
+const Registration kUntunedCases([](Cases& cases) {
   if (cases.small()) {
     bias_gelu_residual_case(cases, 7, 1531);
     quantise_rows_case(cases, 7, 1531);
