@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <random>
 #include <thread>
@@ -24,13 +25,12 @@ Array random_array(int64_t count) {
   return array;
 }
 
-template <class Work>
-void report(const char* name, const char* peer, Work work) {
+void report(const char* name, const char* peer, const std::function<void()>& work) {
+  static const char* separator = "";
   std::this_thread::sleep_for(std::chrono::milliseconds(300));  // The last peer's threads spin for a while.
   for (int i = 0; i < kWarmUps; ++i) work();
   std::vector<double> samples(kRuns);
   for (double& sample : samples) sample = host_microseconds(work);
-  static const char* separator = "";
   std::printf(R"(%s  {"case": "%s", "peer": "%s", "microseconds": %.2f, "rate": null, "unit": null})", separator, name,
               peer, median(samples));
   separator = ",\n";
@@ -47,19 +47,20 @@ void add(const char* name, int64_t n) {
   for (int64_t i = 0; i < n; ++i) require(out[i] == a[i] + b[i], "add is wrong");
 }
 
-// `simd` lets the compiler reorder the sum, which -O3 alone may not.
+// In many running sums, since -O3 may not reorder one.
 void sum(const char* name, int64_t n) {
-  constexpr int64_t kBlock = 1 << 14;
+  constexpr int64_t kBlock = 1 << 16, kLanes = 32;
   const Array in = random_array(n);
   double result = 0;
   report(name, "loop", [&, x = in.get()] {
     double total = 0;
 #pragma omp parallel for reduction(+ : total)
     for (int64_t first = 0; first < n; first += kBlock) {
-      float part = 0;
-#pragma omp simd reduction(+ : part)
-      for (int64_t i = first; i < first + kBlock; ++i) part += x[i];
-      total += part;
+      float parts[kLanes] = {};
+      for (int64_t i = first; i < first + kBlock; i += kLanes) {
+        for (int lane = 0; lane < kLanes; ++lane) parts[lane] += x[i + lane];
+      }
+      for (const float part : parts) total += part;
     }
     result = total;
   });
