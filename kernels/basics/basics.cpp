@@ -23,7 +23,8 @@ void add(const Stream& stream, const Argument& a, const Argument& b, const Argum
   call.needs("b", b, n);
   call.needs("out", out, n);
   if (n == 0) return;
-  const Plan plan(call, stream, Job::Add, tiling, n, {a, b, out});
+  Plan plan(call, stream, Job::Add, tiling, n, {a, b, out});
+  plan.will_write(n);
   const std::int64_t tiles = cdiv(n, plan.block), programs = plan.programs_for(tiles);
   if (programs == tiles) {
     plan.launch(kernels::Add<float>({plan.block, plan.loads, plan.stores}, plan.options()), tiles, {a, b, out, n});
@@ -39,7 +40,8 @@ void add_scalar(const Stream& stream, const Argument& in, const Argument& value,
   call.needs("in", in, n);
   call.needs("out", out, n);
   if (n == 0) return;
-  const Plan plan(call, stream, Job::Add, tiling, n, {in, out});
+  Plan plan(call, stream, Job::Add, tiling, n, {in, out});
+  plan.will_write(n);
   plan.launch(kernels::AddScalar<float>({plan.block, plan.loads, plan.stores}, plan.options()),
               plan.programs_for(cdiv(n, plan.block)), {in, value, out, n});
 }
@@ -97,6 +99,7 @@ void transpose(const Stream& stream, const Argument& in, const Argument& out, st
   call.apart("`in` and `out`", in, n, out, n);
   if (n == 0) return;
   Plan plan(call, stream, Job::Transpose, tiling, n, {in, out});
+  plan.will_write(n);
   plan.align_to(rows | columns);
   const int width = plan.width_for(rows, columns), height = plan.block / width;
   plan.launch(kernels::Transpose<float>({height, width, plan.loads, plan.stores}, plan.options()),

@@ -33,6 +33,12 @@ Plan::Plan(const Call& call, const Stream& on, Job job, const Tiling& asked, std
   }
 }
 
+void Plan::will_write(std::int64_t count) {
+  constexpr std::int64_t kMoreThanACache = 32 << 20;
+  if (on_cpu && stores == 0 && count > kMoreThanACache / static_cast<std::int64_t>(size_of(element)))
+    stores = evict_first;
+}
+
 void Plan::align_to(std::int64_t pitch) {
   while (pitch % vector != 0) vector /= 2;
 }

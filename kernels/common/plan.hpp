@@ -19,6 +19,8 @@ struct Plan : Tiling {
   Plan(const Call& call, const Stream& stream, Job job, const Tiling& asked, std::int64_t length,
        std::initializer_list<Argument> memory);
 
+  /// On the CPU, an output of this many elements goes round the caches if it would only flush them.
+  void will_write(std::int64_t count);
   /// Lowers the vector until it divides `pitch`.
   void align_to(std::int64_t pitch);
 

@@ -30,6 +30,7 @@ void softmax(const Stream& stream, const Argument& in, const Argument& out, std:
   call.needs("out", out, n);
   if (n == 0) return;
   Plan plan(call, stream, Job::Softmax, tiling, columns, {in, out});
+  plan.will_write(n);
   if (columns > plan.block) {
     return plan.launch(in_chunks<kernels::SoftmaxLong<float>>(plan, columns), rows, {in, out, columns});
   }

@@ -56,7 +56,8 @@ std::vector<Tiling> gpu_candidates(Job job, int element_bytes, int columns) {
 }
 
 std::vector<Tiling> cpu_candidates(Job job, int columns) {
-  if (job == Job::Sum) return {{.block = 512, .programs = 256}, {.block = 8192, .programs = 256}};
+  if (job == Job::Sum) return {{.block = 64}, {.block = 256}, {.block = 2048, .programs = 256}};
+  if (job == Job::Add) return {{.block = 64}, {.block = 256}, {.block = 2048}};
   if (job == Job::Transpose) return {{.block = 1024}, {.block = 4096}, {.block = 16384}};
   return {{.block = std::min(columns, kLongestWholeRow) / 4}, {.block = std::min(columns, kLongestWholeRow)}};
 }

@@ -53,11 +53,33 @@ Code settle(Build& build) {
     build.categories = categories;
     for (const std::string& macro : requested_macros(code.ptx))
       again = std::exchange(build.macros[macro], 1) != 1 || again;
-    const bool narrow = build.instance.options.vector == 0 && build.vector != 1 && has_unproven_access(code.ptx) &&
-                        !build.facts.know_all(categories);
+    // A wide access that falls back is slower than a narrow one, whose warp reads adjacent elements.
+    const bool falls_back =
+        build.facts.know_all(categories) ? has_shifted_accesses(code.ptx) : has_unproven_access(code.ptx);
+    const bool narrow = build.instance.options.vector == 0 && build.vector != 1 && falls_back;
     if (narrow) build.vector = 1;
     if (!again && !narrow) return code;
   }
+}
+
+// Far more shared memory would mean that the conversions which remain are of larger tiles.
+Code with_fewer_conversions(Build& build, Code best) {
+  for (const std::string& macro : suggested_macros(best.ptx)) {
+    Build other = build;
+    other.macros[macro] = 1;
+    try {
+      Code next = settle(other);
+      if (count_shared_conversions(next.ptx) >= count_shared_conversions(best.ptx) ||
+          next.dynamic_shared_bytes > 2 * best.dynamic_shared_bytes || next.spill_bytes > best.spill_bytes) {
+        continue;
+      }
+      best = std::move(next);
+      build.macros = other.macros;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Compile) throw;  // The kernel may rely on two tiles having one type.
+    }
+  }
+  return best;
 }
 
 // Twice the warps halve the lanes that a thread holds, but past 8 they also halve the registers that it may have.
@@ -83,7 +105,7 @@ Code build_variant(const Instance& instance, Target target, Facts facts) {
   Code code;
   run_compile([&] {
     Build build{instance, target, facts};
-    code = settle(build);
+    code = with_fewer_conversions(build, settle(build));
     if (instance.options.warps == 0) code = with_fewer_spills(build, std::move(code));
   });
   return code;

@@ -151,6 +151,8 @@ void append_with_headers(std::string_view text, std::set<std::string_view>& open
 
 // With every argument aligned, the slow paths of wide accesses are seldom needed, and they double the optimiser's work.
 std::map<std::string, int> first_macros(const Instance& instance, Target target, Facts facts) {
+  // Markers exist only in PTX, so one simulator stands for each choice.
+  if (target.kind == TargetKind::Simulator && target.architecture == 80) return {{"TG_COLUMNS_DECIDE", 1}};
   if (target.kind != TargetKind::Gpu || instance.is_checked() || !facts.know_all(instance.categories)) return {};
   for (std::size_t i = 0; i < instance.categories.size(); ++i) {
     if (instance.categories[i] == 't' && facts.of(i) != Fact::Aligned) return {};

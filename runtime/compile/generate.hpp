@@ -16,7 +16,7 @@ struct Build {
   Target target;
   Facts facts;
   int warps = instance.options.warps != 0 ? instance.options.warps : 4;
-  int vector = instance.options.vector != 0 ? instance.options.vector : 4;
+  int vector = instance.options.vector != 0 ? instance.options.vector : instance.usual_vector;
   bool line_info = instance.options.line_info;
   std::string categories = instance.categories;
   std::map<std::string, int> macros = first_macros(instance, target, facts);  // A compile may ask for others.

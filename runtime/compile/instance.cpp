@@ -130,6 +130,21 @@ char guess_category(const std::string& type) {
   return plain == "float" || plain == "double" || plain == "bool" ? '-' : 'i';
 }
 
+// A kernel's first array is nearly always its main one. A type behind an alias is missed, which only costs speed.
+bool first_array_is_narrow(const Declaration& function, const std::vector<TemplateArgument>& arguments) {
+  constexpr std::string_view kNarrow[] = {"f16",     "bf16",    "f8e4m3",   "f8e5m2", "int8_t",
+                                          "uint8_t", "int16_t", "uint16_t", "char",   "short"};
+  const auto is_narrow = [&](const Token& token) { return std::ranges::count(kNarrow, token.text) != 0; };
+  const auto first = std::ranges::find_if(function.parameter_types, [](const std::string& type) {
+    return guess_category(type) == 'p' || guess_category(type) == 't';
+  });
+  if (first == function.parameter_types.end() || guess_category(*first) == 't') return false;
+  return std::ranges::any_of(tokenize(*first, false), [&](const Token& token) {
+    const auto named = std::ranges::find(arguments, token.text, &TemplateArgument::name);
+    return named == arguments.end() ? is_narrow(token) : std::ranges::any_of(tokenize(named->value, false), is_narrow);
+  });
+}
+
 }  // namespace
 
 Instance::Instance(std::shared_ptr<const Text> whole_text, Declaration function,
@@ -159,6 +174,7 @@ Instance::Instance(std::shared_ptr<const Text> whole_text, Declaration function,
   name = shown.empty() ? declaration.name : text_of("{}<{}>", declaration.name, joined(shown));
   call = text_of("::{}{}", declaration.name, spellings.empty() ? "" : text_of("<{}>", joined(spellings)));
   for (const std::string& type : declaration.parameter_types) categories += guess_category(type);
+  if (first_array_is_narrow(declaration, arguments)) usual_vector = 8;
 }
 
 void check_values(const std::vector<TemplateArgument>& arguments) { std::ranges::for_each(arguments, check_value); }

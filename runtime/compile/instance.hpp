@@ -29,6 +29,7 @@ struct Instance {
   std::string call;                    // For the compiler: "::vector_add<float, 128>".
   std::vector<std::string> spellings;  // Of the template arguments in `call`.
   std::string categories;              // As `categories_of`, but from the host's types or else a guess.
+  int usual_vector = 4;                // Adjacent lanes a thread holds, unless the options or the alignment say less.
 };
 
 /// Refuses any value that is not one literal, enumerator or type name.

@@ -33,6 +33,14 @@ std::size_t reported(std::string_view log, std::string_view words) {
   return largest;
 }
 
+std::vector<std::string> macros_after(std::string_view ptx, std::string_view marker) {
+  std::set<std::string> macros;
+  for (const std::string_view rest : after_each(ptx, marker)) {
+    macros.emplace(rest.substr(0, rest.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")));
+  }
+  return {macros.begin(), macros.end()};
+}
+
 std::string file_named(std::string_view ptx, long long number) {
   for (std::string_view rest : after_each(ptx, ".file")) {
     if (take_number(rest) != number) continue;
@@ -102,13 +110,24 @@ void read_resources(Code& code) {
 
 bool has_unproven_access(std::string_view ptx) { return ptx.find("// tg.unaligned") != kAbsent; }
 
-std::vector<std::string> requested_macros(std::string_view ptx) {
-  std::vector<std::string> macros;
-  for (const std::string_view rest : after_each(ptx, "// tg.retry ")) {
-    macros.emplace_back(rest.substr(0, rest.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")));
+bool has_shifted_accesses(std::string_view ptx) {
+  std::size_t wide = 0;
+  for (const std::string_view marker : {"// tg.load ", "// tg.store "}) {
+    for (std::string_view rest : after_each(ptx, marker)) {
+      const std::size_t bytes = take_size(rest);
+      wide += static_cast<std::size_t>(bytes > take_size(rest));
+    }
   }
-  return macros;
+  const std::size_t shifted =
+      std::min(after_each(ptx, "// tg.unaligned").size(), after_each(ptx, "// tg.ragged").size());
+  return shifted != 0 && 2 * shifted >= wide;
 }
+
+std::vector<std::string> requested_macros(std::string_view ptx) { return macros_after(ptx, "// tg.retry "); }
+
+std::vector<std::string> suggested_macros(std::string_view ptx) { return macros_after(ptx, "// tg.try "); }
+
+std::size_t count_shared_conversions(std::string_view ptx) { return after_each(ptx, "// tg.convert shared").size(); }
 
 std::optional<FileLine> foreign_store(std::string_view ptx) {
   bool in_asm = false;

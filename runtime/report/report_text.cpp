@@ -11,8 +11,9 @@ std::string why_not_wider(const Finding& access) {
   const std::string& why = access.how;
   if (why == "gather") return "the addresses are computed lane by lane, not as `pointer + arange`";
   if (why == "extent") return "the tile's extent is no multiple of the adjacent lanes that a thread holds";
+  if (why == "small") return "the tile has no more lanes for each thread";
   if (why == "layout") return "a thread holds no more adjacent lanes (see the option `vector`)";
-  if (why == "arguments") return "a pointer or a size is no multiple of 16";
+  if (why == "arguments") return "a pointer, a size or an offset is no multiple of 16";
   return why;
 }
 

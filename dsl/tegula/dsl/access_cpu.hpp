@@ -5,46 +5,128 @@
 
 namespace tegula::detail {
 
-template <bool STORE, class T>
-void access_one(T& lane, const T* at) {
-  if constexpr (STORE) {
-    *const_cast<T*>(at) = lane;
-  } else {
-    lane = *at;
+typedef char HalfLine __attribute__((vector_size(32), aligned(1), may_alias));
+
+/// A plain loop keeps a stream of memory busy for each of its arrays, but a tile's copy has only its own. So a row that
+/// is ALONE in its tile also asks for what follows it, which this thread's next program or round is likely to want.
+template <int COUNT, bool STORE, bool ALONE, class T>
+void copy_run(T* __restrict__ to, const T* __restrict__ from) {
+  constexpr int kLine = 64 / sizeof(T), kWhole = COUNT / kLine * kLine;
+  const uint64_t ahead = reinterpret_cast<uint64_t>(STORE ? to : from) + greater(COUNT * sizeof(T), 2048);
+#pragma GCC unroll 4
+  for (int at = 0; at < kWhole; at += kLine) {
+    if constexpr (ALONE) __builtin_prefetch(reinterpret_cast<const void*>(ahead + at * sizeof(T)), STORE);
+    // In halves: g++ would move 64 bytes in quarters.
+    reinterpret_cast<HalfLine*>(to + at)[0] = reinterpret_cast<const HalfLine*>(from + at)[0];
+    reinterpret_cast<HalfLine*>(to + at)[1] = reinterpret_cast<const HalfLine*>(from + at)[1];
+  }
+  copy_bytes(to + kWhole, from + kWhole, (COUNT - kWhole) * sizeof(T));
+}
+
+/// A copy that goes round the caches, and so need not first read the lines that it replaces. Other threads are sure
+/// to see it only after `finish_streaming`, or an atomic that locks.
+template <int COUNT, class T>
+void stream_run(T* to, const T* from) {
+#ifdef __AVX__
+  if (COUNT * sizeof(T) % 64 == 0 && reinterpret_cast<uint64_t>(to) % 64 == 0) {
+#pragma GCC unroll 4
+    for (uint64_t k = 0; k < COUNT * sizeof(T) / 32; ++k) {
+      asm("vmovntdq %1, %0"
+          : "=m"(reinterpret_cast<HalfLine*>(to)[k])
+          : "x"(reinterpret_cast<const HalfLine*>(from)[k]));
+    }
+    return;
+  }
+#endif
+  copy_run<COUNT, true, false>(to, from);
+}
+
+/// Narrows [low, high) to the columns that a mask with plain edges allows.
+template <class M>
+void narrow_to([[maybe_unused]] const M& mask, [[maybe_unused]] int& low, [[maybe_unused]] int& high) {
+  if constexpr (Conjunction<M>) {
+    narrow_to(mask.a, low, high);
+    narrow_to(mask.b, low, high);
+  } else if constexpr (ShapeOf<M>::extent(0) > 1) {
+    low = greater(low, mask.low[0]);
+    high = lesser(high, mask.high[0]);
   }
 }
 
-/// Loads or stores `lanes`, which for a load start as the fill.
-template <bool STORE, unsigned HINTS, int BACK, class T, class S, Layout L, class P, class M>
-void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
+/// Calls whole(row, address) for each row of adjacent addresses that the mask leaves whole. For every other row it
+/// calls cut(row), and then one(lane, address) for each live lane. Rows and lanes go by their registers' numbers.
+template <class S, Layout L, class P, class M, class Whole, class Cut, class One>
+TG_ACCESS_INLINED void each_access(const P& p, const M& mask, const Whole& whole, const Cut& cut, const One& one) {
   constexpr int kRow = 1 << S::shift(1), kExtent = S::extent(0);
-  constexpr bool kWholeRows = AnyBox<M> || ShapeOf<M>::extent(0) == 1;
+  constexpr bool kWholeRows = has_plain_edges<M, 0>();
   int low = 0, high = kExtent;
-  if constexpr (AnyBox<M>) {
-    low = mask.low[0];
-    high = lesser(mask.high[0], kExtent);
-    if (low >= high) return;
-  }
+  if constexpr (kWholeRows) narrow_to(mask, low, high);
+  bool adjacent = is_consecutive<P>();
+  if constexpr (AnyAffine<P>) adjacent = adjacent || p.stride[0] == 1;
   const auto& address = p.template view<S, L>();
   const auto& wanted = view_of<S, L>(mask);
-  for (int row = 0; row < lanes.kCount; row += kRow) {
-    if (!is_real<S>(row) || (kWholeRows && !wanted(row + low))) continue;
-    T* const lane = lanes.reg + row;
-    bool adjacent = is_consecutive<P>();
-    if constexpr (AnyAffine<P>) adjacent = adjacent || p.stride[0] == 1;
-    const T* const start = address(row);
-    if (adjacent && kWholeRows && high - low == kExtent) {
-      for (int j = 0; j < kExtent; ++j) access_one<STORE>(lane[j], start + j);
-    } else if (adjacent) {
+  for (int row = 0; row < 1 << S::kBits; row += kRow) {
+    const bool live = low < high && is_real<S>(row) && (!kWholeRows || wanted(row + low));
+    if (live && adjacent && kWholeRows && high - low == kExtent) {
+      whole(row, address(row));
+      continue;
+    }
+    cut(row);
+    if (live && adjacent) {
+      const auto start = address(row);
       for (int j = low; j < high; ++j) {
-        if (kWholeRows || wanted(row + j)) access_one<STORE>(lane[j], start + j);
+        if (kWholeRows || wanted(row + j)) one(row + j, start + j);
       }
-    } else {
+    } else if (live) {
       for (int j = low; j < high; ++j) {
-        if (kWholeRows || wanted(row + j)) access_one<STORE>(lane[j], address(row + j));
+        if (kWholeRows || wanted(row + j)) one(row + j, address(row + j));
       }
     }
   }
+}
+
+// The tile is declared in the outermost block, or g++ would copy it to return it.
+template <class T, Layout L, class P, class M, class F>
+TG_ACCESS_INLINED Held<T, typename P::Extents, L> load_rows(const P& p, const M& mask, const F& fill) {
+  using S = typename P::Extents;
+  constexpr int kRow = 1 << S::shift(1), kExtent = S::extent(0);
+  Held<T, S, L> lanes;
+  const auto& filler = view_of<S, L>(fill);
+  const auto fill_from = [&](int row, int first) {
+    for (int j = first; j < kRow; ++j) {
+      if constexpr (Same<F, Absent>) {
+        lanes.reg[row + j] = T{};
+      } else {
+        lanes.reg[row + j] = T(filler(row + j));
+      }
+    }
+  };
+  each_access<S, L>(
+      p, mask,
+      [&](int row, const T* from) {
+        copy_run<kExtent, false, S::kLanes == kExtent>(lanes.reg + row, from);
+        fill_from(row, kExtent);
+      },
+      [&](int row) { fill_from(row, 0); }, [&](int lane, const T* from) { lanes.reg[lane] = *from; });
+  return lanes;
+}
+
+template <unsigned HINTS, class T, Layout L, class P, class V, class M>
+TG_ACCESS_INLINED void store_rows(const P& p, const V& value, const M& mask) {
+  using S = typename P::Extents;
+  const auto& lane_of = view_of<S, L>(value);
+  each_access<S, L>(
+      p, mask,
+      [&](int row, T* to) {
+        if constexpr (Same<V, Held<T, S, L>> && (HINTS & evict_first) != 0) {
+          stream_run<S::extent(0)>(to, value.reg + row);
+        } else if constexpr (Same<V, Held<T, S, L>>) {
+          copy_run<S::extent(0), true, S::kLanes == S::extent(0)>(to, value.reg + row);
+        } else {
+          for (int j = 0; j < S::extent(0); ++j) to[j] = T(lane_of(row + j));
+        }
+      },
+      [](int /*row*/) {}, [&](int lane, T* to) { *to = T(lane_of(lane)); });
 }
 
 }  // namespace tegula::detail

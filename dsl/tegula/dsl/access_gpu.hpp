@@ -21,18 +21,8 @@ struct Vectors {
   }
 };
 
-template <class X>
-concept Conjunction = AnyComputed<X> && Same<typename X::Function, Both>;
-
-/// Whether the mask's type alone can say if it cuts any vector along axis BACK in two.
-template <class M, int BACK>
-constexpr bool has_plain_edges() {
-  if constexpr (Conjunction<M>) {
-    return has_plain_edges<decltype(M::a), BACK>() && has_plain_edges<decltype(M::b), BACK>();
-  } else {
-    return AnyBox<M> || ShapeOf<M>::extent(BACK) == 1;
-  }
-}
+template <class M>
+concept TwoSided = bool(M::kHasLow);
 
 /// Whether such a mask changes inside a vector of WIDTH lanes.
 template <int BACK, int WIDTH, class M>
@@ -49,7 +39,7 @@ bool cuts_a_vector([[maybe_unused]] const M& mask) {
 /// Zero if every run of WIDTH addresses along BACK is one aligned vector.
 template <int BACK, int WIDTH, class T, class S, int UNIT>
 int64_t misalignment(const Affine<T*, S, UNIT>& p) {
-  return (reinterpret_cast<int64_t>(p.base) & (WIDTH * sizeof(T) - 1)) | (p.stride[BACK] ^ 1) |
+  return (p.odd == 0 ? 0 : reinterpret_cast<int64_t>(p.base) & (WIDTH * sizeof(T) - 1)) | (p.stride[BACK] ^ 1) |
          ((p.stride[BACK ^ 1] | p.stride[BACK ^ 2] | p.stride[BACK ^ 3]) & (WIDTH - 1));
 }
 
@@ -92,6 +82,8 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
     TG_MARK_ACCESS(" why=gather")
   } else if constexpr (kWidth < Vectors(S::dims(), L, BACK, sizeof(T), kLinear).adjacent) {
     TG_MARK_ACCESS(" why=extent")
+  } else if constexpr (S::kLanes <= kThreads * kWidth) {
+    TG_MARK_ACCESS(" why=small")
   } else {
     TG_MARK_ACCESS(" why=layout")
   }
@@ -118,6 +110,9 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
     // A thread has seven predicates. Short of them, ptxas waits for the first loads before it issues the last.
     if constexpr (!STORE && kCount >= 16 && !InRegisters<P> && Same<M, Box<S, false>> && S::kRank == 1 && !S::kPadded) {
       if (mask.on && mask.high[0] >= S::kLanes) return access_each(Everywhere<bool>{true});
+    } else if constexpr (!STORE && kCount >= 4 && TwoSided<M> && !S::kPadded) {
+      // Such a mask costs more than its loads, and only the tiles at a stencil's edges need it.
+      if (mask.on && mask.uncut) return access_each(Everywhere<bool>{true});
     }
     access_each(live);
   } else {
@@ -198,15 +193,17 @@ concept PlainRun = !TG_FALLBACKS && HINTS == 0 && P::kUnit == 0 && P::Extents::k
 
 /// What access_lanes does for a PlainRun. Most kernels have no other access, and this compiles in a third of the time.
 template <bool STORE, class Lanes, class T, class M>
-void access_run(Lanes& lanes, T* base, const M& mask) {
+void access_run(Lanes& lanes, T* base, int odd, const M& mask) {
   constexpr int kWidth = lesser(Lanes::kCount, TG_VECTOR), kCount = Lanes::kCount / kWidth;
   auto* const data = reinterpret_cast<Bytes<kWidth * sizeof(T)>*>(lanes.reg);
   if constexpr (kWidth * sizeof(T) == 16) {
     TG_MARK_ACCESS("")
+  } else if constexpr (kCount == 1) {
+    TG_MARK_ACCESS(" why=small")
   } else {
     TG_MARK_ACCESS(" why=layout")
   }
-  if (((reinterpret_cast<int64_t>(base) & (sizeof *data - 1)) | (mask.cuts[0] & (kWidth - 1))) != 0) {
+  if (((odd == 0 ? 0 : reinterpret_cast<int64_t>(base) & (sizeof *data - 1)) | (mask.cuts[0] & (kWidth - 1))) != 0) {
     TG_MARK("retry TG_FALLBACKS");
   }
   const int first = thread() * kWidth, room = mask.on ? mask.high[0] - first : 0;

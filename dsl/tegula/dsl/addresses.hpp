@@ -33,6 +33,19 @@ constexpr int fastest_axis() {
   return back;
 }
 
+template <class X>
+concept Conjunction = AnyComputed<X> && Same<typename X::Function, Both>;
+
+/// Whether the mask's type alone says that, along axis BACK, its live lanes are one range.
+template <class M, int BACK>
+constexpr bool has_plain_edges() {
+  if constexpr (Conjunction<M>) {
+    return has_plain_edges<decltype(M::a), BACK>() && has_plain_edges<decltype(M::b), BACK>();
+  } else {
+    return AnyBox<M> || ShapeOf<M>::extent(BACK) == 1;
+  }
+}
+
 /// Whether a warp's accesses in this layout fall in few memory sectors.
 constexpr bool is_coalesced(Dims dims, Layout layout, int back) {
   const int near = threads_on(layout, dims.mask(back) & 15 << dims.shift(back));

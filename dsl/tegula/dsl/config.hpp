@@ -45,6 +45,9 @@
 #ifndef TG_ZEROS_ACCUMULATE  // `zeros` and `full` matrices start in the layout of `accumulator`
 #define TG_ZEROS_ACCUMULATE 0
 #endif
+#ifndef TG_COLUMNS_DECIDE  // a column that meets a row gives the result its layout
+#define TG_COLUMNS_DECIDE 0
+#endif
 
 #define TG_CPU (TG_THREADS == 1)
 #define TG_HOPPER (TG_ARCH == 90 && !TG_PORTABLE && !TG_CPU)
@@ -63,6 +66,13 @@
 #define TG_INLINED inline
 #define TG_CONSTANT(Type, name, ...) static constexpr Type name = (__VA_ARGS__)
 #define TG_MARK(...) static_cast<void>(0)
+#endif
+
+// What the host's compiler knows of a tile's strides and mask reaches an access only if that is inlined.
+#if TG_CPU && !TG_CHECK
+#define TG_ACCESS_INLINED __attribute__((always_inline)) inline
+#else
+#define TG_ACCESS_INLINED
 #endif
 
 #if TG_CHECK

@@ -119,6 +119,7 @@ inline void run_programs(const unsigned* grid, unsigned first, unsigned end, con
     id[1] = 0;
     ++id[2];
   }
+  finish_streaming();
 }
 #endif
 

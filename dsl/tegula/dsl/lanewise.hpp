@@ -19,6 +19,13 @@ constexpr Layout joint_layout() {
   return layout;
 }
 
+template <class X, class S>
+concept HeldColumn = S::kRank == 2 && InRegisters<X>&& Same<typename X::Extents, Shape<S::extent(1), 1>>;
+
+/// No operand is as large as the result, and one is a column, as in `row - column(x)`.
+template <class S, class... X>
+concept Outer = !TG_CPU && !(HeldWhole<X, S> || ...) && (HeldColumn<X, S> || ...);
+
 template <class S, Layout L, class F, class... View>
 auto each_register(const F& f, const View&... lane) {
   Held<decltype(f(lane(0)...)), S, L> result;
@@ -31,8 +38,19 @@ template <class F, class... X>
 auto each_lane(const F& f, const X&... operands) {
   if constexpr ((AnyTile<X> || ...)) {
     using S = JointShape<X...>;
-    constexpr Layout kLayout = joint_layout<S, X...>();
-    return each_register<S, kLayout>(f, view_of<S, kLayout>(operands)...);
+    if constexpr (Outer<S, X...> && TG_COLUMNS_DECIDE) {
+      constexpr Layout kLayout = [] {
+        Layout column = 0;
+        ((column = HeldColumn<X, S> ? layout_of<X>() : column), ...);
+        return layout_by_column(column, S::shift(1));
+      }();
+      return each_register<S, kLayout>(f, view_of<S, kLayout>(operands)...);
+    } else {
+      // Which is better depends on what becomes of the result: sums of its rows, or a store.
+      if constexpr (Outer<S, X...>) TG_MARK("try TG_COLUMNS_DECIDE");
+      constexpr Layout kLayout = joint_layout<S, X...>();
+      return each_register<S, kLayout>(f, view_of<S, kLayout>(operands)...);
+    }
   } else {
     return f(operands...);
   }
@@ -133,12 +151,10 @@ template <class T, class X>
 auto cast(const X& x) {
   using From = detail::ElementOf<X>;
   if constexpr (detail::InRegisters<X>) {
-    detail::Held<T, typename X::Extents, X::kLayout> result;
-    detail::assign_registers(result.reg, x);
-    return result;
+    return detail::tile_from<T, typename X::Extents, X::kLayout>(x);
   } else if constexpr (detail::AnyAffine<X> && detail::Integer<T> && (detail::Same<T, From> || sizeof(T) == 8)) {
-    return detail::Affine<T, typename X::Extents, X::kUnit>{T(x.base),
-                                                            {x.stride[0], x.stride[1], x.stride[2], x.stride[3]}};
+    return detail::Affine<T, typename X::Extents, X::kUnit>{
+        T(x.base), {x.stride[0], x.stride[1], x.stride[2], x.stride[3]}, x.odd};
   } else {
     return detail::apply_function<detail::Cast<T>>(x);
   }

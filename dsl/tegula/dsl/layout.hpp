@@ -72,6 +72,16 @@ constexpr Layout layout_along(Dims dims, int back) {
   return layout;
 }
 
+/// A matrix whose rows lie as the lanes of a column do. The threads that hold copies of the column divide each row.
+constexpr Layout layout_by_column(Layout column, int column_bits) {
+  Layout layout = with_registers(column, 0, column_bits);
+  const int copies = copies_of(column);
+  for (int t = 0, bit = greater(0, lesser(2, column_bits - count_bits(copies))); t < kThreadBits; ++t) {
+    if ((copies >> t & 1) != 0 && bit < column_bits) layout |= place(t, bit++);
+  }
+  return layout;
+}
+
 /// Neighbouring lanes in neighbouring threads, and each warp with one unbroken stretch of the tile.
 constexpr Layout layout_by_warp(int bits) {
   return place_run(0, 5, 0, bits) | place_run(5, 10, greater(5, bits - (kThreadBits - 5)), bits);

@@ -55,7 +55,7 @@ constexpr Layout store_layout() {
 
 /// The elements at `p`. A lane whose mask is false touches no memory, and is `fill`.
 template <unsigned HINTS = 0, class P, class M = bool, class F = detail::Absent>
-requires(!detail::AnyTensor<P>) auto load(
+requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED auto load(
     const P& p, const M& mask = true, [[maybe_unused]] const F& fill = {} TG_CALLER) {
   using namespace detail;
   static_assert(Address<ElementOf<P>>, "load needs addresses: a pointer plus an index, as in load(x + i)");
@@ -77,15 +77,18 @@ requires(!detail::AnyTensor<P>) auto load(
       TG_UNROLL
       for (T& lane : lanes.reg) lane = value;
     }
-    access_run<false>(lanes, p.base, mask);
+    access_run<false>(lanes, p.base, p.odd, mask);
     return lanes;
 #endif
   } else {
-    using S = typename P::Extents;
     constexpr Layout kLayout = load_layout<HINTS, P>();
+#if TG_CPU
+    return load_rows<T, kLayout>(p, mask, fill);
+#else
+    using S = typename P::Extents;
     Held<T, S, kLayout> lanes{};
     if constexpr (!Same<F, Absent>) assign_registers(lanes.reg, view_of<S, kLayout>(fill));
-    if constexpr (AnyAffine<P> && S::kRank == 2 && !TG_CPU) {
+    if constexpr (AnyAffine<P> && S::kRank == 2) {
       // The type cannot tell which run-time stride is 1, so a column-major array is read along its columns.
       if constexpr (P::kUnit == kNoAxis && S::extent(0) > 1 && S::extent(1) > 1) {
         if (p.stride[0] != 1 && p.stride[1] == 1) {
@@ -99,12 +102,14 @@ requires(!detail::AnyTensor<P>) auto load(
     }
     access_lanes<false, HINTS, fastest_axis<P>()>(lanes, p, mask);
     return lanes;
+#endif
   }
 }
 
 /// Writes `value`, converted as by `cast`, wherever the mask is true.
 template <unsigned HINTS = 0, class P, class V, class M = bool>
-requires(!detail::AnyTensor<P>) void store(const P& p, const V& value, const M& mask = true TG_CALLER) {
+requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED
+    void store(const P& p, const V& value, const M& mask = true TG_CALLER) {
   using namespace detail;
   static_assert(Address<ElementOf<P>>, "store needs addresses first: store(out + i, value, mask)");
   static_assert(Writable<P>, "store cannot write through a pointer to const");
@@ -122,11 +127,14 @@ requires(!detail::AnyTensor<P>) void store(const P& p, const V& value, const M& 
     } else {
       assign_registers(lanes.reg, value);
     }
-    access_run<true>(lanes, p.base, mask);
+    access_run<true>(lanes, p.base, p.odd, mask);
 #endif
   } else {
-    using S = typename P::Extents;
     constexpr Layout kLayout = store_layout<P, V>();
+#if TG_CPU
+    store_rows<HINTS, T, kLayout>(p, value, mask);
+#else
+    using S = typename P::Extents;
     if constexpr (HeldWhole<V, S>) {
       Held<T, S, kLayout> lanes(value);
       access_lanes<true, HINTS, fastest_axis<P>()>(lanes, p, mask);
@@ -135,6 +143,7 @@ requires(!detail::AnyTensor<P>) void store(const P& p, const V& value, const M& 
       assign_registers(lanes.reg, view_of<S, kLayout>(value));
       access_lanes<true, HINTS, fastest_axis<P>()>(lanes, p, mask);
     }
+#endif
   }
 }
 

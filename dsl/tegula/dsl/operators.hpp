@@ -1,6 +1,7 @@
 // C++'s operators on tiles. Sums and multiples of indices stay affine, and their comparisons with a number are boxes.
 #pragma once
 
+#include "division.hpp"
 #include "lanewise.hpp"
 #if TG_CHECK
 #include "check/arithmetic.hpp"
@@ -99,7 +100,7 @@ constexpr int unit_of_sum(int a, Dims a_dims, int b, Dims b_dims) {
 
 template <class F, class A, class B>
 auto combine(const A& a, const B& b) {
-  if constexpr (InRegisters<A> && (Same<A, B> || (!AnyTile<B> && !Same<B, double>))) {
+  if constexpr (!TG_CPU && InRegisters<A> && (Same<A, B> || (!AnyTile<B> && !Same<B, double>))) {
     // The commonest cases, without the cost of compiling views.
     Held<decltype(F{}(a.reg[0], some<ElementOf<B>>())), typename A::Extents, A::kLayout> result;
     TG_UNROLL
@@ -125,15 +126,16 @@ auto combine(const A& a, const B& b) {
 TG_OF_TILES(TG_OPERATOR(+, unchecked_plus)) {
   if constexpr (Shiftable<A, B>) {
     return Affine<decltype(a.base + some<ElementOf<B>>()), typename A::Extents, A::kUnit>{
-        a.base + b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}};
+        a.base + b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}, a.odd | TG_ODD_BITS(b)};
   } else if constexpr (Shiftable<B, A>) {
     return Affine<decltype(some<ElementOf<A>>() + b.base), typename B::Extents, B::kUnit>{
-        a + b.base, {b.stride[0], b.stride[1], b.stride[2], b.stride[3]}};
+        a + b.base, {b.stride[0], b.stride[1], b.stride[2], b.stride[3]}, TG_ODD_BITS(a) | b.odd};
   } else if constexpr (AnyAffine<A> && AnyAffine<B>) {
     constexpr int kUnit = unit_of_sum(A::kUnit, A::Extents::dims(), B::kUnit, B::Extents::dims());
     return Affine<decltype(a.base + b.base), JointShape<A, B>, kUnit>{
         a.base + b.base,
-        {a.stride[0] + b.stride[0], a.stride[1] + b.stride[1], a.stride[2] + b.stride[2], a.stride[3] + b.stride[3]}};
+        {a.stride[0] + b.stride[0], a.stride[1] + b.stride[1], a.stride[2] + b.stride[2], a.stride[3] + b.stride[3]},
+        a.odd | b.odd};
   } else {
     return combine<Plus>(a, b);
   }
@@ -143,7 +145,9 @@ TG_OF_TILES(TG_OPERATOR(*, unchecked_times)) {
   if constexpr (Shiftable<A, B>) {
     const auto times = [by = uint64_t(b)](int64_t stride) { return int64_t(uint64_t(stride) * by); };
     return Affine<decltype(a.base * b), typename A::Extents, kNoAxis>{
-        a.base * b, {times(a.stride[0]), times(a.stride[1]), times(a.stride[2]), times(a.stride[3])}};
+        a.base * b,
+        {times(a.stride[0]), times(a.stride[1]), times(a.stride[2]), times(a.stride[3])},
+        a.odd * TG_ODD_BITS(b) != 0};
   } else if constexpr (Shiftable<B, A>) {
     return b * a;
   } else {
@@ -163,7 +167,7 @@ auto operator-(const A& a) {
 TG_OF_TILES(TG_OPERATOR(-, unchecked_minus)) {
   if constexpr (Shiftable<A, B> && Integer<B>) {
     return Affine<decltype(a.base - b), typename A::Extents, A::kUnit>{
-        a.base - b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}};
+        a.base - b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}, a.odd | TG_ODD_BITS(b)};
   } else if constexpr (AnyAffine<B> && Signed<ElementOf<B>> && (AnyAffine<A> || Shiftable<B, A>)) {
     return a + -b;
   } else {
@@ -177,6 +181,7 @@ Box<S, !UNDER> box_of(const Affine<T, S, UNIT>& index, int64_t bound) {
   Box<S, !UNDER> box;
   (UNDER ? box.high : box.low)[UNIT] = count_below(index.base, bound, INCLUSIVE, S::kLanes);
   box.cuts[UNIT] = int(unsigned(bound) - unsigned(index.base) + INCLUSIVE);
+  box.uncut = UNDER ? int64_t(index.base) + (S::kLanes - 1) < bound : index.base - int64_t{INCLUSIVE} >= bound;
   return box;
 }
 
@@ -200,6 +205,7 @@ TG_ON_TILES(&&) {
   if constexpr (AnyBox<A> && AnyBox<B>) {
     Box<JointShape<A, B>, bool(A::kHasLow) || bool(B::kHasLow)> both;
     both.on = a.on && b.on;
+    both.uncut = bool(int(a.uncut) & int(b.uncut));
     TG_UNROLL
     for (int back = 0; back < decltype(both)::Extents::kRank; ++back) {
       both.low[back] = greater(a.low[back], b.low[back]);
@@ -226,7 +232,13 @@ TG_ON_TILES(&) {
   }
 }
 
-TG_OF_TILES(TG_OPERATOR(/, unchecked_over)) { return combine<Over>(a, b); }
+TG_OF_TILES(TG_OPERATOR(/, unchecked_over)) {
+  if constexpr (DividesTogether<A, B>) {
+    return divided(a, float(b));
+  } else {
+    return combine<Over>(a, b);
+  }
+}
 TG_OF_TILES(TG_OPERATOR(%, unchecked_remainder)) { return combine<Remainder>(a, b); }
 TG_ON_TILES(<<) { return combine<ShiftLeft>(a, b); }
 TG_ON_TILES(>>) { return combine<ShiftRight>(a, b); }
@@ -258,8 +270,11 @@ auto operator~(const A& a) {
     using T = typename A::Element;                                                           \
     if constexpr (IS_STEP && AnyAffine<A> && Integer<B>) {                                   \
       a.base op## = b;                                                                       \
+      a.odd |= TG_ODD_BITS(b);                                                               \
     } else if constexpr (IS_STEP && AnyComputed<A> && !AnyTile<B> && Same<T, Promoted<T>>) { \
       a.added op## = b;                                                                      \
+    } else if constexpr (TG_CPU && IS_STEP && InRegisters<A> && Same<A, B> && Floating<T>) { \
+      for (int r = 0; r < a.kCount; ++r) a.reg[r] = T(a.reg[r] op b.reg[r]);                 \
     } else {                                                                                 \
       a = a op b;                                                                            \
     }                                                                                        \

@@ -15,6 +15,8 @@
     return *this;                                                                                    \
   }
 
+#define TG_ODD_BITS(pointer_or_integer) (int((int64_t)(pointer_or_integer)) & 15)
+
 namespace tegula {
 namespace detail {
 
@@ -31,6 +33,9 @@ struct Affine {
   static_assert(S::kRank >= 0);  // makes S check its extents
   T base;
   int64_t stride[4];
+  // Zero only if each term of `base` is a multiple of 16. The optimiser folds this one term at a time, whereas it looks
+  // only a few steps into `base` itself.
+  int odd = 1;
   TG_IF_CHECKED(Origin<T> origin = {};)
 
   template <class To>
@@ -63,7 +68,8 @@ struct Box {
   bool on = true;
   int low[4] = {};
   int high[4] = {kNoLimit, kNoLimit, kNoLimit, kNoLimit};
-  int cuts[4] = {};  // the limits before clamping, ORed: what the compiler knows of their low bits shows here
+  int cuts[4] = {};    // the limits before clamping, ORed: what the compiler knows of their low bits shows here
+  bool uncut = false;  // the limits are known to leave out no lane; far cheaper to compute than they are
 
   template <class To, int BACK>
   bool holds(int first, int index) const {
@@ -157,7 +163,7 @@ inline int count_below(int64_t base, int64_t bound, int inclusive, int extent) {
 /// LO, LO + 1, ..., HI - 1.
 template <int LO, int HI>
 detail::Affine<int, detail::Shape<HI - LO>, (HI - LO > 1 ? 0 : detail::kNoAxis)> arange() {
-  return {LO, {HI - LO > 1 ? 1 : 0}};
+  return {LO, {HI - LO > 1 ? 1 : 0}, LO & 15};
 }
 
 }  // namespace tegula

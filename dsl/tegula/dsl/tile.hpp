@@ -81,6 +81,19 @@ void assign_registers(T (&reg)[COUNT], const View& lane) {
   }
 }
 
+/// A broadcast on the CPU. It is filled row by row, so that the loops here and those that read it are vectorised.
+template <class To, Layout M, class T, class S, Layout L>
+Held<T, To, M> repeated_in_rows(const Held<T, S, L>& tile) {
+  constexpr int kPicks = ((1 << To::kBits) - 1) & ~repeated_bits(S::dims(), To::dims());
+  constexpr int kRow = 1 << To::shift(1), kStep = S::extent(0) > 1 ? 1 : 0;
+  Held<T, To, M> wide;
+  for (int row = 0; row < wide.kCount; row += kRow) {
+    const T* const from = tile.reg + extract<kPicks>(row);
+    for (int column = 0; column < kRow; ++column) wide.reg[row + column] = from[column * kStep];
+  }
+  return wide;
+}
+
 template <class T, class S, Layout L>
 struct Held {
   using Element = T;
@@ -131,16 +144,10 @@ struct Held {
       return *this;
     } else if constexpr (Same<To, S>) {
       return convert<M>(*this);
+    } else if constexpr (TG_CPU && kCount == 1) {
+      return Everywhere<T>{reg[0]};
     } else if constexpr (TG_CPU) {
-      // Filled row by row, so that the loops here and those that read it are vectorised.
-      constexpr int kPicks = ((1 << To::kBits) - 1) & ~repeated_bits(S::dims(), To::dims());
-      constexpr int kRow = 1 << To::shift(1), kStep = S::extent(0) > 1 ? 1 : 0;
-      Held<T, To, M> wide;
-      for (int row = 0; row < wide.kCount; row += kRow) {
-        const T* const from = reg + extract<kPicks>(row);
-        for (int column = 0; column < kRow; ++column) wide.reg[row + column] = from[column * kStep];
-      }
-      return wide;
+      return repeated_in_rows<To, M>(*this);
     } else {
       constexpr int kRepeated = repeated_bits(S::dims(), To::dims()), kWide = register_bits(To::kBits, M);
       constexpr int kPicks = extract<kWide>(kWide & ~kRepeated);
@@ -165,15 +172,21 @@ constexpr Layout layout_of() {
   }
 }
 
+/// The lanes of a view. A tile that is declared in an inner block would be copied by g++ to return it.
+template <class T, class S, Layout L, class View>
+Held<T, S, L> tile_from(const View& lane) {
+  Held<T, S, L> tile;
+  assign_registers(tile.reg, lane);
+  return tile;
+}
+
 /// Any tile, in registers, as elements of type T.
 template <class T, class X>
 decltype(auto) held_as(const X& x) {
   if constexpr (InRegisters<X> && Same<T, ElementOf<X>>) {
     return x;
   } else {
-    Held<T, ShapeOf<X>, layout_of<X>()> tile;
-    assign_registers(tile.reg, view_of<ShapeOf<X>, layout_of<X>()>(x));
-    return tile;
+    return tile_from<T, ShapeOf<X>, layout_of<X>()>(view_of<ShapeOf<X>, layout_of<X>()>(x));
   }
 }
 

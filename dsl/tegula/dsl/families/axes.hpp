@@ -58,7 +58,7 @@ auto with_axes(const X& x) {
   if constexpr (!AnyTile<X>) {
     return x;
   } else if constexpr (AnyAffine<X>) {
-    Affine<ElementOf<X>, To, moved_axis(X::kUnit, RANK, SOURCES)> to{x.base, {}};
+    Affine<ElementOf<X>, To, moved_axis(X::kUnit, RANK, SOURCES)> to{x.base, {}, x.odd};
     TG_UNROLL
     for (int back = 0; back < RANK; ++back) {
       if (source_axis(SOURCES, back) != kNewAxis) to.stride[back] = x.stride[source_axis(SOURCES, back) & 3];
@@ -66,6 +66,7 @@ auto with_axes(const X& x) {
     return to;
   } else if constexpr (AnyBox<X>) {
     Box<To, X::kHasLow> to{x.on};
+    to.uncut = x.uncut;
     TG_UNROLL
     for (int back = 0; back < RANK; ++back) {
       if (source_axis(SOURCES, back) == kNewAxis) continue;
@@ -114,7 +115,7 @@ auto broadcast(const X& x) {
   if constexpr (To::kRank == 0 || Same<To, ShapeOf<X>>) {
     return x;
   } else if constexpr (AnyAffine<X>) {
-    return Affine<ElementOf<X>, To, X::kUnit>{x.base, {x.stride[0], x.stride[1], x.stride[2], x.stride[3]}};
+    return Affine<ElementOf<X>, To, X::kUnit>{x.base, {x.stride[0], x.stride[1], x.stride[2], x.stride[3]}, x.odd};
   } else {
     Plain<ElementOf<X>, To> tile;
     assign_registers(tile.reg, view_of<To, default_layout(To::kBits)>(x));

@@ -26,12 +26,19 @@ Steps<Make> one_after_another(int64_t count, const Make& make) {
   return {0, 1, count, make};
 }
 
-/// The programs of the whole grid take turns.
+/// The programs of a GPU take turns, so that those which run together read adjacent memory. The CPU's run one after
+/// another, and each gets one stretch.
 template <class Make>
 Steps<Make> across_the_grid(int64_t count, const Make& make) {
   // A grid has under 2^31 programs.
   const unsigned mine = program(0) + programs(0) * (program(1) + programs(1) * program(2));
-  return {mine, programs(0) * programs(1) * programs(2), count, make};
+  const unsigned all = programs(0) * programs(1) * programs(2);
+#if TG_CPU
+  const int64_t each = count / all, longer = count % all, first = each * mine + (mine < longer ? mine : longer);
+  return {first, 1, first + each + int(mine < longer), make};
+#else
+  return {mine, all, count, make};
+#endif
 }
 
 template <int BLOCK>

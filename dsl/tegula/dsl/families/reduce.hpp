@@ -19,7 +19,11 @@ TG_CONSTANT(int, kAllAxes, 1 << 20);
 /// f over `count` adjacent values, in independent chains that the compiler can vectorise.
 template <int COUNT, class F, class T>
 T fold_run(const F& f, const T* values) {
-  constexpr int kChains = COUNT >= 128 ? 32 : COUNT >= 16 ? 8 : 1, kWhole = COUNT / kChains * kChains;
+  constexpr int kChains = COUNT >= 1024  ? 64
+                          : COUNT >= 128 ? 32
+                          : COUNT >= 16  ? 8
+                                         : 1,
+                kWhole = COUNT / kChains * kChains;
   T chain[kChains];
   for (int c = 0; c < kChains; ++c) chain[c] = values[c];
   for (int at = kChains; at < kWhole; at += kChains) {

@@ -144,6 +144,7 @@ Bits load_atomically(const void* at) {
 }
 template <unsigned ORDER, class Bits>
 void store_atomically(void* at, Bits bits) {
+  if constexpr (ORDER != relaxed) finish_streaming();
   __atomic_store_n(static_cast<Bits*>(at), bits, __ATOMIC_RELEASE);
 }
 template <unsigned ORDER, class Bits>

@@ -19,6 +19,13 @@ inline unsigned programs(int axis) { return current_place.count[axis]; }
 inline void copy_bytes(void* to, const void* from, uint64_t count) { __builtin_memcpy(to, from, count); }
 inline CachePolicy cache_policy(bool /*keep*/) { return {}; }
 
+/// Orders the stores that went round the caches before those that follow.
+inline void finish_streaming() {
+#ifdef __AVX__
+  asm volatile("sfence" ::: "memory");
+#endif
+}
+
 /// Ends the process unless a GPU could make this access.
 inline void require_aligned(const void* at, uint64_t bytes) {
   if (TG_SIMULATOR && reinterpret_cast<uint64_t>(at) % bytes != 0) __builtin_trap();

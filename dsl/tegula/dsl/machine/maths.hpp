@@ -75,8 +75,9 @@ inline float exponential(float x, float per_unit, float unit_high, float unit_lo
   x = x > bound ? bound : x;
   const float shifted = x * per_unit + kRounder, whole = shifted - kRounder;
   const float r = (x - whole * unit_high - whole * unit_low) * scale;
-  const float tail = 1.F / 24 + r * (1.F / 120 + r * (1.F / 720 + r * (1.F / 5040)));
-  const float series = 1 + r * (1 + r * (0.5F + r * (1.F / 6 + r * tail)));
+  const float square = r * r;  // Estrin's scheme: the length of the chain is what limits the rate.
+  const float tail = (1.F / 24 + r * (1.F / 120)) + square * (1.F / 720 + r * (1.F / 5040));
+  const float series = 1 + ((r + square * (0.5F + r * (1.F / 6))) + square * square * tail);
   // Two factors, because 2^n itself may be out of range when the result is not.
   const int n = int(__builtin_bit_cast(unsigned, shifted) - __builtin_bit_cast(unsigned, kRounder)), half = n >> 1;
   return series * __builtin_bit_cast(float, unsigned(half + 127) << 23) *

@@ -23,6 +23,12 @@ void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, const Meanwh
     // Eight vectors of sums stay in registers. Padding makes every block whole.
     typedef Sum Simd __attribute__((vector_size(TG_SIMD_BYTES), aligned(sizeof(Sum)), may_alias));
     for (int n = 0; n < kColumns; n += 2 * kWidth) {
+      // Packed, since rows a power of two apart would all fall in a few sets of the cache.
+      alignas(TG_SIMD_BYTES) Simd strip[kDepth][2];
+      for (int k = 0; k < kDepth; ++k) {
+        const Simd* const row = reinterpret_cast<const Simd*>(b.reg + k * kPitch + n);
+        strip[k][0] = row[0], strip[k][1] = row[1];
+      }
       for (int m = 0; m < kRows; m += kBand) {
         Simd* const c = reinterpret_cast<Simd*>(sums.reg + m * kPitch + n);
         Simd block[kBand][2];
@@ -30,7 +36,7 @@ void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, const Meanwh
         for (int i = 0; i < 2 * kBand; ++i) block[i / 2][i % 2] = c[i / 2 * (kPitch / kWidth) + i % 2];
 #pragma GCC unroll 4
         for (int k = 0; k < kDepth; ++k) {
-          const Simd* const row = reinterpret_cast<const Simd*>(b.reg + k * kPitch + n);
+          const Simd* const row = strip[k];
 #pragma GCC unroll 8
           for (int i = 0; i < 2 * kBand; ++i) block[i / 2][i % 2] += a.reg[(m + i / 2) * kLeftPitch + k] * row[i % 2];
         }

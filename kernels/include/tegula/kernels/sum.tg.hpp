@@ -10,7 +10,13 @@ namespace tegula::kernels {
 template <class T, int BLOCK, int LANES, unsigned LOADS>
 void two_stage_sum(const T* in, Wide<T>* total, Wide<T>* partials, unsigned* finished, int programs, int64_t n) {
   auto sums = zeros<Wide<T>, LANES>();
-  for (auto [i, live] : tiles<BLOCK>(n)) sums += sum<0>(reshape<BLOCK / LANES, LANES>(load<LOADS>(in + i, live)));
+  for (auto [i, live] : tiles<BLOCK>(n)) {
+    if constexpr (LANES == BLOCK) {
+      sums += load<LOADS>(in + i, live);
+    } else {
+      sums += sum<0>(reshape<BLOCK / LANES, LANES>(load<LOADS>(in + i, live)));
+    }
+  }
   store<unordered>(partials + program_id(Axis::X), sum(sums));
   if (int(atomic_add(finished, 1)) != programs - 1) return;
 

@@ -1,0 +1,42 @@
+"""`tegula tune-library` writes a table, and the library follows it."""
+
+import json
+import unittest
+from pathlib import Path
+
+from command import CommandTest
+
+ADD = "bench --small --only add/f32"
+
+
+class TuneLibrary(CommandTest):
+    def test_the_library_takes_its_tiling_from_the_file(self) -> None:
+        results = self.json("tune-library --only add --file t.json")["results"]
+        self.assertEqual([row["subject"] for row in results], ["add bf16", "add float"])
+        table = json.loads(Path("t.json").read_text())
+        self.assertEqual([entry["key"] for entry in table["entries"]], [[2], [4]])
+        self.assertEqual(table["entries"][1]["winner"], results[1]["winner"])
+
+        def run_with(status: int = 0, **changes: str) -> str:
+            entry = table["entries"][1] | changes
+            Path("t.json").write_text(json.dumps(table | {"entries": [entry]}))
+            variables = {"TEGULA_LIBRARY_TUNING": "t.json", "TEGULA_LOG": "1"}
+            return self.tegula(ADD, status, **variables).stderr
+
+        self.assertIn("BLOCK=16,", run_with(winner="block=16 warps=1"))
+        self.assertNotIn("BLOCK=16,", run_with(winner="block=16", device="another"))
+        self.assertIn("power of two", run_with(1, winner="block=100"))
+        self.assertIn("`blok=16` does not set", run_with(1, winner="blok=16"))
+
+    def test_wrong_names_and_damaged_files_are_refused(self) -> None:
+        self.refused("tune-library --only sofmax --file t.json", "Choose from add")
+        self.assertFalse(Path("t.json").exists())
+        Path("t.json").write_text("{")
+        self.refused("tune-library --only add --file t.json", "left as it is")
+        self.assertEqual(Path("t.json").read_text(), "{")
+        missing = self.tegula(ADD, 1, TEGULA_LIBRARY_TUNING="absent.json")
+        self.assertIn("does not exist", missing.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
