@@ -90,23 +90,29 @@ BoxPlace first_box(const TensorState<T>& tensor, const TilePlace& place) {
 }
 #endif
 
+template <class S, class T, class V>
+constexpr bool suits_the_engine() {
+#if TG_HOPPER && !TG_CHECK
+  using Matrix = Shape<S::extent(1), S::extent(0)>;
+  if constexpr (HeldWhole<V, Matrix> && box_for<S, T>().rows != 0) return suits_bulk_store<T, Matrix, V::kLayout>();
+#endif
+  return false;
+}
+
 /// Whether the tile went to the copy engine.
 template <bool ADD, unsigned HINTS, class S, class T, class V>
 bool stored_in_bulk([[maybe_unused]] const TensorState<T>& tensor, [[maybe_unused]] const TilePlace& place,
                     [[maybe_unused]] const V& value) {
-#if TG_HOPPER && !TG_CHECK
-  using Matrix = Shape<S::extent(1), S::extent(0)>;
-  if constexpr (HeldWhole<V, Matrix> && box_for<S, T>().rows != 0) {
-    if constexpr (suits_bulk_store<T, Matrix, V::kLayout>()) {
-      // The engine clips a row only to 16 bytes. The simulator's takes any tensor.
-      if (!TG_SIMULATOR && tensor.fact != kWholeRows) return false;
-      if constexpr ((HINTS & unordered) == 0) {
-        keep_order<T*>();
-        order_bulk_accesses();
-      }
-      store_boxes<ADD>(first_box<S>(tensor, place), cast<T>(value));
-      return true;
+#if TG_HOPPER
+  if constexpr (suits_the_engine<S, T, V>()) {
+    // The engine clips a row only to 16 bytes. The simulator's takes any tensor.
+    if (!TG_SIMULATOR && tensor.fact != kWholeRows) return false;
+    if constexpr ((HINTS & unordered) == 0) {
+      keep_order<T*>();
+      order_bulk_accesses();
     }
+    store_boxes<ADD>(first_box<S>(tensor, place), cast<T>(value));
+    return true;
   }
 #endif
   return false;
@@ -209,10 +215,14 @@ void store(const Tiled<T, TILE...>& tensor, const Rest&... rest) {
   static_assert(!detail::Same<T, const T>, "store cannot write a tensor of const");
   static_assert(sizeof...(Rest) == S::kRank + 1, "store takes the tensor, one tile index for each axis, and the value");
   detail::with_place<S>(
-      [&](const detail::TilePlace& place, const auto& value) {
+      [&]<class V>(const detail::TilePlace& place, const V& value) {
         if (detail::stored_in_bulk<false, HINTS, S>(tensor.view_, place, value)) return;
-        const auto lanes = detail::lanes_of<S>(tensor.view_, place);
-        store<HINTS>(lanes.first, value, lanes.second);
+        if constexpr (!TG_FALLBACKS && detail::suits_the_engine<S, T, V>()) {
+          TG_MARK("retry TG_FALLBACKS");
+        } else {
+          const auto lanes = detail::lanes_of<S>(tensor.view_, place);
+          store<HINTS>(lanes.first, value, lanes.second);
+        }
       },
       rest...);
 }
