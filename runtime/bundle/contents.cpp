@@ -11,6 +11,7 @@ namespace tegula::detail {
 namespace {
 
 constexpr std::string_view kMagic = "tegula bundle";
+// It also stands for how a launch calls the code: the facts' bits, `TensorArgument` with its maps, and `HostEntry`.
 constexpr std::uint64_t kFormat = 1;
 
 // g++ writes "long unsigned int", clang "unsigned long", and a person "uint64_t" or "size_t".
@@ -64,8 +65,8 @@ BundleContents decode_bundle(std::string_view bytes, const std::string& name) {
   RecordReader reader(bytes);
   reader.string();
   if (const std::uint64_t format = reader.number(); reader.sound() && format != kFormat) {
-    fail(ErrorKind::File, "the bundle {} has format {}, and this Tegula reads format {}. Build it again.", name, format,
-         kFormat);
+    fail(ErrorKind::File, "the bundle {} has format {}, and this Tegula reads format {}. Use a later Tegula.", name,
+         format, kFormat);
   }
   BundleContents contents{name, std::string(reader.string()), {}};
   while (!reader.finished()) {
@@ -78,15 +79,6 @@ BundleContents decode_bundle(std::string_view bytes, const std::string& name) {
     entry.code = reader.code();
   }
   if (!reader.sound()) fail(ErrorKind::File, "the bundle {} is damaged or cut short. Copy it or build it again.", name);
-  return contents;
-}
-
-std::shared_ptr<const BundleContents> read_bundle(std::string_view bytes, const std::string& name) {
-  auto contents = std::make_shared<BundleContents>(decode_bundle(bytes, name));
-  if (contents->language != language_version()) {
-    fail(ErrorKind::File, "the bundle {} is stale: Tegula {} made it, and this is {}. Build it again.", name,
-         shortened(contents->language, 100), language_version());
-  }
   return contents;
 }
 

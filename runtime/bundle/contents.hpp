@@ -36,9 +36,11 @@ std::string language_version();
 std::string bundle_identity(const Instance& instance, std::string_view compiled = {});
 
 std::string encode_bundle(const BundleContents& contents);
-/// Checks the format and the checksum, but not the version of Tegula.
+/// Checks the format and the checksum. Any version of Tegula may have made it.
 BundleContents decode_bundle(std::string_view bytes, const std::string& name);
-/// Also refuses a bundle of another version.
-std::shared_ptr<const BundleContents> read_bundle(std::string_view bytes, const std::string& name);
+
+inline std::shared_ptr<const BundleContents> read_bundle(std::string_view bytes, const std::string& name) {
+  return std::make_shared<BundleContents>(decode_bundle(bytes, name));
+}
 
 }  // namespace tegula::detail

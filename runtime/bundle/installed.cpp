@@ -68,11 +68,14 @@ std::shared_ptr<const BundleEntry> find_bundled(const Instance& instance, Target
   std::shared_ptr<const BundleEntry> best;
   const BundleContents* stale = nullptr;
   for (const auto& bundle : bundles) {
+    // Between releases, checked mode's records may change, and so may the library's text through no fault of the user.
+    const bool of_this_release = bundle->language == language_version();
+    if (!of_this_release && instance.is_checked()) continue;
     for (const BundleEntry& entry : bundle->entries) {
       if ((entry.identity != identity && entry.numeric_identity != identity) || suitability(entry, target) == 0)
         continue;
       if (entry.text_digest != instance.text->digest) {
-        stale = bundle.get();
+        if (of_this_release) stale = bundle.get();
       } else if (entry.facts.covers(facts) && (!best || rank(entry) > rank(*best))) {
         best = {bundle, &entry};
       }

@@ -5,6 +5,10 @@ run("${CMAKE_COMMAND}" --install "${BUILD}" --prefix "${WORK}/first")
 set(prefix "${WORK}/moved")
 file(RENAME "${WORK}/first" "${prefix}")
 build_consumer("-DCMAKE_PREFIX_PATH=${prefix}" "-DCMAKE_CXX_COMPILER=${CXX}")
+run("${CMAKE_COMMAND}" --build "${WORK}/build" --parallel 2 --target measuring_api library_api)
+foreach(program measuring_api library_api)
+  run("${CMAKE_COMMAND}" -E env "TEGULA_CACHE=${WORK}/other cache" "${WORK}/build/${program}")
+endforeach()
 
 # An edit to an included file reaches the embedded text and the bundle.
 file(WRITE "${consumer}/detail/step.tg.hpp" "#pragma once\ninline constexpr int kStep = 5;\n")

@@ -1,6 +1,9 @@
+#include <numeric>
+
 #include "bundle/contents.hpp"
 #include "child.hpp"
 #include "constant_kernel.hpp"
+#include "cpu/module.hpp"
 #include "errors.hpp"
 #include "kernels/forms.tg.hpp"
 #include "support/devices.hpp"
@@ -13,6 +16,8 @@ namespace {
 
 const std::vector<std::string> kNoCompilers = {"TEGULA_CACHE=off", "TEGULA_CXX=/none", "TEGULA_NVRTC=/none",
                                                "TEGULA_LOG=1"};
+
+const std::string kReleased = "tests/runtime/fixtures/released";
 
 std::vector<std::string> with(std::vector<std::string> settings, const std::string& setting) {
   settings.push_back(setting);
@@ -46,6 +51,27 @@ CHILD_CASE("has a stale bundle") {
   CHECK_ERROR(File, "k.tgb is stale: its constant<VALUE=7>", result_of({edited, "constant", {{"VALUE", "7"}}}));
   CHECK(result_of(constant_kernel(7)) == 7);
   CHECK_ERROR(Unavailable, "constant<VALUE=8> for cpu has to be compiled", result_of(constant_kernel(8)));
+}
+
+CHILD_CASE("has an older bundle") {
+  tg::Bundle::open(environment("BUNDLE")).install();
+  CHECK(result_of(constant_kernel(7)) == 7);
+  const auto edited = tg::Source::string("template <int VALUE> void constant(int* out) { tg::store(out, -VALUE); }");
+  CHECK_ERROR(Unavailable, "has to be compiled", result_of({edited, "constant", {{"VALUE", "7"}}}));
+}
+
+CHILD_CASE("runs format 1") {
+  const tg::Stream stream(tg::Device::cuda(0));
+  const tg::DynamicKernel kernel(tg::Source::file(kReleased + ".tg.hpp"), "released");
+  for (const int columns : {32, 31}) {  // By the copy engine, and without it.
+    std::vector<float> values(std::size_t{5} * columns);
+    std::iota(values.begin(), values.end(), 1.0F);
+    const auto in = stream.upload(values);
+    const auto out = stream.alloc<float>(values.size());
+    kernel.launch(stream, 1, {tg::Tensor(in, {5, columns}), tg::Tensor(out, {5, columns}), in, 16});
+    for (float& value : values) value = 16 * value + 1;
+    CHECK(stream.download(out) == values);
+  }
 }
 
 TEST_CASE("bundle: a recorded or a listed specialisation runs with no compiler and no cache") {
@@ -83,7 +109,23 @@ TEST_CASE("bundle: one that is stale or damaged is refused by name") {
   CHECK_ERROR(File, "the bundle x is damaged", tg::Bundle::from_bytes(damaged, "x"));
   CHECK_ERROR(File, "the bundle x is damaged", tg::Bundle::from_bytes(bytes.substr(0, 1000), "x"));
   CHECK_ERROR(File, "x is not a Tegula bundle", tg::Bundle::from_bytes("", "x"));
-  CHECK_ERROR(File, "x is stale: Tegula 0.0.1 made it", tg::Bundle::from_bytes(encode_bundle({"", "0.0.1", {}}), "x"));
+}
+
+TEST_CASE("bundle: one from an earlier release serves each kernel whose text is unchanged") {
+  const TemporaryFolder folder;
+  tg::BundleBuilder builder;
+  builder.add(constant_kernel(7));
+  BundleContents contents = decode_bundle(builder.build({"cpu"}).bytes(), "k");
+  contents.language = "0.0.1";
+  run_child("has an older bundle", with(kNoCompilers, "BUNDLE=" + folder.write("k.tgb", encode_bundle(contents))));
+}
+
+TEST_CASE("bundle: the code of format 1 still runs") {
+  static_assert(sizeof(TensorArgument) == 256 && offsetof(TensorArgument, data) == 128 &&
+                offsetof(TensorArgument, extents) == 136 && offsetof(TensorArgument, strides) == 168);
+  static_assert(std::is_same_v<HostEntry, void (*)(void* const*, const unsigned*, unsigned, unsigned)>);
+  CHECK(tg::Bundle::open(kReleased + "_1.tgb").variants().size() == 6);
+  if (!gpu_if_any().empty()) run_child("runs format 1", with(kNoCompilers, "TEGULA_BUNDLE=" + kReleased + "_1.tgb"));
 }
 
 TEST_CASE("bundle: a mistake in a list names its line") {

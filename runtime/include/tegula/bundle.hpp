@@ -22,7 +22,7 @@ struct BundledVariant {
 /// A finished bundle. It is free to copy.
 class Bundle {
  public:
-  /// A damaged bundle, or one made by another version of Tegula, is refused.
+  /// A damaged bundle is refused. One that an earlier release made is not.
   static Bundle open(const std::string& path);
   /// `name` is what errors call it.
   static Bundle from_bytes(std::string_view bytes, const std::string& name);

@@ -20,8 +20,8 @@ struct Finding {
   bool in_loop = false;
   int bytes = 0;  ///< Of one thread's load or store.
   int element_bytes = 0;
-  /// Why an access is not wider ("gather", "extent", "layout", "arguments"), when it falls back to single elements
-  /// ("alignment", "mask"), a conversion's way ("shuffles", "shared") or a product's instruction.
+  /// Why an access is not wider ("gather", "extent", "small", "layout", "arguments"), when it falls back to single
+  /// elements ("alignment", "mask"), a conversion's way ("shuffles", "shared") or a product's instruction.
   std::string how = {};
   std::string code = {};  ///< The line's text.
 

@@ -16,6 +16,14 @@ add_executable(whole_api whole_api.cpp)
 target_link_libraries(whole_api PRIVATE ${library})
 tegula_embed(whole_api scale.tg.hpp)
 
+if(NOT REPOSITORY)
+  foreach(program measuring_api library_api)
+    add_executable(${program} ${program}.cpp)
+    target_link_libraries(${program} PRIVATE ${library})
+  endforeach()
+  tegula_embed(measuring_api scale.tg.hpp)
+endif()
+
 # A linker takes from a static library only what is referred to.
 add_library(app_kernels STATIC)
 target_link_libraries(app_kernels PUBLIC ${library})

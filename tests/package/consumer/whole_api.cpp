@@ -1,11 +1,8 @@
 // Uses all of <tegula/tegula.hpp> as a program would. A change that needs an edit here breaks someone's code.
-#include <cstdio>
-#include <cstdlib>
 #include <tegula/tegula.hpp>
 
+#include "expect.hpp"
 #include "scale.tg.hpp"
-
-#define EXPECT(...) expect(__VA_ARGS__, __LINE__)
 
 TG_INLINE(inline void set_all(tg::Tiled<float, 4, 4> t, float value) {
   tg::store(t, 0, 0, tg::full<float, 4, 4>(value));
@@ -15,22 +12,6 @@ TG_KERNEL(SetAll, set_all);
 namespace {
 
 using Floats = std::vector<float>;
-
-void expect(bool holds, int line) {
-  if (holds) return;
-  std::fprintf(stderr, "whole_api.cpp:%d failed\n", line);
-  std::exit(1);
-}
-
-template <class Call>
-bool throws(tg::ErrorKind kind, Call call) {
-  try {
-    call();
-  } catch (const tg::Error& error) {
-    return error.kind() == kind;
-  }
-  return false;
-}
 
 void devices() {
   const tg::Device cpu = tg::Device::cpu();
