@@ -1,7 +1,5 @@
 #include "bundle/contents.hpp"
 
-#include <algorithm>
-
 #include "base/format.hpp"
 #include "cache/record.hpp"
 #include "compile/markers.hpp"
@@ -13,21 +11,6 @@ namespace {
 constexpr std::string_view kMagic = "tegula bundle";
 // It also stands for how a launch calls the code: the facts' bits, `TensorArgument` with its maps, and `HostEntry`.
 constexpr std::uint64_t kFormat = 1;
-
-// g++ writes "long unsigned int", clang "unsigned long", and a person "uint64_t" or "size_t".
-std::string one_spelling(const std::string& value) {
-  std::string plain = replaced(replaced(replaced(value, "tegula::", ""), "tg::", ""), "std::", "");
-  if (plain == "true" || plain == "false") return plain == "true" ? "1" : "0";
-  if (plain == "size_t") return "uint64_t";
-  const std::vector<Token> words = tokenize(plain, false);
-  const auto has = [&](std::string_view word) { return std::ranges::count(words, word, &Token::text) != 0; };
-  const bool integer = std::ranges::all_of(words, [](const Token& word) {
-    return word == "signed" || word == "unsigned" || word == "char" || word == "short" || word == "int" ||
-           word == "long";
-  });
-  if (!integer || plain == "char") return plain;
-  return text_of("{}int{}_t", has("unsigned") ? "u" : "", has("char") ? 8 : has("short") ? 16 : has("long") ? 64 : 32);
-}
 
 }  // namespace
 

@@ -12,6 +12,7 @@ class RecordWriter {
  public:
   void number(std::uint64_t value);
   void string(std::string_view value);
+  /// Bundles hold this too, so a change to it needs a new bundle format.
   void code(const Code& value);
   /// All that was written, with its checksum.
   [[nodiscard]] std::string sealed() const;

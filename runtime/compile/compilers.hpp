@@ -20,5 +20,7 @@ void describe_cuda_tools(Toolchain& tools);
 std::string host_compiler_path();
 /// A digest of what code for this CPU may rely on.
 const std::string& processor_features();
+/// With its model, since tuning files tell devices apart by name.
+std::string processor_name();
 
 }  // namespace tegula::detail

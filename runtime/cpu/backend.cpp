@@ -9,6 +9,7 @@
 
 #include "base/format.hpp"
 #include "base/process.hpp"
+#include "compile/compilers.hpp"
 #include "cpu/module.hpp"
 #include "cpu/pool.hpp"
 
@@ -153,7 +154,7 @@ class HostQueue final : public Queue {
 class HostBackend final : public Backend {
  public:
   explicit HostBackend(Target compiled_for) : Backend(compiled_for, 0) {
-    properties_.name = target.kind == TargetKind::Cpu ? "CPU" : target.name();
+    properties_.name = target.kind == TargetKind::Cpu ? processor_name() : target.name();
     properties_.architecture = target.architecture;
     properties_.multiprocessors = processor_count();
     properties_.programs_per_multiprocessor = 1;

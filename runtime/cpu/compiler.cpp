@@ -14,15 +14,20 @@ namespace {
 
 constexpr std::size_t kModuleLimit = std::size_t{1} << 30;
 
-// What -march=native stands for. Only the first processor is read: the whole file is slow on a large machine.
-std::string read_processor_features() {
+// The whole file is slow on a large machine.
+std::string first_processor() {
   const Descriptor file(::open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC));
   std::string text(8192, '\0');
   const ssize_t count = ::read(file.get(), text.data(), text.size());
   text.resize(count > 0 ? static_cast<std::size_t>(count) : 0);
+  return text.substr(0, text.find("\n\n"));
+}
+
+// What -march=native stands for.
+std::string read_processor_features() {
+  const std::string text = first_processor();
   std::string features;
   for (const std::string_view line : split_text(text, '\n')) {
-    if (line.empty()) break;
     if (line.starts_with("flags") || line.starts_with("Features") || line.starts_with("model")) features += line;
   }
   return digest_of(features);
@@ -83,6 +88,14 @@ std::string host_compiler_path() {
 const std::string& processor_features() {
   static const std::string* const features = new std::string(read_processor_features());
   return *features;
+}
+
+std::string processor_name() {
+  const std::string text = first_processor();
+  for (const std::string_view line : split_text(text, '\n')) {
+    if (line.starts_with("model name")) return text_of("CPU ({})", trimmed(line.substr(line.find(':') + 1)));
+  }
+  return "CPU";
 }
 
 std::string host_compiler_identity() { return file_identity(host_compiler_path()) + processor_features(); }

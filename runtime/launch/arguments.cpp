@@ -128,19 +128,20 @@ struct Passing {
   }
 
   [[nodiscard]] std::uint64_t pointer() const {
-    check_elements(value.tensor != nullptr ? ArgumentKind::Tensor : ArgumentKind::Pointer);
-    if (value.tensor != nullptr) static_cast<void>(value.tensor->contiguous());
+    const bool is_tensor = value.kind == ArgumentKind::Tensor;
+    check_elements(is_tensor ? ArgumentKind::Tensor : ArgumentKind::Pointer);
+    if (is_tensor) static_cast<void>(value.tensor.contiguous());
     return aligned_address();
   }
 
   void tensor(Backend& backend, TensorArgument& packed) const {
     check_elements(ArgumentKind::Tensor);
-    if (value.tensor->extents.rank() > std::ssize(parameter.tile)) {
+    if (value.tensor.extents.rank() > std::ssize(parameter.tile)) {
       fail(ErrorKind::InvalidArgument, "`{}` of {} has {} axes, but was given a tensor with {}.", parameter.name,
-           function.name, parameter.tile.size(), value.tensor->extents.rank());
+           function.name, parameter.tile.size(), value.tensor.extents.rank());
     }
     static_cast<void>(aligned_address());
-    describe_tensor(*value.tensor, packed);
+    describe_tensor(value.tensor, packed);
     if (function.uses_tensor_maps && fact_about(packed, size_of(value.element)) != Fact::Unknown) {
       backend.map_tensor(parameter, packed);
     }
@@ -169,7 +170,7 @@ Facts facts_about(Arguments arguments) {
       if (value.integer == 1) facts.add(i, Fact::One);
     } else if (value.kind == ArgumentKind::Tensor) {
       TensorArgument tensor;
-      describe_tensor(*value.tensor, tensor);
+      describe_tensor(value.tensor, tensor);
       facts.add(i, fact_about(tensor, size_of(value.element)));
     }
   }

@@ -1,4 +1,5 @@
 // The run-time half of TG_KERNEL: from a class's text, types and constants to a specialisation.
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -71,11 +72,38 @@ Declaration declaration_of(const KernelClass& kernel, const Text& text, std::siz
   return function;
 }
 
+std::vector<std::string_view> listed_names(const KernelClass& kernel) {
+  const std::vector<Token> tokens = tokenize(kernel.constants, false);
+  std::vector<std::string_view> names;
+  for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if ((i == 0 || tokens[i - 1] == ",") && tokens[i + 1] == "=") names.push_back(tokens[i].text);
+  }
+  return names;
+}
+
+// Constants bind by position, so one that is out of order would silently set another.
+void check_order(const KernelClass& kernel, const Text& text, const Declaration& function, std::size_t type_count) {
+  const std::vector<std::string_view> names = listed_names(kernel);
+  const Declaration* const declared = text.find(function.name);
+  if (declared == nullptr || std::ssize(names) != kernel.constant_count) return;  // A macro wrote some.
+  const auto& parameters = function.template_parameters;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::string& wanted = parameters[type_count + i].name;
+    if (names[i] == wanted || std::ranges::count(parameters, names[i], &TemplateParameter::name) == 0) continue;
+    const FileLine& place = text.declarations.places[declared - text.declarations.functions.data()];
+    fail(
+        ErrorKind::InvalidArgument,
+        "{}:{}: {} has the constant `{}` where its TG_KERNEL has `{}`. List them in the template's order, with no gap.",
+        place.file, place.line, function.name, wanted, names[i]);
+  }
+}
+
 Instance instance_of(const KernelClass& kernel, std::shared_ptr<const Text> text,
                      const std::vector<long long>& constants, const Options& options) {
   std::vector<std::string> values;
   for (const char* const* type = kernel.types; *type != nullptr; ++type) values.push_back(type_name(*type));
   Declaration function = declaration_of(kernel, *text, values.size());
+  check_order(kernel, *text, function, values.size());
   for (const long long constant : constants) values.push_back(text_of("{}", constant));
   std::vector<TemplateArgument> arguments;
   for (std::size_t i = 0; i < values.size(); ++i)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.hpp"
+
 namespace tegula::detail {
 namespace {
 
@@ -136,6 +138,21 @@ bool is_type_keyword(std::string_view word) {
   static constexpr std::array<std::string_view, 11> kKeywords = {
       "bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double", "void", "auto"};
   return std::ranges::find(kKeywords, word) != kKeywords.end();
+}
+
+std::string one_spelling(const std::string& value) {
+  std::string plain = replaced(replaced(replaced(value, "tegula::", ""), "tg::", ""), "std::", "");
+  if (plain.starts_with("::")) plain.erase(0, 2);
+  if (plain == "true" || plain == "false") return plain == "true" ? "1" : "0";
+  if (plain == "size_t") return "uint64_t";
+  const std::vector<Token> words = tokenize(plain, false);
+  const auto has = [&](std::string_view word) { return std::ranges::count(words, word, &Token::text) != 0; };
+  const bool integer = std::ranges::all_of(words, [](const Token& word) {
+    return word == "signed" || word == "unsigned" || word == "char" || word == "short" || word == "int" ||
+           word == "long";
+  });
+  if (!integer || plain == "char") return plain;
+  return text_of("{}int{}_t", has("unsigned") ? "u" : "", has("char") ? 8 : has("short") ? 16 : has("long") ? 64 : 32);
 }
 
 }  // namespace tegula::detail

@@ -31,4 +31,8 @@ std::string spelled(Tokens tokens);
 /// Whether the word is one of the keywords that make up a built-in type.
 bool is_type_keyword(std::string_view word);
 
+/// One name for a type: g++ writes "long unsigned int", clang "unsigned long", and a person "uint64_t" or "size_t".
+/// Bundles and tuning files store it.
+std::string one_spelling(const std::string& value);
+
 }  // namespace tegula::detail

@@ -1,5 +1,11 @@
 #include "tuning/candidates.hpp"
 
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "compile/markers.hpp"
+#include "text/tokens.hpp"
+
 namespace tegula::detail {
 namespace {
 
@@ -7,38 +13,36 @@ bool is_type(const DynamicKernel& kernel, std::size_t parameter) {
   return kernel.declaration().template_parameters[parameter].type.empty();
 }
 
-// A host class knows the type `int32_t` as `int`, so the command line's spelling must come to the same.
-std::string one_spelling(std::string_view type) {
-  constexpr std::pair<std::string_view, std::string_view> kAliases[] = {{"signed char", "int8_t"},
-                                                                        {"unsigned char", "uint8_t"},
-                                                                        {"short", "int16_t"},
-                                                                        {"short int", "int16_t"},
-                                                                        {"unsigned short", "uint16_t"},
-                                                                        {"short unsigned int", "uint16_t"},
-                                                                        {"int", "int32_t"},
-                                                                        {"unsigned", "uint32_t"},
-                                                                        {"unsigned int", "uint32_t"},
-                                                                        {"long", "int64_t"},
-                                                                        {"long int", "int64_t"},
-                                                                        {"unsigned long", "uint64_t"},
-                                                                        {"long unsigned int", "uint64_t"}};
-  for (const std::string_view prefix : {"::", "tegula::", "tg::", "std::"}) {
-    if (type.starts_with(prefix)) type.remove_prefix(prefix.size());
-  }
-  for (const auto& [alias, name] : kAliases) {
-    if (type == alias) return std::string(name);
-  }
-  return std::string(type);
+bool is_plain(std::string_view value) {
+  if (value == "true" || value == "false" || value == "0") return true;
+  if (value.starts_with('-')) value.remove_prefix(1);
+  return !value.starts_with('0') && value.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-}  // namespace
+constexpr std::string_view kUnknownValue = "?";
 
-std::string label_of(const DynamicKernel& candidate) {
+// The constants as a host class has them, which takes the compiler for an enumerator or an expression. Without
+// `compiled`, or with a bundle's code, such a value is `kUnknownValue`.
+std::vector<TemplateArgument> plain_arguments(const DynamicKernel& candidate, const Code* compiled) {
+  std::vector<TemplateArgument> arguments = candidate.template_arguments();
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    std::string& value = arguments[i].value;
+    if (is_type(candidate, i) || is_plain(value)) continue;
+    value = compiled != nullptr ? reported_constant(compiled->ptx.empty() ? compiled->binary : compiled->ptx, i) : "";
+    if (value.empty()) {
+      value = kUnknownValue;
+    } else if (candidate.declaration().template_parameters[i].type == "bool") {
+      value = value == "0" ? "false" : "true";
+    }
+  }
+  return arguments;
+}
+
+std::string label_with(const DynamicKernel& candidate, const std::vector<TemplateArgument>& arguments) {
   std::string label;
   const auto add = [&](const std::string& word) { label += (label.empty() ? "" : " ") + word; };
-  const std::vector<TemplateArgument>& arguments = candidate.template_arguments();
   for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (!is_type(candidate, i)) add(arguments[i].name + "=" + arguments[i].value);
+    if (!is_type(candidate, i)) add(arguments[i].name + "=" + replaced(arguments[i].value, " ", ""));
   }
   const Options& options = candidate.options();
   if (options.warps != 0) add("warps=" + std::to_string(options.warps));
@@ -50,6 +54,42 @@ std::string label_of(const DynamicKernel& candidate) {
   if (options.tf32) add("tf32");
   if (options.portable) add("portable");
   return label.empty() ? "defaults" : label;
+}
+
+bool may_name(std::string_view label, const DynamicKernel& candidate, const Code* compiled) {
+  const std::string pattern = label_with(candidate, plain_arguments(candidate, compiled));
+  return std::ranges::equal(split_text(label, ' '), split_text(pattern, ' '), [](auto word, std::string_view wanted) {
+    return wanted.ends_with(kUnknownValue) ? word.starts_with(wanted.substr(0, wanted.size() - 1)) : word == wanted;
+  });
+}
+
+}  // namespace
+
+std::string label_of(const DynamicKernel& candidate) { return label_with(candidate, candidate.template_arguments()); }
+
+std::string stored_label(const DynamicKernel& candidate, Device device, Arguments like) {
+  const Code code = candidate.compile(device, like);
+  std::vector<TemplateArgument> arguments = plain_arguments(candidate, &code);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i].value == kUnknownValue) arguments[i] = candidate.template_arguments()[i];
+  }
+  return label_with(candidate, arguments);
+}
+
+std::optional<std::size_t> named_by(const std::string& label, const std::vector<DynamicKernel>& candidates,
+                                    Device device, Arguments like) {
+  const auto spelled_so = std::ranges::find(candidates, label, label_of);
+  if (spelled_so != candidates.end()) return spelled_so - candidates.begin();
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (!may_name(label, candidates[i], nullptr)) continue;
+    try {
+      const Code code = candidates[i].compile(device, like);
+      if (may_name(label, candidates[i], &code)) return i;
+    } catch (const Error& error) {
+      if (!is_one_candidates_fault(error)) throw;
+    }
+  }
+  return std::nullopt;
 }
 
 std::string family_of(const DynamicKernel& candidate) {

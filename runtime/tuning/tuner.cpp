@@ -4,9 +4,9 @@
 #include <bit>
 #include <deque>
 #include <mutex>
+#include <tegula/detail/tuning_file.hpp>
 #include <tegula/tuner.hpp>
 
-#include <tegula/detail/tuning_file.hpp>
 #include "base/format.hpp"
 #include "tuning/candidates.hpp"
 
@@ -83,11 +83,11 @@ TuningKey TuningKey::of(Arguments arguments) noexcept {
   };
   for (const Argument& argument : arguments) {
     const detail::ArgumentValue& value = argument.value();
-    if (value.tensor != nullptr) {
-      const Dimensions& extents = value.tensor->extents;
+    if (value.kind == detail::ArgumentKind::Tensor) {
+      const Dimensions& extents = value.tensor.extents;
       for (int axis = 0; axis < extents.rank(); ++axis) add(bucket(extents[axis]));
     }
-    const bool is_signed = value.kind == detail::ArgumentKind::Signed;
+    const bool is_signed = value.kind == detail::ArgumentKind::Signed || value.is_enumerator;
     if (is_signed && static_cast<std::int64_t>(value.integer) < 0) {
       add(-bucket(-value.integer));
     } else if (is_signed || value.kind == detail::ArgumentKind::Unsigned) {
@@ -120,7 +120,7 @@ class DynamicTuner::State {
     const std::scoped_lock lock(mutex_);
     const Device device = stream.device();
     if (const std::optional<std::size_t> chosen = winners.find(device, key)) return *chosen;
-    std::optional<std::size_t> winner = stored(subject(device, key));
+    std::optional<std::size_t> winner = stored(device, key, arguments);
     if (!winner && options_.tune) {
       return stream.capturing() ? first_that_compiles(device, arguments) : tune(stream, key, grid_of, arguments).winner;
     }
@@ -134,8 +134,10 @@ class DynamicTuner::State {
     Sweep result = sweep(stream, candidates, grid_of, arguments, options_.sweep);
     winners.set(stream.device(), key, result.winner);
     const Trial& best = result.trials[result.winner];
-    if (!file_.empty())
-      detail::save_tuning_entry(file_, {subject(stream.device(), key), best.label, best.timing.median});
+    if (!file_.empty()) {
+      const std::string label = detail::stored_label(candidates[result.winner], stream.device(), arguments);
+      detail::save_tuning_entry(file_, {subject(stream.device(), key), label, best.timing.median});
+    }
     return result;
   }
 
@@ -148,14 +150,14 @@ class DynamicTuner::State {
     return {detail::family_of(any), any.text_digest(), device.properties().name, {key.begin(), key.end()}};
   }
 
-  std::optional<std::size_t> stored(const detail::TuningSubject& wanted) const {
+  std::optional<std::size_t> stored(Device device, const TuningKey& key, Arguments arguments) const {
+    const detail::TuningSubject wanted = subject(device, key);
     std::vector<detail::TuningEntry> entries;
     if (!file_.empty()) entries = detail::read_tuning_file(file_);
     entries.insert(entries.end(), table_.begin(), table_.end());
     for (const detail::TuningEntry& entry : entries) {
-      for (std::size_t i = 0; entry.subject == wanted && i < candidates.size(); ++i) {
-        if (detail::label_of(candidates[i]) == entry.winner) return i;
-      }
+      if (entry.subject != wanted) continue;
+      if (const auto winner = detail::named_by(entry.winner, candidates, device, arguments)) return winner;
     }
     return std::nullopt;
   }

@@ -8,6 +8,7 @@ link_libraries(tegula_fmt)
 
 if(NOT TEGULA_FUZZ)
   add_library(fuzzers OBJECT EXCLUDE_FROM_ALL ${fuzzers})  # so that clang-tidy knows how to compile them
+  set_target_properties(fuzzers PROPERTIES UNITY_BUILD OFF)  # Each defines `fuzz`.
   return()
 endif()
 

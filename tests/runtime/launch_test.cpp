@@ -30,6 +30,8 @@ namespace captured {
 using namespace tg;
 TG_INLINE(template <int N> void ramp(float* out) { store(out + arange<0, N>(), arange<0, N>() * doubled(1)); })
 TG_KERNEL(Ramp, ramp, N = 4);
+TG_INLINE(template <int ROWS, int COLUMNS> void area(int* out) { store(out, ROWS * COLUMNS); })
+TG_KERNEL(Swapped, area, COLUMNS = 64, ROWS = 4);
 }  // namespace captured
 
 }  // namespace
@@ -135,6 +137,23 @@ TEST_CASE("launch: TG_INLINE captures in place, with its namespace and earlier c
     captured::Ramp({.N = 3})(stream, 1, out);
     CHECK(stream.download(out) == std::vector<float>{0, 2, 4});
   }
+}
+
+TEST_CASE("launch: constants that are out of the template's order are refused at the kernel's line") {
+  CHECK_ERROR(InvalidArgument, "`ROWS` where its TG_KERNEL has `COLUMNS`", captured::Swapped<>());
+  CHECK_ERROR(InvalidArgument, "launch_test.cpp:", captured::Swapped<>());
+}
+
+TEST_CASE("launch: a pointer's subspan keeps its type and its const") {
+  const auto allows = []<class From, class To>(From*, To*) {
+    return requires(tg::Pointer<From> pointer) { pointer.template subspan<To>(0, 1); };
+  };
+  float* floats = nullptr;
+  const float* constant = nullptr;
+  CHECK(allows(floats, constant));
+  CHECK(allows(static_cast<void*>(nullptr), floats));
+  CHECK(!allows(constant, floats));
+  CHECK(!allows(floats, static_cast<int*>(nullptr)));
 }
 
 TEST_CASE("launch: eight first launches at once, each from a new thread, share one compile") {

@@ -62,6 +62,12 @@ TEST_CASE("tensor: the compiled entry reports a Tiled's type and tile, and launc
   const tg::AnyTensor to(out.as<std::byte>(), tg::ElementType::F32, {2, 3});
   copy.launch(stream, 1, {tg::Tensor(in, {2, 3}, {1, 2}), to});
   CHECK(stream.download(out) == std::vector<float>{1, 3, 5, 2, 4, 6});
+  std::vector<tg::Argument> kept;
+  for (const tg::Span<float> each : {tg::Span<float>(in), tg::Span<float>(out)}) {
+    kept.emplace_back(tg::Tensor(each, {2, 3}));  // The arguments outlive their tensors.
+  }
+  copy.launch(stream, 1, kept);
+  CHECK(stream.download(out) == stream.download(in));
   CHECK_ERROR(InvalidArgument, "has 3 axes", copy.launch(stream, 1, {tg::Tensor(in, {1, 1, 2, 3}), to}));
   CHECK_ERROR(InvalidArgument, "a tensor of int32_t", copy.launch(stream, 1, {tg::Tensor(in.as<int>(), {2, 3}), to}));
   CHECK_ERROR(InvalidArgument, "was given a pointer", copy.launch(stream, 1, {in, to}));

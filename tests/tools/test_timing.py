@@ -42,6 +42,14 @@ class Timing(CommandTest):
         entries = json.loads(Path("t.json").read_text())["entries"]
         self.assertEqual([entry["key"] for entry in entries], [[1024], [1000, 7]])
 
+    def test_a_whole_number_for_a_float_is_not_in_the_key(self) -> None:
+        Path("k.tg.hpp").write_text(
+            "#include <tegula/dsl.hpp>\n"
+            "void put(float* out, float x, int n) { tg::store(out, x, n > 0); }\n"
+        )
+        words = "k.tg.hpp put --grid 1 out=zeros:1 x=2 n=1000"
+        self.assertEqual(self.json(f"tune {words}")["key"], [1024])
+
     def test_tuning_leaves_arrays_as_one_launch_would(self) -> None:
         words = BUMP.replace("1000", "3")
         tuned = self.json(f"tune {words} -D BLOCK=128 --print out")

@@ -20,8 +20,9 @@ class TuneLibrary(CommandTest):
         def run_with(status: int = 0, **changes: str) -> str:
             entry = table["entries"][1] | changes
             Path("t.json").write_text(json.dumps(table | {"entries": [entry]}))
-            variables = {"TEGULA_LIBRARY_TUNING": "t.json", "TEGULA_LOG": "1"}
-            return self.tegula(ADD, status, **variables).stderr
+            return self.tegula(
+                ADD, status, TEGULA_LIBRARY_TUNING="t.json", TEGULA_LOG="1"
+            ).stderr
 
         self.assertIn("BLOCK=16,", run_with(winner="block=16 warps=1"))
         self.assertNotIn("BLOCK=16,", run_with(winner="block=16", device="another"))

@@ -29,4 +29,14 @@ void total(const float* x, float* out, int n) {
 }
 TG_KERNEL(Total, total, BLOCK = 128);
 
+enum class Way { Up = 3, Down };
+
+/// Its constants can be spelled in many ways.
+template <class T, int BLOCK, Way WAY, bool WIDE>
+void shift(T* out, float by, Way way) {
+  auto i = tg::arange<0, BLOCK>();
+  tg::store(out + i, tg::load(out + i, i < 4) + (way == WAY ? by : 0), i < 4);
+}
+TG_KERNEL(Shift, shift, BLOCK = 8, WAY = Way::Up, WIDE = 8 > 4);
+
 }  // namespace tuning

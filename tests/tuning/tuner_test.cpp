@@ -1,12 +1,12 @@
 #include <atomic>
 #include <cmath>
 #include <string>
+#include <tegula/detail/tuning_file.hpp>
 #include <tegula/tegula.hpp>
 #include <tegula/tuner.hpp>
 #include <thread>
 #include <vector>
 
-#include <tegula/detail/tuning_file.hpp>
 #include "base/files.hpp"
 #include "kernels.tg.hpp"
 #include "support/devices.hpp"
@@ -151,6 +151,29 @@ TEST_CASE("a stored winner is used for its own text, card and key alone") {
   for (const detail::TuningEntry& stranger : strangers) detail::save_tuning_entry(other, stranger);
   CHECK_FALSE(runs_slow({.file = other, .tune = false}));
   CHECK(detail::read_tuning_file(other).size() == 3);
+}
+
+TEST_CASE("a host class and a kernel read at run time find each other's winner, however they spell it") {
+  const Stream stream(Device::cpu());
+  const auto out = stream.upload(std::vector<std::uint64_t>(4));
+  const detail::TemporaryFolder folder;
+  const std::string file = folder.path() + "/tuned.json";
+  std::atomic<int> sweeps = 0;
+  using Shift = tuning::Shift<std::uint64_t>;
+  const Source source = Source::file("tests/tuning/kernels.tg.hpp");
+  const auto spelled = [&](const char* way) {
+    return DynamicKernel(source, "tuning::shift", {{"T", "size_t"}, {"BLOCK", "0x10"}, {"WAY", way}});
+  };
+  const auto one = [](const auto&) { return 1; };
+  const std::vector<Argument> arguments{out, 2.0, 4};
+  const TuningKey key = TuningKey::of(arguments);
+
+  DynamicTuner({spelled("Down")}, counting(sweeps, file)).tune(stream, key, one, arguments);
+  CHECK(detail::read_tuning_file(file).at(0).winner == "BLOCK=16 WAY=4 WIDE=true");
+  const TunerOptions stored{.file = file, .tune = false};
+  const Tuner<Shift> typed({Shift(), Shift({.BLOCK = 16, .WAY = tuning::Way::Down})}, stored);
+  CHECK(typed(stream, one, out, 2, tuning::Way::Down).constants.BLOCK == 16);
+  CHECK(DynamicTuner({spelled("Up"), spelled("Down")}, stored).choose(stream, key, one, arguments) == 1);
 }
 
 TEST_CASE("nothing is timed during a capture, and the graph is one launch") {

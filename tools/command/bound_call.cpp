@@ -41,8 +41,8 @@ bool has_word(std::string_view text, std::string_view wanted) {
 }  // namespace
 
 BoundCall::BoundCall(const KernelCall& call, const std::vector<DynamicKernel>& candidates, const Stream& stream)
-    : call_(call), stream_(stream) {
-  for (const Parameter& parameter : parameters_of(candidates, stream.device(), call.stand_ins())) {
+    : call_(call), stream_(stream), parameters_(parameters_of(candidates, stream.device(), call.stand_ins())) {
+  for (const Parameter& parameter : parameters_) {
     if (parameter.kind == ParameterKind::Struct) {
       throw InputError(
           "`{}` is a struct, which only a C++ program can pass. Call the kernel from one that takes its fields.",
@@ -80,7 +80,7 @@ Argument BoundCall::bind_array(const Parameter& parameter) {
     array.memory = {array.on_cpu->bytes().data(), size};
   }
   if (parameter.kind == ParameterKind::Pointer) return Argument::pointer(array.memory, array.element);
-  return array.tensor.emplace(as_tensor(array.memory, array.shape, parameter));
+  return as_tensor(array.memory, array.shape, parameter);
 }
 
 Names BoundCall::names(const DynamicKernel& candidate, const std::string& expression) const {

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <tegula/stream.hpp>
 #include <vector>
@@ -20,6 +19,7 @@ class BoundCall {
  public:
   BoundCall(const KernelCall& call, const std::vector<DynamicKernel>& candidates, const Stream& stream);
 
+  const std::vector<Parameter>& parameters() const { return parameters_; }
   Arguments arguments() const { return arguments_; }
   /// The integer constants and parameters, which `expression` may name.
   Names names(const DynamicKernel& candidate, const std::string& expression) const;
@@ -37,7 +37,6 @@ class BoundCall {
     ElementType element = ElementType::Other;
     Shape shape;
     Span<std::byte> memory;
-    std::optional<AnyTensor> tensor;
     Buffer<std::byte> on_gpu;
     std::unique_ptr<GuardedMemory> on_cpu;
   };
@@ -47,6 +46,7 @@ class BoundCall {
 
   const KernelCall& call_;
   const Stream& stream_;
+  std::vector<Parameter> parameters_;
   std::map<std::string, DeviceArray> arrays_;
   std::vector<Argument> arguments_;
 };

@@ -8,8 +8,21 @@
 namespace tegula::tools {
 namespace {
 
+// As a host class makes it: `2` for a float is no integer.
+TuningKey default_key(const BoundCall& bound) {
+  std::vector<Argument> counted;
+  for (std::size_t i = 0; i < bound.parameters().size(); ++i) {
+    const Parameter& parameter = bound.parameters()[i];
+    const bool is_integer = parameter.kind == ParameterKind::Number && parameter.element <= ElementType::U64;
+    if (is_integer || parameter.kind == ParameterKind::Tensor) {
+      counted.push_back(bound.arguments()[i]);
+    }
+  }
+  return TuningKey::of(counted);
+}
+
 TuningKey key_of(const Request& request, const BoundCall& bound, const DynamicKernel& kernel) {
-  if (!request.key) return TuningKey::of(bound.arguments());
+  if (!request.key) return default_key(bound);
   TuningKey key;
   for (const std::string& part : split_list(*request.key))
     key.push_back(evaluate_expression("--key", part, bound.names(kernel, part)));

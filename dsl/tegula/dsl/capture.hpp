@@ -112,6 +112,7 @@ constexpr tegula::detail::InlineLink tegula_latest_inline(tegula::detail::Inline
   void function(::tegula::detail::Never&);                                                           \
   struct Name##TegulaSpec : Name##TegulaPlain {                                                      \
     static constexpr const char* kFunction = #function;                                              \
+    static constexpr const char* kConstants = #__VA_ARGS__;                                          \
     static constexpr auto kInline = tegula_latest_inline(::tegula::detail::TopInlineRank{});         \
     template <bool INLINE = ::tegula::detail::is_inline(kInline, __FILE__)>                          \
     static const ::tegula::detail::CapturedText* text() {                                            \

@@ -4,7 +4,7 @@
 
 namespace tegula {
 
-/// `Other` is a struct, `void` or a pointer.
+/// `Other` is a struct, `void` or a pointer. Bundles store these values.
 enum class ElementType { Other, Boolean, I8, U8, I16, U16, I32, U32, I64, U64, F8E4M3, F8E5M2, F16, BF16, F32, F64 };
 
 enum class ParameterKind { Pointer, Number, Struct, Tensor };

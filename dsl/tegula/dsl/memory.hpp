@@ -59,6 +59,7 @@ requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED auto load(
     const P& p, const M& mask = true, [[maybe_unused]] const F& fill = {} TG_CALLER) {
   using namespace detail;
   static_assert(Address<ElementOf<P>>, "load needs addresses: a pointer plus an index, as in load(x + i)");
+  static_assert(Mask<M>, "a mask is a condition, as in load(x + i, i < n)");
   static_assert(FitsAddresses<M, P> && FitsAddresses<F, P>, "the mask and the fill must broadcast to the addresses");
   using T = Pointee<ElementOf<P>>;
   static_assert(Integer<T> || Floating<T> || Address<T> || __is_enum(T), "load reads numbers: load each member");
@@ -112,6 +113,7 @@ requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED
     void store(const P& p, const V& value, const M& mask = true TG_CALLER) {
   using namespace detail;
   static_assert(Address<ElementOf<P>>, "store needs addresses first: store(out + i, value, mask)");
+  static_assert(Mask<M>, "a mask is a condition, and comes last: store(out + i, value, i < n)");
   static_assert(Writable<P>, "store cannot write through a pointer to const");
   static_assert(FitsAddresses<V, P> && FitsAddresses<M, P>, "the value and the mask must broadcast to the addresses");
   using T = Pointee<ElementOf<P>>;

@@ -11,6 +11,7 @@ using uint8_t = unsigned char;
 using uint16_t = unsigned short;
 using uint32_t = unsigned;
 using uint64_t = unsigned long;
+using size_t = decltype(sizeof(0));
 
 namespace tegula::detail {
 

@@ -32,16 +32,17 @@ enum class ArgumentKind : std::uint8_t { Pointer, Signed, Unsigned, Real, Bytes,
 struct ArgumentValue {
   ArgumentKind kind = ArgumentKind::Pointer;
   bool read_only = false;
+  bool is_enumerator = false;                // Its bytes are passed, and `integer` is for a tuner's key.
   ElementType element = ElementType::Other;  // Of a pointer; `Other` passes for any.
   std::uint64_t integer = 0;
   double real = 0;
   Region region;  // What a pointer or tensor refers to, or where a struct lies on the host.
-  const HostTensor* tensor = nullptr;
+  HostTensor tensor;
 };
 
 }  // namespace detail
 
-/// One argument of a `DynamicKernel`. It refers to a buffer, tensor or struct, and does not own it.
+/// One argument of a `DynamicKernel`. It owns no memory, so a buffer must outlive it; a span or a tensor need not.
 class Argument {
  public:
   Argument(std::nullptr_t = nullptr) noexcept {}
@@ -79,13 +80,17 @@ class Argument {
     argument.value_.element = element;
     return argument;
   }
-  /// A struct, byte for byte.
+  /// A struct, byte for byte. It is not copied until the launch, so it must outlive this.
   template <class T>
   static Argument bytes_of(const T& value) noexcept {
     static_assert(std::is_trivially_copyable_v<T>, "a kernel's parameter is plain data");
     Argument argument;
     argument.value_.kind = detail::ArgumentKind::Bytes;
     argument.value_.region = {const_cast<T*>(&value), sizeof(T)};
+    if constexpr (std::is_enum_v<T>) {
+      argument.value_.is_enumerator = true;
+      argument.value_.integer = static_cast<std::uint64_t>(value);
+    }
     return argument;
   }
 
@@ -97,7 +102,7 @@ class Argument {
     value_.read_only = read_only;
     value_.element = element;
     value_.region = tensor.data;
-    value_.tensor = &tensor;
+    value_.tensor = tensor;
   }
 
   detail::ArgumentValue value_;

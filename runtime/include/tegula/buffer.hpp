@@ -2,6 +2,7 @@
 #pragma once
 #include <cstddef>
 #include <memory>
+#include <tegula/detail/alias.hpp>
 #include <tegula/dsl/numbers.hpp>
 #include <type_traits>
 #include <utility>
@@ -129,7 +130,8 @@ class Pointer {
 
   /// The `count` elements from `offset` on; an error if a buffer or span is known to be too short for them.
   template <class U = T>
-  [[nodiscard]] Span<U> subspan(std::size_t offset, std::size_t count) const {
+  requires detail::KeepsConst<T, U> &&(std::is_void_v<T> || detail::PointsTo<T, U>)
+      [[nodiscard]] Span<U> subspan(std::size_t offset, std::size_t count) const {
     return Span<U>(region_).subspan(offset, count);
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 #include <cstddef>
 #include <string>
+#include <tegula/detail/alias.hpp>
 
 namespace tegula {
 

@@ -2,6 +2,7 @@
 #pragma once
 #include <cstddef>
 #include <string_view>
+#include <tegula/detail/alias.hpp>
 #include <tegula/dsl/element_code.hpp>
 
 namespace tegula {

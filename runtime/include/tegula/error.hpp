@@ -2,6 +2,7 @@
 #pragma once
 #include <stdexcept>
 #include <string>
+#include <tegula/detail/alias.hpp>
 
 namespace tegula {
 

@@ -73,6 +73,7 @@ struct Accepts<T> {
 struct KernelClass {
   const CapturedText* text;
   const char* function;
+  const char* constants;     // As TG_KERNEL lists them.
   const char* spec;          // These two are results of `spelling`.
   const char* const* types;  // Ends with a null.
   const char* categories;    // For each parameter: 'p' a pointer, 'i' an integer, 't' a tensor, else '-'.
@@ -166,8 +167,8 @@ class Kernel : public Launcher<FunctionOf<Spec, Types...>> {
  private:
   static KernelClass& kernel_class() {
     static const char* const types[] = {spelling<Types>()..., nullptr};
-    static KernelClass instance{Spec::text(),      Spec::kFunction,      spelling<Spec>(), types,
-                                Base::kCategories, kConstantCount<Spec>, nullptr};
+    static KernelClass instance{Spec::text(), Spec::kFunction,   Spec::kConstants,     spelling<Spec>(),
+                                types,        Base::kCategories, kConstantCount<Spec>, nullptr};
     return instance;
   }
 };

@@ -1,6 +1,7 @@
 // How a kernel is compiled, and over how many programs it runs.
 #pragma once
 #include <cstdint>
+#include <tegula/detail/alias.hpp>
 #include <tegula/dsl/constant.hpp>
 #include <type_traits>
 

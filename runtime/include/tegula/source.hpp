@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <tegula/detail/alias.hpp>
 #include <vector>
 
 namespace tegula {

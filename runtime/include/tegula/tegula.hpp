@@ -14,5 +14,3 @@
 #include <tegula/stream.hpp>
 #include <tegula/tensor.hpp>
 #include <tegula/warming.hpp>
-
-namespace tg = tegula;

@@ -34,6 +34,7 @@ class Dimensions {
 namespace detail {
 
 struct HostTensor {
+  HostTensor() = default;
   /// Checks that the array lies within `memory`. Strides of rank 0 mean C order.
   HostTensor(const Region& memory, std::size_t element_bytes, const Dimensions& of_extents,
              const Dimensions& of_strides);
@@ -49,7 +50,7 @@ struct HostTensor {
 
 }  // namespace detail
 
-/// A view: it owns nothing. Strides count elements, and are not negative.
+/// A view, which its buffer must outlive. Strides count elements, and are not negative.
 template <class T>
 class Tensor {
  public:

@@ -91,11 +91,16 @@ class Tuner<Kernel, void (*)(Parameters...)> {
     return launch(stream, &key, grid_of, {For<Parameters>::argument(arguments)...});
   }
 
-  /// Tunes anew for the default key, launches nothing, and tells how each candidate fared.
+  /// Tunes anew, launches nothing, and tells how each candidate fared.
   template <class GridFunction>
   Sweep tune(const Stream& stream, const GridFunction& grid_of, typename For<Parameters>::Type... arguments) const {
     const std::vector<Argument> list{For<Parameters>::argument(arguments)...};
     return tuner_.tune(stream, TuningKey::of(list), by_index(grid_of), list);
+  }
+  template <class GridFunction>
+  Sweep tune(const Stream& stream, const TuningKey& key, const GridFunction& grid_of,
+             typename For<Parameters>::Type... arguments) const {
+    return tuner_.tune(stream, key, by_index(grid_of), {For<Parameters>::argument(arguments)...});
   }
 
   [[nodiscard]] const std::vector<Kernel>& candidates() const noexcept { return candidates_; }

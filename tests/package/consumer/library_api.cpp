@@ -31,6 +31,8 @@ void basics_and_layers(const Arrays& arrays) {
                           .ahead = 0};
   tg::add(stream, x, x, y, 2, tiling);
   EXPECT(stream.download(y) == std::vector<float>{2, 4});
+  tg::add(stream, tg::Tensor(y, {1, 2}), x, tg::Tensor(y, {1, 2}), 2, tiling);
+  EXPECT(stream.download(y) == std::vector<float>{3, 6});
   tg::add_scalar(stream, x, 1, y, 0);
   tg::sum(stream, x, y, 0);
   tg::inclusive_sum(stream, x, y, 0);

@@ -45,6 +45,7 @@ void tuning(const tg::Stream& stream, const Scale& scale) {
   EXPECT(tuner.tune(stream, one, x, 2, 2).trials.size() == tuner.candidates().size());
   EXPECT(tuner(stream, one, x, 2, 2).constants.BLOCK == 32 && !tuner.dynamic().find(stream.device(), key));
   EXPECT(stream.download(x)[0] == 2 + kStep);
+  EXPECT(tuner.tune(stream, key, one, x, 2, 2).winner == 0);
   tuner(stream, key, one, x, 2, 2);
   EXPECT(tuner.dynamic().choose(stream, key, one, {x, 2, 2}) == 0 && *tg::TuningKey::of({3}).begin() == 4);
 }

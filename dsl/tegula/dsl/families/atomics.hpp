@@ -72,6 +72,7 @@ constexpr unsigned order_of(Atomic op, unsigned hints) {
 template <Atomic OP, unsigned HINTS, class P, class V, class E, class M>
 auto atomic_lanes(const P& p, const V& value, const E& expected, const M& mask TG_CALLER) {
   static_assert(Address<ElementOf<P>>, "an atomic needs addresses first: atomic_add(counts + i, value, mask)");
+  static_assert(Mask<M>, "a mask is a condition, and comes last: atomic_add(counts + i, value, i < n)");
   static_assert(Writable<P> || OP == Atomic::kLoad, "an atomic cannot write through a pointer to const");
   static_assert(FitsAddresses<V, P> && FitsAddresses<E, P> && FitsAddresses<M, P>,
                 "the value and the mask must broadcast to the addresses");

@@ -124,6 +124,7 @@ class Pipeline {
 template <class P, class M = bool>
 requires(!detail::AnyTensor<P>) detail::FetchedLanes<P, M> fetch(const P& p, const M& mask = true TG_CALLER) {
   static_assert(detail::AnyTile<P> && detail::Address<detail::ElementOf<P>>, "fetch needs a tile of addresses");
+  static_assert(detail::Mask<M>, "a mask is a condition, as in fetch(x + i, i < n)");
   static_assert(!detail::Writable<P>, "a pipeline reads ahead of the program's stores, so it needs a pointer to const");
   static_assert(detail::FitsAddresses<M, P>, "the mask must broadcast to the addresses");
   TG_IF_CHECKED(if (detail::thread() == 0) detail::this_program.fetch = site;)

@@ -68,6 +68,7 @@ auto counting_rank(const X& bins, const M& mask = {}) {
   using namespace detail;
   using S = ShapeOf<X>;
   static_assert(S::kRank == 1 && Integer<ElementOf<X>>, "counting_rank needs a tile of one axis, of integers");
+  static_assert(Mask<M> || Same<M, Absent>, "a mask is a condition, as in counting_rank<BINS>(x, i < n)");
   static_assert(Same<JointShape<X, M>, S>, "the mask must broadcast to the tile");
   constexpr bool kVotes = (HINTS & unordered) == 0 && !TG_CPU;
   constexpr Layout kLayout = kVotes ? layout_by_warp(S::kBits) : joint_layout<S, X, M>();

@@ -59,6 +59,7 @@ auto compact(const X& x, const M& mask) {
   using S = JointShape<X, M>;
   using T = ElementOf<X>;
   static_assert(S::kRank == 1, "compact needs a tile of one axis: use reshape");
+  static_assert(Mask<M>, "a mask is a condition, and comes last: compact(x, x > 0)");
   using Result = ByWarp<T, S>;
   constexpr Layout kLayout = Result::kLayout;
   const auto& value = view_of<S, kLayout>(x);

@@ -13,6 +13,8 @@ std::type_identity<T> element_behind(const Span<T>&);
 template <class T>
 std::type_identity<T> element_behind(const Pointer<T>&);
 template <class T>
+std::type_identity<T> element_behind(const Tensor<T>&);
+template <class T>
 std::type_identity<T> element_behind(T*);
 
 template <class T>

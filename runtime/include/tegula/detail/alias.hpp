@@ -1,0 +1,5 @@
+// The short name that the manual uses.
+#pragma once
+
+namespace tegula {}
+namespace tg = tegula;
