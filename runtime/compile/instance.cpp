@@ -167,6 +167,8 @@ Instance::Instance(std::shared_ptr<const Text> whole_text, Declaration function,
     if (parameter.type == "bool" && (value == "0" || value == "1")) value = value == "1" ? "true" : "false";
     const bool names_constant = found == given.end() && !is_number(tokenize(value, false)) && !parameter.type.empty();
     spellings.push_back(names_constant ? value : spelling_of(value, parameter, *text));
+    // In a default such as `N >> 1`, a bare '>' would end the list of arguments.
+    if (names_constant && value.find('>') != std::string::npos) spellings.back() = text_of("({})", value);
     const std::string brief = replaced(value, "tegula::", "");
     shown.push_back(parameter.type.empty() ? brief : text_of("{}={}", parameter.name, brief));
     arguments.push_back({parameter.name, std::move(value)});
