@@ -91,7 +91,9 @@ Value Script::fresh(Type type, const Shape& shape) {
     const int axis = between(0, rank), copies = between(2, most_lanes_ / lanes_in(shape));
     const auto copy = [&](const Index& i) { return wanted[erased(i, axis)]; };
     const Value wide = loaded(tabulate(type, inserted(shape, axis, copies), copy));
-    return let(text("cast<", type, ">(max<", axis, ">(", wide, "))"), wanted);
+    // The cast back saturates an f8e5m2's infinity.
+    const auto narrowed = [&](const Index& i) { return reference::converted(wanted[i], promoted(type), type); };
+    return let(text("cast<", type, ">(max<", axis, ">(", wide, "))"), tabulate(type, shape, narrowed));
   }
   return loaded(wanted);
 }
