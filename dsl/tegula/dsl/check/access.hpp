@@ -144,7 +144,7 @@ void check_access(Use use, const P& p, const M& mask, Site site) {
       begin = contains ? from : begin;
       size = contains ? bytes / sizeof(T) * sizeof(T) : size;
     }
-    bool doubtful = this_program.stopping || begin % sizeof(T) != 0;
+    bool doubtful = has_failed[thread()] || begin % sizeof(T) != 0;
     TG_UNROLL
     for (int r = 0; r < kCount; ++r) {
       const uint64_t offset = reinterpret_cast<uint64_t>(address(r)) - begin;

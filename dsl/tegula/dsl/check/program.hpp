@@ -23,7 +23,6 @@ struct CheckedProgram {
   CheckedLaunch* launch;  // null in a graph, where nothing is checked
   unsigned number;
   bool made_atomic, acquired;
-  bool stopping;
   int atomics_since_failure;
   int lowest_fault;  // a position
   int first_filled;  // the lowest position that a load of integers has masked off
@@ -31,6 +30,8 @@ struct CheckedProgram {
   bool vote;
 };
 TG_PER_PROGRAM CheckedProgram this_program;
+// One for each thread, since a `check` of a plain condition fails with no barrier before the next read.
+TG_PER_PROGRAM bool has_failed[kThreads];
 
 #if TG_GPU
 
@@ -65,8 +66,9 @@ template <class Body>
 void run_checked(CheckedLaunch* launch, const Body& body) {
   if (thread() == 0) {
     const unsigned number = program(0) + programs(0) * (program(1) + programs(1) * program(2));
-    this_program = {launch, number, false, false, false, 0, highest<int>, highest<int>, {}, false};
+    this_program = {launch, number, false, false, 0, highest<int>, highest<int>, {}, false};
   }
+  has_failed[thread()] = false;
   barrier();
 #if TG_GPU
   body();
@@ -106,9 +108,10 @@ inline bool is_library_file(const char* file) {
 TG_OUTLINED void publish(const Finding& finding, const Dims& dims, Site site, const char* message) {
   CheckedLaunch& launch = *this_program.launch;
   const unsigned me = this_program.number;
-  this_program.stopping = true;
+  has_failed[thread()] = true;
   if (update_word(&launch.failed, [me](unsigned old) { return old < me ? old : me; }) <= me) return;
-  if (this_program.fetch.file != nullptr && finding.use == Use::kLoad && is_library_file(site.file)) {
+  const bool loads = finding.fault != Fault::kFailedCheck && finding.use == Use::kLoad;
+  if (loads && this_program.fetch.file != nullptr && is_library_file(site.file)) {
     site = this_program.fetch;
   }
   CheckReport report{finding, dims.rank, {dims.extent[0], dims.extent[1], dims.extent[2], dims.extent[3]}, site.line};
@@ -132,7 +135,7 @@ TG_OUTLINED void publish(const Finding& finding, const Dims& dims, Site site, co
 /// Every thread calls it. If any has found a fault, the lowest lane's is reported and the program ends.
 TG_OUTLINED void settle(const Finding& mine, const Dims& dims, Site site, const char* message = "") {
   const bool found = mine.fault != Fault::kNone;
-  if (!in_any_thread(found || this_program.stopping)) return;
+  if (!in_any_thread(found || has_failed[thread()])) return;
   if (found) lower_to(this_program.lowest_fault, mine.position);
   barrier();
   if (found && mine.position == this_program.lowest_fault) publish(mine, dims, site, message);
