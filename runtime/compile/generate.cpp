@@ -29,6 +29,7 @@ std::string settings(const Build& build) {
   if (options.check_bounds) define("CHECK_BOUNDS", 1);
   define("ANY_GRID", static_cast<int>(build.facts.any_grid()));
   define("FAMILIES_NAMED", 1);
+  if (build.instance.text->words.contains("dot")) define("HAS_DOT", 1);
   for (const auto& [name, value] : build.macros) text += text_of("#define {} {}\n", name, value);
   return text;
 }

@@ -45,6 +45,9 @@
 #ifndef TG_ZEROS_ACCUMULATE  // `zeros` and `full` matrices start in the layout of `accumulator`
 #define TG_ZEROS_ACCUMULATE 0
 #endif
+#ifndef TG_HAS_DOT  // the kernel's text names `dot`
+#define TG_HAS_DOT 0
+#endif
 #ifndef TG_COLUMNS_DECIDE  // a column that meets a row gives the result its layout
 #define TG_COLUMNS_DECIDE 0
 #endif

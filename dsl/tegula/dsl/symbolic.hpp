@@ -23,6 +23,19 @@ namespace detail {
 TG_CONSTANT(int, kNoAxis, -1);
 TG_CONSTANT(int, kNoLimit, 1 << 30);
 
+#if TG_GPU && TG_HAS_DOT
+// The optimiser would keep an address for each row across a loop: beside an accumulator, enough registers to halve the
+// occupancy. So the rows are counted from a first address that it cannot see into.
+template <bool HIDDEN, class T>
+T hidden_if(T address) {
+  if constexpr (HIDDEN) asm("" : "+l"(address));
+  return address;
+}
+#define TG_FIRST_ADDRESS(x) hidden_if<(Address<T> && UNIT == 0 && S::extent(1) > 1)>(x)
+#else
+#define TG_FIRST_ADDRESS(x) (x)
+#endif
+
 /// base + the sum of stride * coordinate, for an integer or a pointer. The stride along UNIT is known to be 1, and
 /// that of an axis of extent 1 is 0.
 template <class T, class S, int UNIT>
@@ -50,7 +63,7 @@ struct Affine {
 
   template <class To, Layout L>
   auto view() const {
-    return [*this, mine = base + offset<To>(first_index<L>(thread()))](int r) {
+    return [*this, mine = TG_FIRST_ADDRESS(base + offset<To>(first_index<L>(thread())))](int r) {
       return T(mine + offset<To>(deposit<register_bits(To::kBits, L)>(r)));
     };
   }
