@@ -3,9 +3,11 @@
 
 #include <cmath>
 #include <cstdint>
+#include <fstream>
 #include <functional>
 #include <memory>
 #include <random>
+#include <string>
 #include <thread>
 
 #include "common.h"
@@ -48,6 +50,17 @@ void add(const char* name, int64_t n) {
 }
 
 // In many running sums, since -O3 may not reorder one.
+// As Tegula names it.
+std::string device_name() {
+  std::ifstream facts("/proc/cpuinfo");
+  for (std::string line; std::getline(facts, line);) {
+    if (!line.starts_with("model name")) continue;
+    const std::size_t first = line.find_first_not_of(' ', line.find(':') + 1);
+    return "CPU (" + line.substr(first, line.find_last_not_of(' ') + 1 - first) + ")";
+  }
+  return "CPU";
+}
+
 void sum(const char* name, int64_t n) {
   constexpr int64_t kBlock = 1 << 16, kLanes = 32;
   const Array in = random_array(n);
@@ -125,7 +138,8 @@ void matmul(const char* name, int n) {
 }  // namespace
 
 int main() {
-  std::printf("{\"device\": \"CPU\", \"versions\": {\"openblas\": \"%s\"}, \"results\": [\n", openblas_get_config());
+  std::printf("{\"device\": \"%s\", \"versions\": {\"openblas\": \"%s\"}, \"results\": [\n", device_name().c_str(),
+              openblas_get_config());
   add("add/f32/16777216", 1 << 24);
   add("add/f32/67108864", 1 << 26);
   sum("sum/f32/67108864", 1 << 26);
