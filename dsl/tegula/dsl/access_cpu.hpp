@@ -12,7 +12,7 @@ typedef char HalfLine __attribute__((vector_size(32), aligned(1), may_alias));
 template <int COUNT, bool STORE, bool ALONE, class T>
 void copy_run(T* __restrict__ to, const T* __restrict__ from) {
   constexpr int kLine = 64 / sizeof(T), kWhole = COUNT / kLine * kLine;
-  const uint64_t ahead = reinterpret_cast<uint64_t>(STORE ? to : from) + greater(COUNT * sizeof(T), 2048);
+  const uint64_t ahead = reinterpret_cast<uint64_t>(STORE ? to : from) + greater(COUNT * sizeof(T), 1024);
 #pragma GCC unroll 4
   for (int at = 0; at < kWhole; at += kLine) {
     if constexpr (ALONE) __builtin_prefetch(reinterpret_cast<const void*>(ahead + at * sizeof(T)), STORE);
