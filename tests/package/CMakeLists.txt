@@ -14,5 +14,6 @@ function(tegula_add_package_test name runs)
 endfunction()
 
 tegula_add_package_test(installed "${TEGULA_INSTALL}" "-DPKG_CONFIG=${TEGULA_PKG_CONFIG}")
-tegula_add_package_test(fetched "${TEGULA_GIT}" "-DGIT=${TEGULA_GIT}" "-DCLANG=${TEGULA_CLANG}")
+tegula_add_package_test(fetched "${TEGULA_GIT}" "-DGIT=${TEGULA_GIT}" "-DCLANG=${TEGULA_CLANG}"
+                        "-DUNITY=${CMAKE_UNITY_BUILD}")
 tegula_add_package_test(headers ON "-DNVCC=${TEGULA_NVCC}")

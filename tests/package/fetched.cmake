@@ -14,7 +14,7 @@ if(CLANG)
   set(CXX "${CLANG}")
 endif()
 build_consumer("-DREPOSITORY=file://${WORK}/repository" "-DCMAKE_CXX_COMPILER=${CXX}" -DBUILD_SHARED_LIBS=ON
-               -DTEGULA_CUDA=OFF -DTEGULA_WERROR=ON)
+               -DTEGULA_CUDA=OFF -DTEGULA_WERROR=ON "-DCMAKE_UNITY_BUILD=${UNITY}")
 
 file(REMOVE_RECURSE "${consumer}" "${WORK}/repository" "${WORK}/build/_deps/tegula-src")
 run_consumer()
