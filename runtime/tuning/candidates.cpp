@@ -1,9 +1,9 @@
 #include "tuning/candidates.hpp"
 
 #include <algorithm>
+#include <tegula/report.hpp>
 
 #include "base/format.hpp"
-#include "compile/markers.hpp"
 #include "text/tokens.hpp"
 
 namespace tegula::detail {
@@ -28,11 +28,13 @@ std::vector<TemplateArgument> plain_arguments(const DynamicKernel& candidate, co
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     std::string& value = arguments[i].value;
     if (is_type(candidate, i) || is_plain(value)) continue;
-    value = compiled != nullptr ? reported_constant(compiled->ptx.empty() ? compiled->binary : compiled->ptx, i) : "";
-    if (value.empty()) {
+    const auto number = compiled != nullptr ? constant_value(candidate, *compiled, arguments[i].name) : std::nullopt;
+    if (!number) {
       value = kUnknownValue;
     } else if (candidate.declaration().template_parameters[i].type == "bool") {
-      value = value == "0" ? "false" : "true";
+      value = *number == 0 ? "false" : "true";
+    } else {
+      value = std::to_string(*number);
     }
   }
   return arguments;

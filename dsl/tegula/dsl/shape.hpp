@@ -122,8 +122,7 @@ using ShapeOf = typename Traits<X>::Extents;
 template <class X>
 using ElementOf = typename Traits<X>::Element;
 template <class X>
-concept Mask = Same < ElementOf<X>,
-bool > ;
+concept Mask = (Same<ElementOf<X>, bool>);
 template <class... X>
 using JointShape = typename Joined<ShapeOf<X>...>::Type;
 
