@@ -20,8 +20,11 @@ constexpr Candidate kHopper[] = {{128, 256, 128, 4, 8, 1.0},
 // Room for an operand that must be turned round, and for a second accumulator.
 constexpr Candidate kHopperNarrow[] = {{128, 128, 128, 5, 8, 1.0}, {64, 64, 128, 5, 4, 0.45}};
 constexpr Candidate kHopperEightBit[] = {{128, 128, 256, 3, 8, 1.0}, {64, 64, 128, 5, 4, 0.4}};
-constexpr Candidate kPortable[] = {
-    {128, 128, 128, 2, 4, 1.0}, {128, 64, 64, 4, 4, 0.7}, {64, 64, 128, 4, 4, 0.55}, {16, 64, 256, 4, 4, 0.15}};
+constexpr Candidate kPortable[] = {{256, 128, 128, 4, 8, 1.04},
+                                   {128, 128, 128, 2, 4, 1.0},
+                                   {128, 64, 64, 4, 4, 0.7},
+                                   {64, 64, 128, 4, 4, 0.55},
+                                   {16, 64, 256, 4, 4, 0.15}};
 constexpr Candidate kFloatUnits[] = {{256, 64, 128, 2, 4, 1.0}, {64, 64, 64, 4, 4, 0.7}, {32, 32, 64, 4, 2, 0.4}};
 constexpr Candidate kDoubleUnits[] = {{128, 64, 128, 3, 4, 1.0}, {32, 32, 128, 3, 2, 0.5}};
 constexpr Candidate kCpu[] = {{128, 128, 512, 1, 0, 1.0}, {32, 64, 256, 1, 0, 0.7}, {4, 64, 256, 1, 0, 0.3}};
@@ -36,7 +39,7 @@ std::span<const Candidate> candidates(int architecture, const ProductShape& shap
     return kFloatUnits;
   }
   const bool restaged = bytes != 2 && !shape.depth_is_adjacent;
-  if (architecture != 90 || asked.portable) return std::span(kPortable).subspan(restaged || eight_bit_float ? 1 : 0);
+  if (architecture != 90 || asked.portable) return std::span(kPortable).subspan(restaged || eight_bit_float ? 2 : 0);
   if (restaged) return kHopperNarrow;
   if (eight_bit_float && !asked.fast_math) return kHopperEightBit;
   return kHopper;

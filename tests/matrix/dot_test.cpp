@@ -49,6 +49,17 @@ void from_pointers(const T* a, const T* b_turned, const int* rows, float* c, int
   store(c + i * 32 + j, acc, i < m);
 }
 
+// The refill converts `rows` in the arena, which is also where the left operand is staged.
+inline void staged_by_gathered(const f16* a, const f16* b, const int* rows, float* c) {
+  auto i = column(arange<0, 64>());
+  auto j = arange<0, 64>();
+  auto steps = pipeline<4>(6, [&](int step) { return fetch(b + column(load(rows + step * 64 + j)) * 64 + j); });
+  auto x = load(a + i * 64 + j);
+  auto acc = accumulator<64, 64>();
+  for (auto y : steps) acc = dot(x, y, acc);
+  store(c + i * 64 + j, acc);
+}
+
 // Round r adds up r + 1 tiles, but the second is left early. Then the stored tile is read back.
 inline void rounds(Tiled<const float, 16, 32> a, Tiled<float, 64, 32> sums, float* totals) {
   auto steps = pipeline<3>(tiles(a), [](auto i, auto) { return i + 1; }, [&](auto, auto, int k) { return fetch(a, k, 0); });
@@ -146,6 +157,20 @@ TEST_CASE("a pipeline of pointer tiles, gathered and transposed") {
   });
 }
 
+TEST_CASE("a pipeline's refill leaves a staged operand alone") {
+  constexpr int kSide = 64, kDepth = 6 * kSide;
+  const auto rows = random_values<int>(kDepth, 3, 0, kSide - 1);
+  const auto a = small_integers(kSide * kSide, 1), b = small_integers(kSide * kSide, 2);
+  on_every_architecture([&](const Stream& stream) {
+    const Guarded<f16> x(stream, {a.begin(), a.end()}), y(stream, {b.begin(), b.end()});
+    const Guarded<float> c(stream, kSide * kSide);
+    DynamicKernel(source(), "staged_by_gathered").launch(stream, 1, {x, y, Guarded<int>(stream, rows), c});
+    CHECK(doubles(c.read()) == product(
+                                   kSide, kSide, kDepth, [&](auto i, auto k) { return a[i * kSide + k % kSide]; },
+                                   [&](auto k, auto j) { return b[rows[k] * kSide + j]; }));
+  });
+}
+
 TEST_CASE("a pipeline's rounds may differ in length and end early, and a program sees its own stores") {
   constexpr int kTiles = 5, kTile = 16 * 32;
   const auto a = small_integers(kTiles * kTile, 1);
@@ -161,6 +186,23 @@ TEST_CASE("a pipeline's rounds may differ in length and end early, and a program
   });
 }
 
+TEST_CASE("only a pipeline whose round can end early is compiled with the code to skip its steps") {
+  if (!has_nvrtc()) return;
+  const auto can_skip = [](const char* ending) {
+    const Source text = Source::string(std::string(R"(
+      #include <tegula/dsl.hpp>
+      void rows(tg::Tiled<const float, 16, 32> a, float* out) {
+        auto steps = tg::pipeline<2>(tg::tiles(a), 3, [&](auto i, auto, int k) { return tg::fetch(a, i, k); });
+        for (auto [i, j] : tg::tiles(a)) {
+          for (auto x : steps) {
+            tg::store(out + i, tg::sum(x));)") +
+                                       ending + "}}}");
+    return DynamicKernel(text, "rows").compile("sm_90").source.find("TG_FALLBACKS 0") == std::string::npos;
+  };
+  CHECK(!can_skip(""));
+  CHECK(can_skip("if (j == 1) break;"));
+}
+
 TEST_CASE("each architecture gets its instruction, and a sum from zeros is not converted") {
   if (!has_nvrtc()) return;
   const DynamicKernel kernel(source(), "from_pointers", {{"T", "bf16"}, {"STAGES", "3"}});
@@ -170,7 +212,7 @@ TEST_CASE("each architecture gets its instruction, and a sum from zeros is not c
     const std::string ptx = kernel.compile(architecture).ptx;
     CHECK(ptx.find("mma.sync") != std::string::npos);
     CHECK(ptx.find("cp.async.cg") != std::string::npos);
-    CHECK(ptx.find("tg.convert", ptx.find("tg.dot")) == std::string::npos);
+    CHECK(ptx.find("tg.convert", ptx.rfind("mma.sync")) == std::string::npos);
   }
 }
 

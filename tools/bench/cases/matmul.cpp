@@ -155,7 +155,7 @@ void add_ladder(Cases& cases, ProductSize size) {
            [](Tile t, Options o) {
              return ladder::Pipelined<bf16>({t.rows, t.columns, t.depth, t.stages}, o);
            },
-           {tile(128, 256, 64, 3, 8), tile(128, 256, 64, 4, 8), tile(128, 128, 64, 3, 4)});
+           {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8), tile(128, 128, 64, 3, 4)});
 }
 
 const Registration kMatmulCases([](Cases& cases) {

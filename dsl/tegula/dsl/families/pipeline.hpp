@@ -49,11 +49,14 @@ struct Feed {
   // When the work runs out, peek() stays valid.
   void find_round() {
     step = 0;
+    steps = 0;
     TG_ROLLED
-    for (steps = 0; steps <= 0 && rounds.more(); ++rounds.work) {
+    while (rounds.more()) {
       const auto next = *rounds.work;
+      ++rounds.work;
       steps = rounds.steps(next);
       if (steps > 0) item = next;
+      if (steps > 0 || Integer<Count>) break;  // a number is the same for every item
     }
   }
 
@@ -83,9 +86,13 @@ class Pipeline {
     Pipeline& pipeline;
 
     bool operator!=(Absent /*end*/) const { return pipeline.step_ < pipeline.steps_; }
-    TG_INLINED auto operator*() const { return pipeline.ring_.wait(); }
+    TG_INLINED auto operator*() const {
+      pipeline.holding_ = true;
+      return pipeline.ring_.wait();
+    }
     TG_INLINED void operator++() const {
       pipeline.ring_.release();
+      pipeline.holding_ = false;
       ++pipeline.step_;
     }
   };
@@ -95,7 +102,10 @@ class Pipeline {
 
   /// Starts the next round.
   TG_INLINED Iterator begin() {
-    if (step_ < steps_) {  // the last was left early, holding a step
+    // The last round was left early. Few are, and this takes a quarter of a matmul's compile.
+    if constexpr (!TG_FALLBACKS) {
+      if (holding_) TG_MARK("retry TG_FALLBACKS");
+    } else if (holding_) {
       ++Iterator{*this};
       TG_ROLLED
       for (; step_ < steps_; ++Iterator{*this}) ring_.wait();
@@ -116,6 +126,7 @@ class Pipeline {
   Rounds<Work, Count> rounds_;
   Ring<STAGES, Feed<Work, Count, Source>> ring_;
   int step_ = 0, steps_ = 0;
+  bool holding_ = false;  // a step's tiles
 };
 
 }  // namespace detail

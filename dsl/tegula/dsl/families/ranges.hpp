@@ -54,10 +54,16 @@ auto block_maker(int64_t count) {
   };
 }
 
+/// For a quotient that is often 0. A GPU divides slowly, and a program's first load waits for its tile's place.
+template <class T>
+T quotient(T count, T each) {
+  return count < each ? 0 : count / each;
+}
+
 /// The k-th cell of a rows x columns grid that is walked in bands of `band` rows, down each column of a band in turn.
 template <class T>
 tuple<T, T> cell_in_bands(T k, T rows, T columns, T band) {
-  const T top = k / (band * columns) * band, within = k - top * columns;
+  const T top = quotient(k, band * columns) * band, within = k - top * columns;
   const T height = rows - top < band ? rows - top : band;
   return {top + within % height, within / height};
 }

@@ -253,7 +253,7 @@ auto tiles(const Tiled<T, TILE...>& tensor) {
   const auto inner = unsigned(kRank > 2 ? tile_count<(kRank > 2 ? -3 : 0)>(tensor) : 1);
   const int64_t layers = inner * (kRank > 3 ? tile_count<0>(tensor) : 1);
   return detail::across_the_grid(layers * rows * columns, [=](int64_t number) {
-    const unsigned layer = kRank > 2 ? unsigned(number) / (rows * columns) : 0;
+    const unsigned layer = kRank > 2 ? detail::quotient(unsigned(number), rows * columns) : 0;
     const auto cell = detail::cell_in_bands(unsigned(number) - layer * rows * columns, rows, columns, kBand);
     if constexpr (kRank == 2) {
       return tuple<int64_t, int64_t>(cell);

@@ -52,13 +52,21 @@ struct FetchedTile {
 
 #if !TG_CPU
 
+/// Eight threads to 128 bytes of a row, if there are rows enough: a thread's further vectors in that row then cost no
+/// arithmetic.
+constexpr Layout copy_layout(int bits, int column_bits, int vector_bits) {
+  if (column_bits <= vector_bits + 3 || bits - column_bits < kThreadBits - 3)
+    return place_run(0, 10, vector_bits, bits);
+  return place_run(0, 3, vector_bits, bits) | place_run(3, 10, column_bits, bits);
+}
+
 /// Starts the threads' copies of a tile to `address`. What cannot move 16 bytes at a time passes through registers.
 template <class P, class M>
 void copy_lanes(unsigned address, const P& p, const M& mask) {
   using T = Pointee<ElementOf<P>>;
   using S = ShapeOf<P>;
   constexpr int kWidth = 16 / sizeof(T);
-  constexpr Layout kLayout = place_run(0, 10, log2_ceil(kWidth), S::kBits);
+  constexpr Layout kLayout = copy_layout(S::kBits, S::shift(1), log2_ceil(kWidth));
   constexpr int kRegisters = register_bits(S::kBits, kLayout), kCount = 1 << count_bits(kRegisters);
   constexpr bool kVectors =
       !TG_CHECK && S::extent(0) % kWidth == 0 && (AnyAffine<P> || is_consecutive<P>()) && has_plain_edges<M, 0>();

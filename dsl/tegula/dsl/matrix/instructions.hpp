@@ -121,7 +121,6 @@ TG_INLINED void multiply_by_groups(Held<Sum, S, L>& sums, const A& a, const B& b
     }
   }
   commit_group_products();
-  b.use_idle_time();
   meanwhile();
   wait_for_group_products();
   pin_sums();
@@ -129,17 +128,18 @@ TG_INLINED void multiply_by_groups(Held<Sum, S, L>& sums, const A& a, const B& b
 
 #endif
 
-template <int DEPTH, class Sum, class S, Layout L, class A, class B>
-void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b) {
+template <int DEPTH, class Sum, class S, Layout L, class A, class B, class Refill>
+TG_INLINED void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b, const Refill& refill) {
   using T = typename B::Element;
   using Grid = Blocks<S, L>;
   using Right = RightOperand<B>;
+  constexpr int kStep = 32 / sizeof(T);
   TG_MARK("dot mma.sync");
   const int warp = thread() >> kWarpBits, low = thread() >> 3 & 1, high = thread() >> 4 & 1;
   const unsigned right = moved_by(b.shared_address, Right::offset(Grid::first_column(warp), 0) ^
                                                         Right::row_for_matrices(Grid::kPerRow > 2 ? high : 0, low));
   TG_UNROLL
-  for (int k = 0; k < DEPTH; k += 32 / sizeof(T)) {
+  for (int k = 0; k < DEPTH; k += kStep) {
     LeftFragment fragments[Grid::kBands];
     TG_UNROLL
     for (int band = 0; band < Grid::kBands; ++band) {
@@ -152,6 +152,8 @@ void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b) {
         load_matrices<Left::kDepthFirst>(fragments[band].word, moved_by(left, Left::offset(Grid::row_of(band), k)));
       }
     }
+    // Halfway, so that the refill's arithmetic hides among the products before it.
+    if (!TG_HOPPER && k == DEPTH / (2 * kStep) * kStep) refill();
     TG_UNROLL
     for (int n = 0; n < Grid::kColumns; n += 16) {
       unsigned words[4];
@@ -172,7 +174,7 @@ void multiply_by_threads(Held<Sum, S, L>& sums, const A& a, const B& b) {
   constexpr int kStep = lesser(DEPTH & -DEPTH, lesser(4, 16 / sizeof(typename B::Element)));
   constexpr int kPerRow = Blocks<S, L>::kPerRow, kCount = Held<Sum, S, L>::kCount;
   // Long enough to hide the reads of shared memory, and short enough for the instruction cache.
-  constexpr int kUnrolled = lesser(DEPTH & -DEPTH, kStep * greater(1, 1024 / (kCount * kStep)));
+  constexpr int kUnrolled = lesser(DEPTH & -DEPTH, kStep * greater(1, 4096 / (kCount * kStep)));
   constexpr Layout kRows = with_registers(without(L, S::mask(0)), 0, log2_ceil(kStep));
   TG_MARK("dot fma");
   TG_ROLLED

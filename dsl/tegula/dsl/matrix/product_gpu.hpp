@@ -106,14 +106,20 @@ TG_INLINED void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, c
     }
 
     constexpr bool kOverlaps = kUnit == Unit::kGroups && kBytes == 0;
+    // A pipeline's source may use the arena too.
+    [[maybe_unused]] const auto refill = [&] {
+      if constexpr (kBytes == 0) b.use_idle_time();
+    };
     [[maybe_unused]] const auto during = [&] {
+      refill();
       if constexpr (kOverlaps) meanwhile();
     };
     if constexpr (!ADD && (kUnit != Unit::kGroups || !TG_GPU || S::kPadded)) sums = 0;
     if constexpr (kUnit == Unit::kScalar) {
+      if constexpr (!TG_HOPPER) refill();
       multiply_by_threads<kDepth>(sums, a, b);
     } else if constexpr (kUnit == Unit::kWarps) {
-      multiply_by_warps<kDepth>(sums, a, b);
+      multiply_by_warps<kDepth>(sums, a, b, refill);
 #if TG_HOPPER
     } else if constexpr (kEightBitFloat && ADD && !TG_FAST_MATH) {
       // On these types wgmma keeps only about 14 bits of a sum, so a long one is carried in float.

@@ -79,10 +79,12 @@ struct Slot<tuple<Fetched...> > : Slot<Fetched...> {};
 template <class Feed>
 using SlotOf = Slot<decltype(some<const Feed&>().peek())>;
 
-/// Every thread copies its share. One barrier a step says both that a slot is full and that the one before is free.
+/// Every thread copies its share. One barrier a step says both that a slot is full and that an earlier one is free.
 template <int STAGES, class Feed>
 struct ThreadRing {
   using Tiles = SlotOf<Feed>;
+  // With a slot to spare, a step's barrier is passed in the idle time of the step before, so products follow at once.
+  TG_CONSTANT(bool, kEarly, STAGES >= 4 && TG_HAS_DOT);
   Feed feed;
   SharedBuffer<STAGES * Tiles::kBytes> buffer;
   int warp = warp_number(), slot = 0;
@@ -93,10 +95,12 @@ struct ThreadRing {
     for (int stage = 0; stage < STAGES - 1; ++stage) {
       if (feed.more()) {
         fill(stage);
+        feed.advance();
       } else {
         commit_copies();
       }
     }
+    if constexpr (kEarly) settle<STAGES - 2>();
   }
   TG_INLINED ~ThreadRing() {
     wait_for_copies<0>();
@@ -105,14 +109,20 @@ struct ThreadRing {
 
   // Past the last step it fills with zeros rather than branch, so that its arithmetic can hide among the products.
   TG_INLINED void fill(int stage) {
-    const bool more = feed.more();
     with_fetches(feed.peek(), [&](const auto&... fetched) {
       Tiles::each(
           buffer.address + stage * Tiles::kBytes,
-          [more](unsigned at, const auto& one) { copy_by_threads(at, one, more); }, fetched...);
+          [more = feed.more()](unsigned at, const auto& one) { copy_by_threads(at, one, more); }, fetched...);
     });
     commit_copies();
-    if (more) feed.advance();
+  }
+
+  /// Until every thread's fills have arrived, but for the last LEFT.
+  template <int LEFT>
+  static void settle() {
+    wait_for_copies<LEFT>();
+    publish_shared();
+    barrier();
   }
 
   TG_INLINED auto wait() {
@@ -120,23 +130,23 @@ struct ThreadRing {
       barrier();
       fill(0);
     }
-    wait_for_copies<greater(0, STAGES - 2)>();
-    publish_shared();
-    barrier();
+    if constexpr (!kEarly) settle<greater(0, STAGES - 2)>();
     owed = STAGES > 1;
-    // Starting the copies holds a warp up, so two warps of one scheduler take turns: one copies while the other
-    // multiplies. With two slots there is no time to lose, and wgmma has idle time of its own.
-    if (STAGES == 2 || (!TG_HOPPER && (kThreads <= 128 ? STAGES == 3 : (warp & 4) == 0))) use_idle_time();
+    // With two slots there is no time to lose, and with no products there is no better time.
+    if constexpr (STAGES == 2 || !TG_HAS_DOT) use_idle_time();
     return Tiles::arrived(buffer.address + slot * Tiles::kBytes, this);
   }
 
   TG_INLINED void use_idle_time() {
-    if (owed) fill(slot == 0 ? STAGES - 1 : slot - 1);
+    if (!owed) return;
+    if constexpr (kEarly) settle<STAGES - 3>();
+    fill(slot == 0 ? STAGES - 1 : slot - 1);
     owed = false;
   }
 
   TG_INLINED void release() {
     use_idle_time();
+    if (feed.more()) feed.advance();
     slot = slot == STAGES - 1 ? 0 : slot + 1;
   }
 };

@@ -31,20 +31,26 @@ struct Panels {
   static unsigned offset(int index) { return offset(index >> kColumnBits, index & ((1 << kColumnBits) - 1)); }
 };
 
+TG_CONSTANT(unsigned, kSwizzled, 0x70);
+
 /// `address` moved by an offset that shares no index bit with it. Only three bits need the XOR, so that a constant
 /// offset is mostly an immediate.
-inline unsigned moved_by(unsigned address, unsigned offset) { return (address ^ (offset & 0x70)) + (offset & ~0x70U); }
+inline unsigned moved_by(unsigned address, unsigned offset) {
+  return (address ^ (offset & kSwizzled)) + (offset & ~kSwizzled);
+}
 
-/// Writes or reads a thread's registers, by vectors. place(index) is the offset of one of their lanes.
+/// Writes or reads a thread's registers, by vectors. place(index) is the offset of one of their lanes from `origin`.
 template <bool WRITE, class T, class S, Layout L, class Place>
-void access_shared(Either<WRITE, const Held<T, S, L>&, Held<T, S, L>&> tile, unsigned address, const Place& place) {
+void access_shared(Either<WRITE, const Held<T, S, L>&, Held<T, S, L>&> tile, unsigned address, const Place& place,
+                   unsigned origin = 0) {
   constexpr int kRegisters = Held<T, S, L>::kRegisters;
   constexpr int kWidth = lesser(lesser(~kRegisters & (kRegisters + 1), 16 / sizeof(T)), 1 << S::shift(1));
-  const unsigned mine = moved_by(address, place(first_index<L>(thread())));
+  // Every XOR comes before the sums, so that a tile's parts share eight addresses.
+  const unsigned mine = moved_by(address, place(first_index<L>(thread()))) ^ (origin & kSwizzled);
   TG_UNROLL
   for (int r = 0; r < Held<T, S, L>::kCount; r += kWidth) {
-    auto* const at =
-        reinterpret_cast<Bytes<kWidth * sizeof(T)>*>(shared_pointer(moved_by(mine, place(deposit<kRegisters>(r)))));
+    auto* const at = reinterpret_cast<Bytes<kWidth * sizeof(T)>*>(
+        shared_pointer(moved_by(mine, place(deposit<kRegisters>(r))) + (origin & ~kSwizzled)));
     using Aligned = Vector<Either<(sizeof *at > 4), unsigned, Bytes<sizeof *at>>, (sizeof *at + 3) / 4>;
     Aligned words;
     if constexpr (WRITE) {
@@ -101,9 +107,10 @@ struct Shared {
       return trans(transposed().template part<Transposed<Part>, moved_layout(L, Part::dims(), 2, 0x3201)>(column, row));
     } else {
       Held<T, Part, L> lanes;
-      access_shared<false, T, Part, L>(lanes, moved_by(shared_address, Storage::offset(row, column)), [](int index) {
+      const auto place = [](int index) {
         return Storage::offset(coordinate<Part, 1>(index), coordinate<Part, 0>(index));
-      });
+      };
+      access_shared<false, T, Part, L>(lanes, shared_address, place, Storage::offset(row, column));
       return lanes;
     }
   }
