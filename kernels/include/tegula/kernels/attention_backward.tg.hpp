@@ -40,16 +40,19 @@ void attention_backward(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, 
   auto d_key = accumulator<BN, D>(), d_value = accumulator<BN, D>();
   for (auto [key, value] : own) {
     for (auto [query, d_mixed, logs, overlap] : steps) {
-      auto [head, i] = place(steps.step());
-      auto weights = exp2(dot(key, trans(query)) * (scale * 1.44269504F) - logs);
-      if (int lead = i * BM - first_to_see, live = keys - block * BN; (CAUSAL && lead < BN) || live < BN) {
-        auto j = column(arange<0, BN>());
-        weights = where(j < live && (!CAUSAL || j <= lead + arange<0, BM>()), weights, 0);
-      }
-      auto d_scores = cast<T>(weights * (dot(value, trans(d_mixed)) - overlap));
+      const int head = place(steps.step()).first, i = place(steps.step()).second;
+      auto weights = dot(key, trans(query));
+      auto d_weights = dot(value, trans(d_mixed), accumulator<BN, BM>() - overlap, [&, logs = logs] {
+        weights = exp2(weights * (scale * 1.44269504F) - logs);
+        if (int lead = i * BM - first_to_see, live = keys - block * BN; (CAUSAL && lead < BN) || live < BN) {
+          auto j = column(arange<0, BN>());
+          weights = where(j < live && (!CAUSAL || j <= lead + arange<0, BM>()), weights, 0);
+        }
+      });
+      auto d_scores = cast<T>(weights * d_weights);
       d_value = dot(cast<T>(weights), d_mixed, d_value);
-      d_key = dot(d_scores, query, d_key);
-      atomic_add<unordered>(d_q[batch][head], i, 0, dot(trans(d_scores), key));
+      auto share = dot(trans(d_scores), key);
+      d_key = dot(d_scores, query, d_key, [&] { atomic_add<unordered>(d_q[batch][head], i, 0, share); });
     }
   }
   store<unordered>(d_k[batch][shared_head], block, 0, d_key * scale);
