@@ -64,7 +64,9 @@ const DynamicKernel& retyped(const DynamicKernel& kernel, ElementType first, Ele
   std::vector<TemplateArgument> changes{{given[0].name, std::string(name_of(first))}};
   if (second != ElementType::Other) changes.push_back({given[1].name, std::string(name_of(second))});
   if (third != ElementType::Other) changes.push_back({given[2].name, std::string(name_of(third))});
-  const DynamicKernel changed = kernel.with(changes, kernel.options());
+  Options options = kernel.options();
+  options.early_start = true;
+  const DynamicKernel changed = kernel.with(changes, options);
   const std::unique_lock writing(known.mutex);
   return known.kernels.try_emplace(key, kernel, changed).first->second.second;
 }

@@ -74,9 +74,10 @@ std::string gpu_entry(const Build& build, const std::string& reports) {
   }
   if (instance.is_checked()) parameters.emplace_back("tegula::detail::CheckedLaunch* tg_checks");
   const int programs = instance.options.programs_per_multiprocessor;
-  return text_of("extern \"C\" __global__ void __launch_bounds__(TG_THREADS{})\n{}({}) {{\n{}  {}\n}}\n",
+  return text_of("extern \"C\" __global__ void __launch_bounds__(TG_THREADS{})\n{}({}) {{\n{}{}  {}\n}}\n",
                  programs != 0 ? text_of(", {}", programs) : "", entry_name(instance), joined(parameters, ",\n    "),
-                 reports, kernel_call(instance, arguments, "tg_checks"));
+                 reports, instance.options.early_start ? "  TG_AWAIT_EARLIER_WORK;\n" : "",
+                 kernel_call(instance, arguments, "tg_checks"));
 }
 
 std::string host_entry(const Instance& instance, const std::string& reports) {

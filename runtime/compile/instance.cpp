@@ -18,7 +18,8 @@ void check_power_of_two(std::string_view option, int value, int limit) {
 // The binding stops compiling if `Options` gains a field that is not named here.
 template <class MaybeConstOptions, class Visit>
 void for_each_option(MaybeConstOptions& options, Visit visit) {
-  auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug, check_bounds] = options;
+  auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug, check_bounds, early_start] =
+      options;
   visit("warps", warps);
   visit("fast_math", fast_math);
   visit("tf32", tf32);
@@ -29,6 +30,7 @@ void for_each_option(MaybeConstOptions& options, Visit visit) {
   visit("line_info", line_info);
   visit("debug", debug);
   visit("check_bounds", check_bounds);
+  visit("early_start", early_start);
 }
 
 Options checked(Options options) {

@@ -22,7 +22,7 @@
   X(cuEventElapsedTime) X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemPoolSetAttribute) X(cuMemPoolTrimTo) \
   X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuMemAlloc) X(cuMemAllocManaged) X(cuMemHostAlloc) X(cuMemFree) \
   X(cuMemFreeHost) X(cuMemGetInfo) X(cuMemPrefetchAsync_v2) X(cuMemAdvise_v2) X(cuMemcpyAsync) X(cuMemcpy2DAsync) \
-  X(cuMemsetD8Async) X(cuMemsetD16Async) X(cuMemsetD32Async)
+  X(cuMemsetD8Async) X(cuMemsetD16Async) X(cuMemsetD32Async) X(cuLaunchKernelEx)
 // clang-format on
 
 /// Calls the driver, and throws if it fails.

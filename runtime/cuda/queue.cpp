@@ -103,9 +103,19 @@ void CudaQueue::launch(const Function& function, Extents grid, void** arguments)
   const unsigned long_axis = grid[1] > kShortAxisLimit ? 1 : grid[2] > kShortAxisLimit ? 2 : 0;
   std::swap(grid[0], grid[long_axis]);
   const Current current(context);
-  const CUresult status =
-      driver.cuLaunchKernel(static_cast<CUfunction>(function.handle), grid[0], grid[1], grid[2], function.threads, 1, 1,
-                            function.dynamic_shared_bytes + long_axis, handle, arguments, nullptr);
+  auto* const code = static_cast<CUfunction>(function.handle);
+  const unsigned shared = function.dynamic_shared_bytes + long_axis;
+  CUresult status = CUDA_SUCCESS;
+  if (function.starts_early) {
+    CUlaunchAttribute early{};
+    early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    early.value.programmaticStreamSerializationAllowed = 1;
+    const CUlaunchConfig config{grid[0], grid[1], grid[2], function.threads, 1, 1, shared, handle, &early, 1};
+    status = driver.cuLaunchKernelEx(&config, code, arguments, nullptr);
+  } else {
+    status = driver.cuLaunchKernel(code, grid[0], grid[1], grid[2], function.threads, 1, 1, shared, handle, arguments,
+                                   nullptr);
+  }
   if (status != CUDA_SUCCESS) fail_cuda(status, "the launch of " + function.name);
   note_launch(function);
 }

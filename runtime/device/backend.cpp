@@ -6,6 +6,15 @@
 #include "base/format.hpp"
 
 namespace tegula::detail {
+namespace {
+
+// By the code's architecture and not the card's, since a bundle may hold older PTX.
+bool can_await_earlier_work(const Code& code) {
+  std::string_view number = std::string_view(code.architecture).substr(code.architecture.find('_') + 1);
+  return take_number(number) >= 90;
+}
+
+}  // namespace
 
 void Queue::adopt(Allocation& memory) {
   const Backend& owner = memory.home->backend;
@@ -44,7 +53,7 @@ std::shared_ptr<Recording> Queue::capture(const std::function<void()>& work) {
   }
 }
 
-const Function& Backend::function(const std::string& key, const std::string& name,
+const Function& Backend::function(const std::string& key, const std::string& name, bool early_start,
                                   const std::function<std::shared_ptr<const Code>()>& obtain) {
   std::unique_lock lock(functions_mutex_);
   if (!functions_.contains(key)) {
@@ -58,7 +67,8 @@ const Function& Backend::function(const std::string& key, const std::string& nam
                          static_cast<unsigned>(code->threads),
                          static_cast<unsigned>(code->dynamic_shared_bytes),
                          handle,
-                         code->architecture == "sm_90a"};
+                         code->architecture == "sm_90a",
+                         early_start && can_await_earlier_work(*code)};
     }
   }
   return functions_[key];

@@ -35,6 +35,7 @@ struct Function {
   unsigned dynamic_shared_bytes = 0;
   void* handle = nullptr;
   bool uses_tensor_maps = false;
+  bool starts_early = false;
 };
 
 /// Each at least 1, and their product under 2^31.
@@ -147,7 +148,7 @@ class Backend : public Pinned {
   Backend(Target compiled_for, int gpu_index) : target(compiled_for), index(gpu_index) {}
 
   /// Loads the code that `key` stands for, once.
-  const Function& function(const std::string& key, const std::string& name,
+  const Function& function(const std::string& key, const std::string& name, bool early_start,
                            const std::function<std::shared_ptr<const Code>()>& obtain);
   [[nodiscard]] std::string name() const;
 

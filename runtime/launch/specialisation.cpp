@@ -25,7 +25,8 @@ const Function& Specialisation::prepare(Backend& backend, Facts facts) {
   const Target target = backend.target;
   const std::shared_ptr<const BundleEntry> bundled = find_bundled(instance, target, facts);
   const Facts compiled_for = bundled ? bundled->facts : facts;
-  const Function& function = backend.function(variant_key(instance, target, compiled_for), instance.name, [&] {
+  const std::string key = variant_key(instance, target, compiled_for);
+  const Function& function = backend.function(key, instance.name, instance.options.early_start, [&] {
     if (!bundled) return obtain_code(instance, target, facts);
     log_variant("bundled", describe_variant(instance, bundled->target, compiled_for));
     return std::shared_ptr<const Code>(bundled, &bundled->code);

@@ -31,6 +31,25 @@ TEST_CASE_FIXTURE(FakeGpu, "a launch is one driver call, after a look at the cur
   CHECK(VectorAdd<float>().occupancy(stream.device()) == 16);
 }
 
+TEST_CASE("a launch starts early only if it asks to, and its code waits for earlier work") {
+  for (const int architecture : {80, 90}) {
+    for (const bool asks : {false, true}) {
+      const FakeGpu gpu;
+      gpu.driver.architecture = architecture;
+      const tg::Stream stream;
+      const auto x = stream.alloc<float>(64);
+      const VectorAdd<float> add({}, {.early_start = asks});
+      add(stream, {3, 2}, x, x, x, 64);
+      const fake::Launch& launch = gpu.driver.launches.back();
+      CHECK(launch.grid == std::array{3U, 2U, 1U});
+      CHECK(launch.stream == stream.native());
+      CHECK(launch.early == (asks && architecture == 90));
+      const std::string ptx = add.dynamic().compile(stream.device()).ptx;
+      CHECK(launch.early == (ptx.find("griddepcontrol.wait") < ptx.find("ld.global")));
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(FakeGpu, "each set of facts gets its variant, and after warm none is loaded") {
   const tg::Stream stream;
   const auto x = stream.alloc<float>(64);

@@ -74,6 +74,32 @@ TEST_CASE("stream: a graph replays its work, with scratch memory and a first lau
   }
 }
 
+TEST_CASE("stream: a launch that starts early sees all earlier work, in a graph too") {
+  constexpr int kCount = 1 << 20, kBlock = 1024, kRounds = 8;
+  const VectorAdd<float> add({}, {.early_start = true});
+  for (const tg::Device device : every_device(Simulators::Absent)) {
+    const tg::Stream stream(device);
+    const auto x = stream.alloc<float>(kCount), y = stream.alloc<float>(kBlock);
+    // The small launch reads what the large one's last program wrote.
+    const auto double_often = [&] {
+      stream.fill(x, 1);
+      for (int round = 0; round < kRounds; ++round) {
+        add(stream, 1, x.subspan(kCount - kBlock), x.subspan(kCount - kBlock), y, kBlock);
+        add(stream, kCount / kBlock, x, x, x, kCount);
+      }
+    };
+    const auto check = [&] {
+      CHECK(stream.download(y) == std::vector<float>(kBlock, 1 << kRounds));
+      CHECK(stream.download(x) == std::vector<float>(kCount, 1 << kRounds));
+      stream.fill(y, 0);
+    };
+    double_often();
+    check();
+    tg::Graph::capture(stream, double_often).replay(stream);
+    check();
+  }
+}
+
 TEST_CASE("stream: a borrowed stream is the same stream") {
   for (const tg::Device device : gpu_if_any()) {
     const tg::Stream stream(device);

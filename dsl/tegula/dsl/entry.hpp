@@ -125,6 +125,13 @@ inline void run_programs(const unsigned* grid, unsigned first, unsigned end, con
 
 }  // namespace tegula::detail
 
+// The host starts early only code that is for sm_90 or later.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#define TG_AWAIT_EARLIER_WORK asm volatile("griddepcontrol.wait;" ::: "memory")
+#else
+#define TG_AWAIT_EARLIER_WORK static_cast<void>(0)
+#endif
+
 // Each leaves a line in the PTX, or in the CPU's module, for the host to read.
 #ifdef __CUDACC_RTC__
 #define TG_PARAMETER_LINE "// tg.parameter %0 %1 %2 %3 %4 %5 %6 %7 %8"

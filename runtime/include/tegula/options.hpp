@@ -18,6 +18,7 @@ struct Options {
   bool line_info = false;               ///< Keep the kernel's lines, for profilers.
   bool debug = false;                   ///< `line_info`, and on the CPU no optimisation, for gdb.
   bool check_bounds = false;  ///< The quick part of checked mode: bounds, alignment and `check`. `check` overrides it.
+  bool early_start = false;   ///< From sm_90, the launch is set up while earlier work ends. It still runs after that.
 
   friend bool operator==(const Options&, const Options&) = default;
 };

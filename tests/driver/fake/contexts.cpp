@@ -166,6 +166,17 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
   return control().launches.push_back(launch), CUDA_SUCCESS;
 }
 
+CUresult cuLaunchKernelEx(const CUlaunchConfig* with, CUfunction function, void** parameters, void** extra) {
+  const CUresult status =
+      cuLaunchKernel(function, with->gridDimX, with->gridDimY, with->gridDimZ, with->blockDimX, with->blockDimY,
+                     with->blockDimZ, with->sharedMemBytes, with->hStream, parameters, extra);
+  if (status != CUDA_SUCCESS || !control().keep_history) return status;
+  control().launches.back().early = with->numAttrs == 1 &&
+                                    with->attrs->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+                                    with->attrs->value.programmaticStreamSerializationAllowed == 1;
+  return status;
+}
+
 CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType /*type*/, cuuint32_t rank, void* base,
                                 const cuuint64_t* extents, const cuuint64_t* pitches, const cuuint32_t* box,
                                 const cuuint32_t* /*steps*/, CUtensorMapInterleave /*interleave*/,

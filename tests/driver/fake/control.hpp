@@ -17,6 +17,7 @@ struct Launch {
   unsigned threads, shared_bytes;
   CUstream stream;
   std::vector<std::uint64_t> words;  // The start of each parameter.
+  bool early = false;
 };
 
 struct TensorMap {

@@ -51,7 +51,8 @@ void memory(const tg::Stream& stream) {
 
 void typed_kernels(const tg::Stream& stream) {
   const auto x = stream.upload(Floats{1, 2});
-  const app::Scale<float> scale({.BLOCK = 32}, {.warps = 1, .fast_math = true, .tf32 = true, .check = false});
+  const app::Scale<float> scale({.BLOCK = 32},
+                                {.warps = 1, .fast_math = true, .tf32 = true, .check = false, .early_start = true});
   tg::Warming warming(stream.device(), {scale});
   warming.wait();
   scale.warm(stream.device());
