@@ -78,7 +78,11 @@ void time_survivors(const Stream& stream, const Problem& problem, const ProblemA
   options.timing.runs = 15;
   const Sweep timed = race(stream, survivors, {}, options);
   for (std::size_t i = 0; i < places.size(); ++i) screened.trials[places[i]] = timed.trials[i];
-  screened.winner = places[timed.winner];
+  // A smaller gain does not carry over to other sizes and cards, where the default is known to do well.
+  constexpr double kWorthwhile = 1.01;
+  const bool keeps_default = places[0] == 0 && timed.trials[0].outcome == Trial::Outcome::Timed &&
+                             timed.trials[0].timing.median < kWorthwhile * timed.trials[timed.winner].timing.median;
+  screened.winner = keeps_default ? 0 : places[timed.winner];
 }
 
 // Far more than the caches hold, in at most a fifth of the memory.

@@ -11,7 +11,7 @@ void bump(float* out, int n) {
   auto in_range = i < n - WRONG;
   auto x = tg::load(out + i, in_range);
   if constexpr (SLOW) {
-    for (int round = 0; round < 2000; ++round) x = tg::floor(tg::sqrt(x * x) + 0.5F);
+    for (int round = 0; round < 20000; ++round) x = tg::floor(tg::sqrt(x * x) + 0.5F);
   }
   tg::store(out + i, x + 100, in_range);
 }

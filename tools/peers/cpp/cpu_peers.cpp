@@ -49,7 +49,6 @@ void add(const char* name, int64_t n) {
   for (int64_t i = 0; i < n; ++i) require(out[i] == a[i] + b[i], "add is wrong");
 }
 
-// In many running sums, since -O3 may not reorder one.
 // As Tegula names it.
 std::string device_name() {
   std::ifstream facts("/proc/cpuinfo");
@@ -61,6 +60,7 @@ std::string device_name() {
   return "CPU";
 }
 
+// In many running sums, since -O3 may not reorder one.
 void sum(const char* name, int64_t n) {
   constexpr int64_t kBlock = 1 << 16, kLanes = 32;
   const Array in = random_array(n);
