@@ -13,14 +13,14 @@ struct Candidate {
 };
 
 constexpr Candidate kHopper[] = {{128, 256, 128, 4, 8, 1.0},
-                                 {128, 128, 128, 6, 8, 0.93},
+                                 {128, 128, 128, 6, 8, 0.86},
                                  {64, 128, 256, 4, 8, 0.72},
                                  {64, 64, 256, 5, 4, 0.42},
                                  {16, 64, 256, 6, 4, 0.2}};
 // Room for an operand that must be turned round, and for a second accumulator.
 constexpr Candidate kHopperNarrow[] = {{128, 128, 128, 5, 8, 1.0}, {64, 64, 128, 5, 4, 0.45}};
 constexpr Candidate kHopperEightBit[] = {{128, 128, 256, 3, 8, 1.0}, {64, 64, 128, 5, 4, 0.4}};
-constexpr Candidate kPortable[] = {{256, 128, 128, 4, 8, 1.04},
+constexpr Candidate kPortable[] = {{256, 128, 128, 4, 8, 1.08},
                                    {128, 128, 128, 2, 4, 1.0},
                                    {128, 64, 64, 4, 4, 0.7},
                                    {64, 64, 128, 4, 4, 0.55},

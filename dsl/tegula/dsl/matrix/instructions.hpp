@@ -152,8 +152,8 @@ TG_INLINED void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b,
         load_matrices<Left::kDepthFirst>(fragments[band].word, moved_by(left, Left::offset(Grid::row_of(band), k)));
       }
     }
-    // Halfway, so that the refill's arithmetic hides among the products before it.
-    if (!TG_HOPPER && k == DEPTH / (2 * kStep) * kStep) refill();
+    // Late, so that the refill's arithmetic hides among the products before it.
+    if (!TG_HOPPER && k + kStep == DEPTH) refill();
     TG_UNROLL
     for (int n = 0; n < Grid::kColumns; n += 16) {
       unsigned words[4];

@@ -85,6 +85,8 @@ struct ThreadRing {
   using Tiles = SlotOf<Feed>;
   // With a slot to spare, a step's barrier is passed in the idle time of the step before, so products follow at once.
   TG_CONSTANT(bool, kEarly, STAGES >= 4 && TG_HAS_DOT);
+  // With two slots there is no time to lose, and with no products there is no better time to refill.
+  TG_CONSTANT(bool, kAtOnce, STAGES <= 2 || !TG_HAS_DOT);
   Feed feed;
   SharedBuffer<STAGES * Tiles::kBytes> buffer;
   int warp = warp_number(), slot = 0;
@@ -132,8 +134,7 @@ struct ThreadRing {
     }
     if constexpr (!kEarly) settle<greater(0, STAGES - 2)>();
     owed = STAGES > 1;
-    // With two slots there is no time to lose, and with no products there is no better time.
-    if constexpr (STAGES == 2 || !TG_HAS_DOT) use_idle_time();
+    if constexpr (kAtOnce) move_on();
     return Tiles::arrived(buffer.address + slot * Tiles::kBytes, this);
   }
 
@@ -144,9 +145,14 @@ struct ThreadRing {
     owed = false;
   }
 
-  TG_INLINED void release() {
+  // The feed may branch, so it advances apart from the products.
+  TG_INLINED void move_on() {
     use_idle_time();
     if (feed.more()) feed.advance();
+  }
+
+  TG_INLINED void release() {
+    if constexpr (!kAtOnce) move_on();
     slot = slot == STAGES - 1 ? 0 : slot + 1;
   }
 };
