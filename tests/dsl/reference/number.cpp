@@ -69,6 +69,7 @@ Number wrapped(std::uint64_t bits, Type type) {
 
 Number converted(Number x, Type from, Type to) {
   if (to == Type::Boolean) return x != 0 ? 1 : 0;
+  if (from == to && std::isinf(x)) return x;  // a copy, which does not saturate
   if (is_floating(to)) return rounded(x, to);
   if (is_floating(from) && !fits(std::trunc(x), to)) throw Unspecified{};
   return wrapped(bits_of(std::trunc(x)), to);
