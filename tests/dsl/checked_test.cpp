@@ -225,6 +225,27 @@ TEST_CASE("raw pointers, in structs too, have the bounds of their buffers") {
   }
 }
 
+TEST_CASE("checked mode keeps the zeros of tiles that start from {}") {
+  const Source source = Source::string(kKernelHeading + R"(
+    void kernel(int* out) {
+      Tile<int, 256> one{}, several[4] = {};
+      store(out + arange<0, 256>(), one + several[3] + 12345);
+    })");
+  const DynamicKernel kernel(source, "kernel", {}, {.warps = 4, .check = true});
+  for (const Device device : every_device(Simulators::Absent)) {
+    const Stream stream(device);
+    const auto out = stream.alloc<int>(256);
+    kernel.launch(stream, 1, {out});
+    CHECK(stream.download(out) == vector<int>(256, 12345));
+  }
+  // Only NVRTC can lose them, so the PTX must show that the constant is what a thread stores.
+  if (!has_nvrtc()) return;
+  const std::string ptx = kernel.compile("sm_90").ptx;
+  const std::size_t value = ptx.rfind(", 12345;"), name = ptx.rfind('%', value);
+  const std::string constant = ptx.substr(name, value - name);
+  CHECK(has(ptx, text("{", constant, ", ", constant, "}")));
+}
+
 TEST_CASE("checked kernels compile for a GPU, and unchecked ones have no trace of it") {
   if (!has_nvrtc()) return;
   const Source source = Source::string(kKernelHeading + R"(

@@ -103,7 +103,8 @@ struct Held {
   TG_CONSTANT(int, kCount, 1 << count_bits(kRegisters));
 
   T reg[kCount];
-  TG_IF_CHECKED([[no_unique_address]] Origin<T> origin = {};)
+  // No initialiser: NVRTC would write an empty member's undefined byte over the zeros of `Held{}`.
+  TG_IF_CHECKED([[no_unique_address]] Origin<T> origin;)
 
   Held() = default;
 

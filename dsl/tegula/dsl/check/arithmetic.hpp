@@ -13,13 +13,13 @@ uint64_t origin_of([[maybe_unused]] const X& x) {
   } else if constexpr (!AnyTile<X>) {
     return reinterpret_cast<uint64_t>(x);
   } else {
-    return x.origin;
+    return x.origin.address;
   }
 }
 
 template <class R, class A, class B>
 R with_origin(R result, [[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
-  if constexpr (Address<ElementOf<R>>) result.origin = origin_of(a) | origin_of(b);
+  if constexpr (Address<ElementOf<R>>) result.origin.address = origin_of(a) | origin_of(b);
   return result;
 }
 

@@ -26,9 +26,13 @@ struct Located {
 
 struct NoOrigin {};
 
-/// The plain pointer that a tile of addresses was made from, which says whose bounds hold for it. 0 if unknown.
+/// The plain pointer that a tile of addresses was made from, which says whose bounds hold for it.
+struct PointerOrigin {
+  uint64_t address = 0;  // if unknown
+};
+
 template <class T>
-using Origin = Either<Address<T>, uint64_t, NoOrigin>;
+using Origin = Either<Address<T>, PointerOrigin, NoOrigin>;
 
 template <char OP>
 struct Operator {};
