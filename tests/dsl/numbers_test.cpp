@@ -55,7 +55,8 @@ TEST_CASE_TEMPLATE("every narrow float converts exactly, and every tie goes to e
   sources.insert(sources.end(), cases.doubles.begin(), cases.doubles.end());
   sources.insert(sources.end(), cases.integers.begin(), cases.integers.end());
   vector<std::uint64_t> expected;
-  for (const Number x : sources) expected.push_back(reference::encoded(reference::converted(x, type, type), type));
+  for (const Number x : sources)
+    expected.push_back(reference::encoded(reference::converted(x, ElementType::F64, type), type));
 
   for (const Device device : every_device(Simulators::Absent)) {
     CAPTURE(device);
