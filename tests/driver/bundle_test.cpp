@@ -4,7 +4,10 @@
 using namespace tegula::test;
 
 TEST_CASE("a bundle serves every launch, on each GPU that its code suits") {
-  const VectorAdd<float> add({.BLOCK = 192}, {.early_start = true});
+  tg::Options options;
+  SUBCASE("with the usual options") {}
+  SUBCASE("starting early") { options.early_start = true; }
+  const VectorAdd<float> add({.BLOCK = 192}, options);
   tg::BundleBuilder builder;
   builder.add(add);
   const tg::Bundle bundle = builder.build({"sm_80", "compute_90"});
@@ -21,7 +24,7 @@ TEST_CASE("a bundle serves every launch, on each GPU that its code suits") {
     for (const int n : {1, 7, 16}) add(stream, {1, n == 7 ? 70000 : 1}, x, x, x, n);
     add(stream, 1, x.subspan(1), x, x, 16);
     CHECK(gpu.count("cuModuleLoadData") == 3);
-    CHECK(gpu.driver.launches.back().early == (architecture >= 90));
+    CHECK(gpu.driver.launches.back().early == (options.early_start && architecture >= 90));
     // The fake learns parameters only from machine code.
     CHECK(gpu.driver.launches.back().words.size() == (architecture < 90 ? 4 : 0));
   }

@@ -212,7 +212,12 @@ TEST_CASE("each architecture gets its instruction, and a sum from zeros is not c
     const std::string ptx = kernel.compile(architecture).ptx;
     CHECK(ptx.find("mma.sync") != std::string::npos);
     CHECK(ptx.find("cp.async.cg") != std::string::npos);
-    CHECK(ptx.find("tg.convert", ptx.rfind("mma.sync")) == std::string::npos);
+    // With three stages the refill, which converts the gathered rows, stands among the products. Nothing else may.
+    const std::size_t of_rows = ptx.find("tg.convert", ptx.find("tg.dot"));
+    CHECK(ptx.find("cp.async.cg", of_rows) < ptx.find("mma.sync", of_rows));
+    CHECK(ptx.find("tg.convert", of_rows + 1) == std::string::npos);
+    const std::string two_stages = kernel.with({{"STAGES", "2"}}, {}).compile(architecture).ptx;
+    CHECK(two_stages.find("tg.convert", two_stages.find("tg.dot")) == std::string::npos);
   }
 }
 
