@@ -92,7 +92,8 @@ TEST_CASE_FIXTURE(FakeGpu, "code that the driver is too old for gives both versi
 
 TEST_CASE_FIXTURE(FakeGpu, "a kernel that needs too much shared memory gives need, limit and remedy") {
   const auto source = tg::Source::string("void big(float*) { asm volatile(\"// tg.scratch 262144\"); }");
-  CHECK_ERROR(Launch, "big needs 256 KiB of shared memory; this Fake GPU allows 227 KiB.\nUse a smaller tile",
+  CHECK_ERROR(Launch,
+              "big needs 256 KiB of shared memory; this NVIDIA H100 80GB HBM3 allows 227 KiB.\nUse a smaller tile",
               tg::DynamicKernel(source, "big").prepare(tg::Device::cuda()));
 }
 

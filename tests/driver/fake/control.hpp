@@ -39,7 +39,7 @@ struct Control {
   int architecture = 90;  // Read when Tegula first meets a context.
   int shared_limit = 227 << 10;
   bool has_pools = true;
-  std::size_t memory_left = std::size_t{1} << 30;
+  std::size_t memory_left = std::size_t{16} << 30;
 
   long fail_after = -1;   // This many calls succeed, and the next fails. Those that only release never fail.
   std::string fail_call;  // Or the next call of this name does.
