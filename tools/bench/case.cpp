@@ -85,24 +85,44 @@ void Bench::sweep(const Workload& workload) {
     }
   };
   if (workload.sweep_in_parallel) parallel_for(std::ssize(all), compile, 1);
+  try_each(all, workload.check);
+}
 
-  std::vector<std::pair<double, const Configuration*>> timed;
+void Bench::measure_fastest(const std::vector<Configuration>& all, const std::function<void()>& check) {
+  const Swept swept = try_each(all, check);
+  if (!swept.finalists.empty()) {
+    const auto [microseconds, fastest] = std::ranges::min(swept.finalists);
+    verify(fastest->run, check);
+    report(microseconds, fastest->label);
+  }
+  if (!swept.wrong.empty()) throw WrongResult(swept.wrong);
+}
+
+Bench::Swept Bench::try_each(const std::vector<Configuration>& all, const std::function<void()>& check) {
+  Swept swept;
+  auto& timed = swept.finalists;
   for (const Configuration& configuration : all) {
     try {
-      verify(configuration.run, workload.check);
+      verify(configuration.run, check);
       timed.emplace_back(time(configuration.run, {.runs = kSweepRuns, .rest = false}), &configuration);
-      tools::tell(fmt::format("  {:10.2f} us  {}", timed.back().first, configuration.label));
+      if (sweeps_) tools::tell(fmt::format("  {:10.2f} us  {}", timed.back().first, configuration.label));
     } catch (const std::exception& failure) {
       tools::tell(fmt::format("  rejected {}: {:.300}", configuration.label, failure.what()));
       if (loses_the_context(failure)) throw;
+      if (dynamic_cast<const WrongResult*>(&failure) != nullptr) {
+        swept.wrong = fmt::format("{}: {}", configuration.label, failure.what());
+      }
     }
   }
   std::sort(timed.begin(), timed.end());
   timed.resize(std::min(timed.size(), kFinalists));
-  for (const auto& finalist : timed) {
-    tools::tell(fmt::format("  {:10.2f} us  {}  (a finalist, by the full method)", time(finalist.second->run, {}),
-                            finalist.second->label));
+  for (auto& [microseconds, finalist] : timed) {
+    microseconds = time(finalist->run, {});
+    if (sweeps_) {
+      tools::tell(fmt::format("  {:10.2f} us  {}  (a finalist, by the full method)", microseconds, finalist->label));
+    }
   }
+  return swept;
 }
 
 void Bench::report(double microseconds, std::string note, std::string peer) {

@@ -11,6 +11,7 @@
 #include <tegula/tegula.hpp>
 #include <tegula/timing.hpp>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "bench/host_data.hpp"
@@ -105,6 +106,10 @@ class Bench {
   /// Checks the workload, times it on the device, and checks it again.
   void measure(const Workload& workload);
 
+  /// For a kernel with no choice of its own: reports the fastest configuration. One that does not compile or fit is
+  /// passed over, and one that is wrong fails the case.
+  void measure_fastest(const std::vector<Configuration>& all, const std::function<void()>& check);
+
   /// For a case that holds its own clock: poisons the outputs, runs, fetches them and checks.
   void verify(const std::function<void()>& run, const std::function<void()>& check);
   void report(double microseconds, std::string note = {}, std::string peer = "tegula");
@@ -132,7 +137,13 @@ class Bench {
   }
 
   void* host_bytes(std::size_t size);
+  struct Swept {
+    std::vector<std::pair<double, const Configuration*>> finalists;  ///< with their times by the full method
+    std::string wrong;                                               ///< what a check said, if any failed
+  };
+
   void sweep(const Workload& workload);
+  Swept try_each(const std::vector<Configuration>& all, const std::function<void()>& check);
   double time(const std::function<void()>& run, const TimingOptions& options) const;
 
   bool small_;
@@ -147,6 +158,13 @@ enum class Process {
   Shared,      ///< with the cases next to it
   EmptyCache,  ///< its own, with an empty disk cache
   NoDevice,    ///< its own, which leaves the GPU alone: the stream is the CPU's
+  SideBySide,  ///< as both of those, and at the same time as others of its kind, on up to half the cores
+};
+
+/// One variant of a kernel, with arguments that serve only to choose it.
+struct Variant {
+  DynamicKernel kernel;
+  std::vector<Argument> like;
 };
 
 struct Case {
@@ -154,6 +172,8 @@ struct Case {
   Work work;
   std::function<void(Bench&)> body;
   Process process = Process::Shared;
+  /// If set, what `body` launches. The variants of all the cases are compiled in parallel, before the first is run.
+  std::function<std::vector<Variant>()> variants = {};
 
   std::string family() const { return name.substr(0, name.find('/')); }
 };
@@ -172,6 +192,7 @@ class Cases {
   }
 
   void add(std::string name, Work work, std::function<void(Bench&)> body, Process process = Process::Shared);
+  void add(Case each) { cases_.push_back(std::move(each)); }
   const std::vector<Case>& all() const { return cases_; }
 
  private:

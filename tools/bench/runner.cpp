@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <deque>
 #include <optional>
 #include <span>
+#include <thread>
 
 #include "bench/child_process.hpp"
 #include "input/input_error.hpp"
@@ -14,9 +17,10 @@ namespace {
 
 // For each case: a line for each result, then one with its error or none.
 void work_through(std::span<const Case> cases, const RunOptions& options) {
-  Stream stream(cases.front().process == Process::NoDevice ? Device::cpu() : Device());
+  const Process process = cases.front().process;
+  Stream stream(process == Process::NoDevice || process == Process::SideBySide ? Device::cpu() : Device());
   for (const Case& each : cases) {
-    if (options.sweep) tools::tell(each.name + ":");
+    if (options.sweep && process != Process::SideBySide) tools::tell(each.name + ":");
     Bench bench(stream, options.small, options.sweep);
     std::string error;
     try {
@@ -46,6 +50,52 @@ Outcome receive_outcome(ChildProcess& worker, double seconds) {
   return outcome;
 }
 
+class Worker {
+ public:
+  Worker(std::span<const Case> cases, const RunOptions& options) : seconds_(options.case_seconds) {
+    if (cases[0].process == Process::EmptyCache || cases[0].process == Process::SideBySide) cache_.emplace();
+    process_.emplace([&] {
+      if (cache_) cache_->use();
+      work_through(cases, options);
+    });
+  }
+
+  Outcome receive() { return receive_outcome(*process_, seconds_); }
+
+ private:
+  double seconds_;
+  std::optional<EmptyCache> cache_;
+  std::optional<ChildProcess> process_;
+};
+
+// The first cases that have one kind of process, up to `most`.
+std::span<const Case> leading(std::span<const Case> cases, std::size_t most) {
+  std::size_t count = 1;
+  while (count < std::min(most, cases.size()) && cases[count].process == cases[0].process) ++count;
+  return cases.first(count);
+}
+
+// Fills the disk cache. Whatever fails here fails again in its case, and is reported there.
+void compile_ahead(const std::vector<Case>& cases, double seconds) {
+  if (std::ranges::none_of(cases, [](const Case& each) { return each.variants != nullptr; })) return;
+  ChildProcess compiler([&] {
+    std::vector<Variant> variants;
+    for (const Case& each : cases) {
+      if (each.variants) std::ranges::move(each.variants(), std::back_inserter(variants));
+    }
+    const Device device;
+    const auto compile = [&](std::int64_t i, std::int64_t) {
+      try {
+        (void)variants[i].kernel.compile(device, variants[i].like);
+      } catch (const Error&) {
+      }
+    };
+    parallel_for(std::ssize(variants), compile, 1);
+    ChildProcess::send({""});
+  });
+  receive_outcome(compiler, seconds);
+}
+
 }  // namespace
 
 DeviceFacts ask_about_device() {
@@ -64,18 +114,20 @@ DeviceFacts ask_about_device() {
 
 void run_cases(const std::vector<Case>& cases, const RunOptions& options,
                const std::function<void(const Case&, const Outcome&)>& on_outcome) {
+  compile_ahead(cases, options.case_seconds);
   for (std::span<const Case> rest = cases; !rest.empty();) {
-    std::size_t count = 1;
-    while (rest[0].process == Process::Shared && count < rest.size() && rest[count].process == Process::Shared) ++count;
-    const std::span<const Case> batch = rest.first(count);
-    std::optional<EmptyCache> cache;
-    if (batch[0].process == Process::EmptyCache) cache.emplace();
-    ChildProcess worker([&] {
-      if (cache) cache->use();
-      work_through(batch, options);
-    });
+    if (rest[0].process == Process::SideBySide) {
+      const std::span<const Case> batch = leading(rest, std::max(1U, std::thread::hardware_concurrency() / 2));
+      std::deque<Worker> workers;
+      for (const Case& each : batch) workers.emplace_back(std::span(&each, 1), options);
+      for (std::size_t i = 0; i < batch.size(); ++i) on_outcome(batch[i], workers[i].receive());
+      rest = rest.subspan(batch.size());
+      continue;
+    }
+    const std::span<const Case> batch = leading(rest, rest[0].process == Process::Shared ? rest.size() : 1);
+    Worker worker(batch, options);
     for (const Case& each : batch) {
-      const Outcome outcome = receive_outcome(worker, options.case_seconds);
+      const Outcome outcome = worker.receive();
       on_outcome(each, outcome);
       rest = rest.subspan(1);
       if (!outcome.error.empty()) break;
