@@ -14,10 +14,17 @@ target_compile_definitions(tegula_commands PRIVATE TEGULA_VERSION="${PROJECT_VER
 # Optimising the parsing of words and the printing of tables would only lengthen the build.
 target_compile_options(tegula_commands PRIVATE -O0)
 
+# The ported kernels with their data and references, which a test runs too.
+file(GLOB port_sources CONFIGURE_DEPENDS bench/ports/*.cpp)
+file(GLOB port_kernels CONFIGURE_DEPENDS bench/kernels/ported/*.tg.hpp)
+add_library(tegula_ports STATIC ${port_sources})
+target_link_libraries(tegula_ports PUBLIC tegula_tool_parts)
+tegula_embed(tegula_ports ${port_kernels})
+
 file(GLOB case_sources CONFIGURE_DEPENDS bench/cases/*.cpp)
 file(GLOB case_kernels CONFIGURE_DEPENDS bench/kernels/*.tg.hpp)
 add_executable(tegula_command ${case_sources} bench/allocation_count.cpp)
-target_link_libraries(tegula_command PRIVATE tegula_commands)
+target_link_libraries(tegula_command PRIVATE tegula_commands tegula_ports)
 tegula_embed(tegula_command demo/vector_add.tg.hpp ${case_kernels})
 file(RELATIVE_PATH to_libraries "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(tegula_command PROPERTIES OUTPUT_NAME tegula RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
