@@ -7,6 +7,7 @@ from families import (
     matmul,
     norms,
     pointers,
+    ported,
     primitives,
     reductions,
     softmax,
@@ -26,6 +27,7 @@ CASES = [
     *attention.CASES,
     *pointers.CASES,
     *untuned.CASES,
+    *ported.CASES,
     *latency.CASES,
     *tuning.CASES,
 ]
