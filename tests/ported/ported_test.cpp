@@ -22,5 +22,20 @@ TEST_CASE("every ported kernel matches its reference") {
   }
 }
 
+TEST_CASE("a sweep passes over a configuration that cannot run, and fails on one that is wrong") {
+  Stream stream(Device::cpu());
+  Bench bench(stream, /*small=*/true, /*sweeps=*/false);
+  const auto& out = bench.output<int>(3);
+  const auto check = [&] { check_elements(out.host, [](std::int64_t) { return 7; }); };
+  const Configuration right{"right", [&] { stream.fill(out.device, 7); }};
+  const Configuration idle{"idle", [] {}};
+  const Configuration unfit{"unfit", [] { throw Error(ErrorKind::InvalidArgument, "it does not fit"); }};
+
+  bench.measure_fastest({unfit, right}, check);
+  CHECK_THROWS_AS(bench.measure_fastest({right, idle}, check), WrongResult);
+  REQUIRE(bench.results().size() == 2);
+  for (const Result& result : bench.results()) CHECK(result.note == "right");
+}
+
 }  // namespace
 }  // namespace tegula::bench
