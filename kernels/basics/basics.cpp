@@ -18,10 +18,10 @@ namespace tegula::detail::untyped {
 
 void add(const Stream& stream, const Argument& a, const Argument& b, const Argument& out, std::int64_t n,
          const Tiling& tiling) {
-  const Call call("add");
-  call.needs("a", a, n);
-  call.needs("b", b, n);
-  call.needs("out", out, n);
+  Call call("add");
+  call.reads("a", a, n);
+  call.reads("b", b, n);
+  call.writes("out", out, n, {"a", "b"});
   if (n == 0) return;
   Plan plan(call, stream, Job::Add, tiling, n, {a, b, out});
   plan.will_write(n);
@@ -36,9 +36,9 @@ void add(const Stream& stream, const Argument& a, const Argument& b, const Argum
 
 void add_scalar(const Stream& stream, const Argument& in, const Argument& value, const Argument& out, std::int64_t n,
                 const Tiling& tiling) {
-  const Call call("add_scalar");
-  call.needs("in", in, n);
-  call.needs("out", out, n);
+  Call call("add_scalar");
+  call.reads("in", in, n);
+  call.writes("out", out, n, {"in"});
   if (n == 0) return;
   Plan plan(call, stream, Job::Add, tiling, n, {in, out});
   plan.will_write(n);
@@ -48,10 +48,10 @@ void add_scalar(const Stream& stream, const Argument& in, const Argument& value,
 
 void swiglu(const Stream& stream, const Argument& gate, const Argument& up, const Argument& out, std::int64_t n,
             const Tiling& tiling) {
-  const Call call("swiglu");
-  call.needs("gate", gate, n);
-  call.needs("up", up, n);
-  call.needs("out", out, n);
+  Call call("swiglu");
+  call.reads("gate", gate, n);
+  call.reads("up", up, n);
+  call.writes("out", out, n, {"gate", "up"});
   if (n == 0) return;
   const Plan plan(call, stream, Job::Swiglu, tiling, n, {gate, up, out});
   plan.launch(kernels::Swiglu<float>({plan.block, plan.loads, plan.stores}, plan.fast_options()), cdiv(n, plan.block),
@@ -59,9 +59,9 @@ void swiglu(const Stream& stream, const Argument& gate, const Argument& up, cons
 }
 
 void sum(const Stream& stream, const Argument& in, const Argument& total, std::int64_t n, const Tiling& tiling) {
-  const Call call("sum");
-  call.needs("in", in, n);
-  call.needs("total", total, 1);
+  Call call("sum");
+  call.reads("in", in, n);
+  call.writes("total", total, 1, {"in"});
   if (n == 0) return clear(stream, total, 1);
   const Plan plan(call, stream, Job::Sum, tiling, n, {in});
   // With a multiple of 16, the second stage is known to read whole vectors.
@@ -75,9 +75,9 @@ void sum(const Stream& stream, const Argument& in, const Argument& total, std::i
 
 void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n, bool inclusive,
                 const Tiling& tiling) {
-  const Call call(inclusive ? "inclusive_sum" : "exclusive_sum");
-  call.needs("in", in, n);
-  call.needs("out", out, n);
+  Call call(inclusive ? "inclusive_sum" : "exclusive_sum");
+  call.reads("in", in, n);
+  call.writes("out", out, n, {"in"});
   if (n == 0) return;
   const Plan plan(call, stream, Job::PrefixSum, tiling, n, {in, out});
   const std::int64_t tiles = cdiv(n, plan.block);
@@ -92,11 +92,10 @@ void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, s
 
 void transpose(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows, std::int64_t columns,
                const Tiling& tiling) {
-  const Call call("transpose");
+  Call call("transpose");
   const std::int64_t n = call.count({rows, columns});
-  call.needs("in", in, n);
-  call.needs("out", out, n);
-  call.apart("`in` and `out`", in, n, out, n);
+  call.reads("in", in, n);
+  call.writes("out", out, n);
   if (n == 0) return;
   Plan plan(call, stream, Job::Transpose, tiling, n, {in, out});
   plan.will_write(n);
@@ -108,14 +107,14 @@ void transpose(const Stream& stream, const Argument& in, const Argument& out, st
 
 void threshold(const Stream& stream, const Argument& image, const Argument& level, const Argument& mask,
                const Argument& counts, std::int64_t rows, std::int64_t columns, const Tiling& tiling) {
-  const Call call("threshold");
+  Call call("threshold");
   const std::int64_t n = call.count({rows, columns});
   if (columns > std::numeric_limits<std::int32_t>::max()) {
     call.refuse("a row has " + std::to_string(columns) + " pixels, and a count holds 2^31 - 1. Cut it into rows.");
   }
-  call.needs("image", image, n);
-  call.needs("mask", mask, n);
-  call.needs("counts", counts, rows);
+  call.reads("image", image, n);
+  call.writes("mask", mask, n, {"image"});
+  call.writes("counts", counts, rows);
   if (n == 0) return clear(stream, counts, rows);
   Plan plan(call, stream, Job::Threshold, tiling, columns, {image, mask});
   plan.align_to(columns);
@@ -129,11 +128,10 @@ void threshold(const Stream& stream, const Argument& image, const Argument& leve
 
 void five_point_stencil(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows,
                         std::int64_t columns, double centre, double neighbour, const Tiling& tiling) {
-  const Call call("five_point_stencil");
+  Call call("five_point_stencil");
   const std::int64_t n = call.count({rows, columns});
-  call.needs("in", in, n);
-  call.needs("out", out, n);
-  call.apart("`in` and `out`", in, n, out, n);
+  call.reads("in", in, n);
+  call.writes("out", out, n);
   if (n == 0) return;
   Plan plan(call, stream, Job::Stencil, tiling, n, {in, out});
   plan.align_to(1);  // The neighbours to the left and right are never aligned.

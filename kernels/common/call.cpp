@@ -1,8 +1,10 @@
 #include "common/call.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <shared_mutex>
+#include <span>
 #include <tegula/error.hpp>
 #include <tuple>
 #include <vector>
@@ -23,7 +25,7 @@ std::int64_t Call::count(std::initializer_list<std::int64_t> sizes) const {
   return product;
 }
 
-void Call::needs(const char* parameter, const Argument& memory, std::int64_t count) const {
+void Call::reads(const char* parameter, const Argument& memory, std::int64_t count) {
   if (this->count({count}) == 0) return;
   const Region& region = memory.value().region;
   if (region.address == nullptr) {
@@ -35,14 +37,41 @@ void Call::needs(const char* parameter, const Argument& memory, std::int64_t cou
     refuse(std::string("`") + parameter + "` holds " + std::to_string(held) + " elements, and the sizes given need " +
            std::to_string(count) + ". Pass a larger buffer or smaller sizes.");
   }
+  const int bytes = bytes_of(memory);
+  arrays_.at(declared_++) = {parameter,
+                             {reinterpret_cast<std::uintptr_t>(region.address), count * bytes, bytes, nullptr}};
 }
 
-void Call::apart(const char* parameters, const Argument& a, std::int64_t a_count, const Argument& b,
-                 std::int64_t b_count) const {
-  const auto first = reinterpret_cast<std::uintptr_t>(a.value().region.address);
-  const auto second = reinterpret_cast<std::uintptr_t>(b.value().region.address);
-  if (a_count > 0 && b_count > 0 && first < second + b_count * bytes_of(b) && second < first + a_count * bytes_of(a)) {
-    refuse(std::string(parameters) + " overlap. Give the result a buffer of its own.");
+void Call::writes(const char* parameter, const Argument& memory, std::int64_t count, InPlace may_be) {
+  reads(parameter, memory, count);
+  if (count != 0) require_last_apart(may_be);
+}
+
+void Call::reads(const char* parameter, const tegula::AnyTensor& tensor) {
+  const Region& region = tensor.view().data;
+  if (region.bytes == 0) return;
+  arrays_.at(declared_++) = {parameter,
+                             {reinterpret_cast<std::uintptr_t>(region.address), static_cast<std::int64_t>(region.bytes),
+                              static_cast<std::int64_t>(size_of(tensor.element())), &tensor.view()}};
+}
+
+void Call::writes(const char* parameter, const tegula::AnyTensor& tensor, InPlace may_be) {
+  if (tensor.view().data.bytes == 0) return;
+  reads(parameter, tensor);
+  if (overlaps_itself(arrays_[declared_ - 1].place)) {
+    refuse(std::string("the elements of `") + parameter +
+           "` overlap each other. Give it strides that keep them apart.");
+  }
+  require_last_apart(may_be);
+}
+
+void Call::require_last_apart(InPlace may_be) const {
+  const Declared& output = arrays_[declared_ - 1];
+  for (const Declared& other : std::span(arrays_).first(declared_ - 1)) {
+    const auto is_allowed = [&] { return std::ranges::count(may_be, other.parameter) != 0; };
+    if (coincide(other.place, output.place) ? is_allowed() : !overlap(other.place, output.place)) continue;
+    refuse(std::string("`") + other.parameter + "` and `" + output.parameter + "` overlap. Give `" + output.parameter +
+           "` memory of its own" + (is_allowed() ? ", or pass the very same array for both." : "."));
   }
 }
 

@@ -1,10 +1,14 @@
 // What every host function does before it launches: check its arguments, and find its kernel.
 #pragma once
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <string_view>
 #include <tegula/argument.hpp>
 #include <tegula/dynamic_kernel.hpp>
+
+#include "common/overlap.hpp"
 
 namespace tegula::detail::untyped {
 
@@ -19,14 +23,29 @@ class Call {
   [[noreturn]] void refuse(const std::string& why) const;
   /// The product of sizes, none of which may be negative.
   [[nodiscard]] std::int64_t count(std::initializer_list<std::int64_t> sizes) const;
-  /// `memory` must hold `count` elements, if its size is known, and must not be null unless `count` is 0.
-  void needs(const char* parameter, const Argument& memory, std::int64_t count) const;
-  /// The first elements of the two must not overlap.
-  void apart(const char* parameters, const Argument& a, std::int64_t a_count, const Argument& b,
-             std::int64_t b_count) const;
+
+  /// The inputs that an output may be, element for element.
+  using InPlace = std::initializer_list<std::string_view>;
+
+  /// An input. It must hold `count` elements, if its size is known, and must not be null unless `count` is 0.
+  void reads(const char* parameter, const Argument& memory, std::int64_t count);
+  /// An output, declared after every input. It must also share no memory with any array declared before it.
+  void writes(const char* parameter, const Argument& memory, std::int64_t count, InPlace may_be = {});
+  /// The same for tensors, which must outlive these calls.
+  void reads(const char* parameter, const tegula::AnyTensor& tensor);
+  void writes(const char* parameter, const tegula::AnyTensor& tensor, InPlace may_be = {});
 
  private:
+  struct Declared {
+    const char* parameter;
+    Footprint place;
+  };
+
+  void require_last_apart(InPlace may_be) const;
+
   const char* function_;
+  std::array<Declared, 9> arrays_;  // as many as attention_backward has
+  std::size_t declared_ = 0;
 };
 
 /// `kernel` with these types for its first template parameters. The host compiler then checks a kernel once, for any

@@ -18,10 +18,10 @@ using std::to_string;
 
 void dropout(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n, double probability,
              std::uint64_t seed, const Tiling& tiling) {
-  const Call call("dropout");
+  Call call("dropout");
   if (!(probability >= 0 && probability <= 1)) call.refuse("the probability is not between 0 and 1.");
-  call.needs("in", in, n);
-  call.needs("out", out, n);
+  call.reads("in", in, n);
+  call.writes("out", out, n, {"in"});
   if (n == 0) return;
   const Plan plan(call, stream, Job::Dropout, tiling, n, {in, out});
   const auto bar = static_cast<std::uint64_t>(std::ceil(probability * 0x1p32));
@@ -31,13 +31,13 @@ void dropout(const Stream& stream, const Argument& in, const Argument& out, std:
 
 void rope(const Stream& stream, const Argument& in, const Argument& cosines, const Argument& sines, const Argument& out,
           std::int64_t tokens, std::int64_t heads, std::int64_t head_size, RopePairs pairing, const Tiling& tiling) {
-  const Call call("rope");
+  Call call("rope");
   const std::int64_t n = call.count({tokens, heads, head_size}), pairs = head_size / 2;
   if (head_size % 2 != 0) call.refuse("`head_size` is " + to_string(head_size) + ". Pairs need an even one.");
-  call.needs("in", in, n);
-  call.needs("cosines", cosines, tokens * pairs);
-  call.needs("sines", sines, tokens * pairs);
-  call.needs("out", out, n);
+  call.reads("in", in, n);
+  call.reads("cosines", cosines, tokens * pairs);
+  call.reads("sines", sines, tokens * pairs);
+  call.writes("out", out, n, {"in"});
   if (n == 0) return;
   Plan plan(call, stream, Job::Rope, tiling, head_size, {in, out, cosines, sines});
   plan.align_to(pairs);
@@ -49,8 +49,8 @@ void rope(const Stream& stream, const Argument& in, const Argument& cosines, con
 void route_topk(const Stream& stream, const Argument& logits, const Argument& chosen, const Argument& weights,
                 std::int64_t tokens, std::int64_t experts, std::int64_t k, const Tiling& tiling) {
   constexpr std::int64_t kMostChosen = 1024;
-  const Call call("route_topk");
-  call.needs("logits", logits, call.count({tokens, experts}));
+  Call call("route_topk");
+  call.reads("logits", logits, call.count({tokens, experts}));
   if (experts > std::numeric_limits<std::int32_t>::max()) {
     call.refuse("there are " + to_string(experts) + " experts, and an index holds 2^31 - 1.");
   }
@@ -58,8 +58,8 @@ void route_topk(const Stream& stream, const Argument& logits, const Argument& ch
     call.refuse("`k` is " + to_string(k) + " with " + to_string(experts) + " experts. Choose no more than there are, " +
                 "and at most " + to_string(kMostChosen) + ".");
   }
-  call.needs("chosen", chosen, call.count({tokens, k}));
-  call.needs("weights", weights, tokens * k);
+  call.writes("chosen", chosen, call.count({tokens, k}));
+  call.writes("weights", weights, tokens * k);
   if (tokens * k == 0) return;
   Plan plan(call, stream, Job::Route, tiling, experts, {logits});
   plan.align_to(experts);
@@ -71,18 +71,17 @@ void route_topk(const Stream& stream, const Argument& logits, const Argument& ch
 
 void gemv_int4(const Stream& stream, const Argument& packed, const Argument& scales, const Argument& x,
                const Argument& y, std::int64_t rows, std::int64_t columns, std::int64_t group, const Tiling& tiling) {
-  const Call call("gemv_int4");
+  Call call("gemv_int4");
   const std::int64_t n = call.count({rows, columns});
   if (group <= 0 || group % 8 != 0 || columns % group != 0) {
     call.refuse("`group` is " + to_string(group) + ". Give a multiple of 8 that divides the " + to_string(columns) +
                 " columns.");
   }
   if (columns > std::int64_t{1} << 33) call.refuse("a row has " + to_string(columns) + " columns; the most is 2^33.");
-  call.needs("packed", packed, n / 8);
-  call.needs("scales", scales, n / group);
-  call.needs("x", x, columns);
-  call.needs("y", y, rows);
-  call.apart("`x` and `y`", x, columns, y, rows);
+  call.reads("packed", packed, n / 8);
+  call.reads("scales", scales, n / group);
+  call.reads("x", x, columns);
+  call.writes("y", y, rows);
   if (n == 0) return clear(stream, y, rows);
   Plan plan(call, stream, Job::GemvInt4, tiling, columns, {x, packed});
   plan.align_to(columns / 8);
@@ -93,12 +92,12 @@ void gemv_int4(const Stream& stream, const Argument& packed, const Argument& sca
 
 void decode_boxes(const Stream& stream, const Argument& boxes, const Argument& anchors, const Argument& strides,
                   const Argument& out, std::int64_t batch, std::int64_t count, const Tiling& tiling) {
-  const Call call("decode_boxes");
+  Call call("decode_boxes");
   const std::int64_t n = call.count({batch, 4, count});
-  call.needs("boxes", boxes, n);
-  call.needs("anchors", anchors, 2 * count);
-  call.needs("strides", strides, count);
-  call.needs("out", out, n);
+  call.reads("boxes", boxes, n);
+  call.reads("anchors", anchors, 2 * count);
+  call.reads("strides", strides, count);
+  call.writes("out", out, n, {"boxes"});
   if (n == 0) return;
   Plan plan(call, stream, Job::DecodeBoxes, tiling, count, {boxes, anchors, strides, out});
   plan.align_to(count);

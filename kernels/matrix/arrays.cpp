@@ -11,11 +11,6 @@ std::size_t bytes_for(ElementType type, const Dimensions& extents) {
   return bytes;
 }
 
-/// Whether the array leaves no gaps between its first and last element.
-bool is_dense(const Array& array) {
-  return array.view().data.bytes == bytes_for(array.element(), array.view().extents);
-}
-
 }  // namespace
 
 std::int64_t extent_of(const Array& array, int back) {
@@ -47,13 +42,6 @@ void require_rank(const Call& call, const char* parameter, const Array& array, i
   if (rank >= least && rank <= most) return;
   call.refuse(std::string("`") + parameter + "` is " + shape_of(array) + ", and must have " + std::to_string(least) +
               (least == most ? "" : " to " + std::to_string(most)) + " axes.");
-}
-
-void require_apart(const Call& call, const char* parameters, const Array& operand, const Array& result) {
-  // Arrays with gaps may interleave, as two blocks of one matrix do.
-  if (!is_dense(operand) || !is_dense(result)) return;
-  const Span<std::uint8_t> read(operand.view().data), written(result.view().data);
-  call.apart(parameters, read, std::ssize(read), written, std::ssize(written));
 }
 
 ScratchArray::ScratchArray(const Stream& stream, ElementType type, const Dimensions& extents)

@@ -18,7 +18,6 @@ std::string shape_of(const Array& array);
 Array viewed_as(const Array& array, const Dimensions& extents, const Dimensions& strides);
 
 void require_rank(const Call& call, const char* parameter, const Array& array, int least, int most);
-void require_apart(const Call& call, const char* parameters, const Array& operand, const Array& result);
 
 /// Uninitialised memory in C order, for one stream.
 class ScratchArray : public Array {

@@ -38,6 +38,9 @@ struct Problem {
     if (size > kLargestHead) call.refuse("the head size is " + std::to_string(size) + ", and the limit is 256.");
     if (std::max(extent_of(x.q, 1), extent_of(x.k, 1)) >= 1 << 30) call.refuse("a length must be under 2^30.");
     if (!(asked.scale >= 0)) call.refuse("the scale must be positive. Negate q instead.");
+    call.reads("q", x.q);
+    call.reads("k", x.k);
+    call.reads("v", x.v);
     if (asked.scale == 0) options.scale = 1 / std::sqrt(static_cast<float>(size));
     tile_size = static_cast<int>(cdiv(size, 32) * 32);
     hopper = stream.device().properties().architecture == 90 && !asked.portable;
@@ -74,10 +77,12 @@ struct Problem {
 
 void attention(const Stream& stream, const Array& q, const Array& k, const Array& v, const Array& out,
                const Argument& log_sum_exp, const AttentionOptions& options) {
-  Problem problem("attention", stream, {q, k, v, out}, options, 4);
+  const AttentionArrays values{q, k, v, out};
+  Problem problem("attention", stream, values, options, 4);
+  problem.call.writes("out", out, {"q"});
   const std::int64_t batch = extent_of(q, 3), queries = extent_of(q, 1);
   if (log_sum_exp.value().region.address != nullptr) {
-    problem.call.needs("log_sum_exp", log_sum_exp, batch * problem.heads * queries);
+    problem.call.writes("log_sum_exp", log_sum_exp, batch * problem.heads * queries);
   }
   if (is_empty(out)) return;
   if (problem.tile_size > 128) {
@@ -107,7 +112,12 @@ void attention_backward(const Stream& stream, const AttentionArrays& values, con
                         shape_of(k) + " for d_k and d_v.");
   }
   const std::int64_t batch = extent_of(q, 3), heads = problem.heads, queries = extent_of(q, 1), keys = extent_of(k, 1);
-  problem.call.needs("log_sum_exp", log_sum_exp, batch * heads * queries);
+  problem.call.reads("log_sum_exp", log_sum_exp, batch * heads * queries);
+  problem.call.reads("out", out);
+  problem.call.reads("d_out", d_out);
+  problem.call.writes("d_q", d_q, {"q", "out", "d_out"});
+  problem.call.writes("d_k", d_k, {"k"});
+  problem.call.writes("d_v", d_v, {"v"});
   if (problem.size == 0) return;
   if (problem.tile_size > 128) {
     problem.choose(16, 32, 1);
@@ -135,12 +145,15 @@ void paged_attention(const Stream& stream, const AttentionArrays& values, const 
   Problem problem("paged_attention", stream, values, options, 3);
   const auto& [q, k, v, out] = values;
   const std::int64_t sequences = extent_of(q, 2), slots = extent_of(k, 1), shared_heads = problem.shared_heads;
-  require_rank(problem.call, "pages", pages, 2, 2);
+  const Array table = pages;
+  require_rank(problem.call, "pages", table, 2, 2);
   if (pages.extent(0) != sequences || (pages.stride(1) != 1 && pages.extent(1) > 1)) {
     problem.call.refuse("`pages` is " + shape_of(pages) + ", and must have one contiguous row for each of the " +
                         std::to_string(sequences) + " sequences.");
   }
-  problem.call.needs("lengths", lengths, sequences);
+  problem.call.reads("lengths", lengths, sequences);
+  problem.call.reads("pages", table);
+  problem.call.writes("out", out, {"q"});
   if (is_empty(out)) return;
   if (slots == 0 || slots % 8 != 0) {
     problem.call.refuse("a page has " + std::to_string(slots) + " slots, and must have a multiple of 8.");

@@ -18,8 +18,8 @@ std::int64_t batch_stride(const Array& matrices) { return extent_of(matrices, 2)
 /// One product, checked and planned.
 class Product {
  public:
-  Product(const Call& call, const Stream& stream, const Array& a, const Array& b, const Array& c,
-          const MatmulOptions& asked, bool may_split)
+  Product(Call& call, const Stream& stream, const Array& a, const Array& b, const Array& c, const MatmulOptions& asked,
+          bool may_split)
       : stream_(stream), a_(a), b_(b), c_(c) {
     require_rank(call, "a", a, 2, 3);
     require_rank(call, "b", b, 2, 3);
@@ -34,8 +34,9 @@ class Product {
       call.refuse("a is " + shape_of(a) + ", b is " + shape_of(b) + " and c is " + shape_of(c) +
                   ". They must be MxK, KxN and MxN, after a batch that is c's or 1.");
     }
-    require_apart(call, "`a` and `c`", a, c);
-    require_apart(call, "`b` and `c`", b, c);
+    call.reads("a", a);
+    call.reads("b", b);
+    call.writes("c", c);
     const bool all_given = std::min({asked.rows, asked.columns, asked.depth, asked.stages}) > 0;
     if (!all_given && (asked.rows | asked.columns | asked.depth | asked.stages | asked.warps) != 0) {
       call.refuse("give the options rows, columns, depth and stages together, each above 0, or none of them.");
@@ -100,7 +101,8 @@ class Product {
 }  // namespace
 
 void matmul(const Stream& stream, const Array& a, const Array& b, const Array& c, const MatmulOptions& options) {
-  const Product product(Call("matmul"), stream, a, b, c, options, true);
+  Call call("matmul");
+  const Product product(call, stream, a, b, c, options, true);
   const MatmulMaker make = make_matmul<kernels::Matmul<bf16, bf16>>;
   if (product.is_split()) return product.launch_split(make);
   product.launch(make, true);
@@ -108,9 +110,9 @@ void matmul(const Stream& stream, const Array& a, const Array& b, const Array& c
 
 void matmul_bias_gelu(const Stream& stream, const Array& a, const Array& b, const Argument& bias, const Array& c,
                       const MatmulOptions& options) {
-  const Call call("matmul_bias_gelu");
+  Call call("matmul_bias_gelu");
+  call.reads("bias", bias, extent_of(c, 0));
   Product product(call, stream, a, b, c, options, false);
-  call.needs("bias", bias, extent_of(c, 0));
   // The hardware's tanh is as good as a 16-bit result.
   if (size_of(a.element()) == 2 && size_of(c.element()) == 2) product.use_fast_math();
   product.launch(make_matmul<kernels::MatmulBiasGelu<bf16, bf16>>, true, {bias});
@@ -118,7 +120,8 @@ void matmul_bias_gelu(const Stream& stream, const Array& a, const Array& b, cons
 
 void matmul_with(const Stream& stream, MatmulMaker make, const Array& a, const Array& b, const Array& c, Arguments more,
                  const MatmulOptions& options) {
-  Product(Call("matmul_with"), stream, a, b, c, options, false).launch(make, false, more);
+  Call call("matmul_with");
+  Product(call, stream, a, b, c, options, false).launch(make, false, more);
 }
 
 }  // namespace tegula::detail::untyped

@@ -13,12 +13,12 @@ namespace {
 
 void normalise(bool centred, const Stream& stream, const Argument& in, const Argument& weight, const Argument& bias,
                const Argument& out, std::int64_t rows, std::int64_t columns, double epsilon, const Tiling& tiling) {
-  const Call call(centred ? "layer_norm" : "rms_norm");
+  Call call(centred ? "layer_norm" : "rms_norm");
   const std::int64_t n = call.count({rows, columns});
-  call.needs("in", in, n);
-  call.needs("weight", weight, columns);
-  call.needs("bias", bias, columns);
-  call.needs("out", out, n);
+  call.reads("in", in, n);
+  call.reads("weight", weight, columns);
+  call.reads("bias", bias, columns);
+  call.writes("out", out, n, {"in", "weight", "bias"});
   if (n == 0) return;
   Plan plan(call, stream, centred ? Job::LayerNorm : Job::RmsNorm, tiling, columns, {in, weight, bias, out});
   plan.align_to(columns);
@@ -41,14 +41,14 @@ void layer_norm(const Stream& stream, const Argument& in, const Argument& weight
 void layer_norm_backward(const Stream& stream, const Argument& in, const Argument& weight, const Argument& d_out,
                          const Argument& d_in, const Argument& d_weight, const Argument& d_bias, std::int64_t rows,
                          std::int64_t columns, double epsilon, const Tiling& tiling) {
-  const Call call("layer_norm_backward");
+  Call call("layer_norm_backward");
   const std::int64_t n = call.count({rows, columns});
-  call.needs("in", in, n);
-  call.needs("weight", weight, columns);
-  call.needs("d_out", d_out, n);
-  call.needs("d_in", d_in, n);
-  call.needs("d_weight", d_weight, columns);
-  call.needs("d_bias", d_bias, columns);
+  call.reads("in", in, n);
+  call.reads("weight", weight, columns);
+  call.reads("d_out", d_out, n);
+  call.writes("d_in", d_in, n, {"d_out"});
+  call.writes("d_weight", d_weight, columns, {"weight"});
+  call.writes("d_bias", d_bias, columns, {"weight"});
   if (n == 0) {
     clear(stream, d_weight, columns);
     return clear(stream, d_bias, columns);

@@ -8,11 +8,11 @@ namespace tegula::detail::untyped {
 
 void linear_recurrence(const Stream& stream, const Argument& a, const Argument& b, const Argument& h, std::int64_t rows,
                        std::int64_t steps, const Tiling& tiling) {
-  const Call call("linear_recurrence");
+  Call call("linear_recurrence");
   const std::int64_t n = call.count({rows, steps});
-  call.needs("a", a, n);
-  call.needs("b", b, n);
-  call.needs("h", h, n);
+  call.reads("a", a, n);
+  call.reads("b", b, n);
+  call.writes("h", h, n, {"a", "b"});
   if (n == 0) return;
   Plan plan(call, stream, Job::Recurrence, tiling, steps, {a, b, h});
   plan.align_to(steps);

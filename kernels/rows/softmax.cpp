@@ -24,10 +24,10 @@ Kernel in_chunks(const Plan& plan, std::int64_t columns) {
 
 void softmax(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows, std::int64_t columns,
              const Tiling& tiling) {
-  const Call call("softmax");
+  Call call("softmax");
   const std::int64_t n = call.count({rows, columns});
-  call.needs("in", in, n);
-  call.needs("out", out, n);
+  call.reads("in", in, n);
+  call.writes("out", out, n, {"in"});
   if (n == 0) return;
   Plan plan(call, stream, Job::Softmax, tiling, columns, {in, out});
   plan.will_write(n);
@@ -46,12 +46,12 @@ void softmax(const Stream& stream, const Argument& in, const Argument& out, std:
 
 void cross_entropy(const Stream& stream, const Argument& logits, const Argument& labels, const Argument& losses,
                    const Argument& gradient, std::int64_t rows, std::int64_t columns, const Tiling& tiling) {
-  const Call call("cross_entropy");
+  Call call("cross_entropy");
   const std::int64_t n = call.count({rows, columns});
-  call.needs("logits", logits, n);
-  call.needs("labels", labels, rows);
-  call.needs("losses", losses, rows);
-  call.needs("gradient", gradient, n);
+  call.reads("logits", logits, n);
+  call.reads("labels", labels, rows);
+  call.writes("losses", losses, rows);
+  call.writes("gradient", gradient, n, {"logits"});
   if (n == 0) return clear(stream, losses, rows);
   Plan plan(call, stream, Job::CrossEntropy, tiling, columns, {logits, gradient});
   if (columns < plan.vector) plan.align_to(columns);

@@ -13,12 +13,11 @@ namespace tegula::detail::untyped {
 namespace {
 
 /// Checks what both selections take. True if there is nothing to launch.
-bool selects_from_nothing(const Call& call, const Stream& stream, const Argument& in, const Argument& out,
+bool selects_from_nothing(Call& call, const Stream& stream, const Argument& in, const Argument& out,
                           const Argument& kept, std::int64_t n) {
-  call.needs("in", in, n);
-  call.needs("out", out, n);
-  call.needs("kept", kept, 1);
-  call.apart("`in` and `out`", in, n, out, n);
+  call.reads("in", in, n);
+  call.writes("out", out, n);
+  call.writes("kept", kept, 1);
   if (n == 0) clear(stream, kept, 1);
   return n == 0;
 }
@@ -40,17 +39,16 @@ void launch_selection(const Plan& plan, const DynamicKernel& kernel, const Argum
 void histogram(const Stream& stream, const Argument& samples, const Argument& counts, std::int64_t n, std::int64_t bins,
                const Tiling& tiling) {
   constexpr std::int64_t kMostInt = std::numeric_limits<std::int32_t>::max(), kMostInTile = 8192;
-  const Call call("histogram");
-  call.needs("samples", samples, n);
-  call.needs("counts", counts, bins);
-  call.apart("`samples` and `counts`", samples, n, counts, bins);
+  Call call("histogram");
+  call.reads("samples", samples, n);
+  call.writes("counts", counts, bins);
   if (bins > kMostInt) call.refuse("there are " + std::to_string(bins) + " bins. The most is 2^31 - 1.");
   if (bytes_of(counts) == 4 && n > kMostInt) {
     call.refuse("there are " + std::to_string(n) + " samples, and 32-bit counts take 2^31 - 1. Use 64-bit counts.");
   }
-  clear(stream, counts, bins);
-  if (n == 0 || bins == 0) return;
+  if (n == 0 || bins == 0) return clear(stream, counts, bins);
   const Plan plan = plan_for(call, stream, Step::Histogram, tiling, n, {samples});
+  clear(stream, counts, bins);
   if (bytes_of(samples) == 1) bins = std::min<std::int64_t>(bins, 256);
   if (bins <= kMostInTile) {
     const unsigned held = std::max(256U, std::bit_ceil(unsigned(bins)));
@@ -66,7 +64,7 @@ void histogram(const Stream& stream, const Argument& samples, const Argument& co
 
 void select_if(const Stream& stream, const Argument& in, Comparison how, const Argument& bound, const Argument& out,
                const Argument& kept, std::int64_t n, const Tiling& tiling) {
-  const Call call("select_if");
+  Call call("select_if");
   if (how < Comparison::Less || how > Comparison::Greater) call.refuse("`how` is none of Comparison's values.");
   if (selects_from_nothing(call, stream, in, out, kept, n)) return;
   const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
@@ -77,9 +75,8 @@ void select_if(const Stream& stream, const Argument& in, Comparison how, const A
 
 void select_flagged(const Stream& stream, const Argument& in, const Argument& flags, const Argument& out,
                     const Argument& kept, std::int64_t n, const Tiling& tiling) {
-  const Call call("select_flagged");
-  call.needs("flags", flags, n);
-  call.apart("`flags` and `out`", flags, n, out, n);
+  Call call("select_flagged");
+  call.reads("flags", flags, n);
   if (selects_from_nothing(call, stream, in, out, kept, n)) return;
   const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
   const kernels::SelectByFlags<int, unsigned> kernel({plan.block, plan.width, plan.loads, plan.stores}, plan.options());

@@ -53,13 +53,11 @@ int rounds_for(std::int64_t count) { return int(std::bit_width(std::uint64_t(cou
 
 void merge(const Stream& stream, const Argument& a, const Argument& b, const Argument& out, std::int64_t a_count,
            std::int64_t b_count, const Tiling& tiling) {
-  const Call call("merge");
-  call.needs("a", a, a_count);
-  call.needs("b", b, b_count);
+  Call call("merge");
+  call.reads("a", a, a_count);
+  call.reads("b", b, b_count);
   const std::int64_t n = a_count + b_count;
-  call.needs("out", out, n);
-  call.apart("`a` and `out`", a, a_count, out, n);
-  call.apart("`b` and `out`", b, b_count, out, n);
+  call.writes("out", out, n);
   if (n == 0) return;
   const Plan plan = plan_for(call, stream, Step::Merge, tiling, n, {out});
   Merges(plan, n).of_runs(a, b, out, a_count, std::int64_t{1} << rounds_for(n), false);
@@ -67,11 +65,10 @@ void merge(const Stream& stream, const Argument& a, const Argument& b, const Arg
 
 void merge_lists(const Stream& stream, const Argument& in, const Argument& starts, const Argument& out,
                  std::int64_t lists, std::int64_t n, const Tiling& tiling) {
-  const Call call("merge_lists");
-  call.needs("in", in, n);
-  call.needs("starts", starts, lists);
-  call.needs("out", out, n);
-  call.apart("`in` and `out`", in, n, out, n);
+  Call call("merge_lists");
+  call.reads("in", in, n);
+  call.reads("starts", starts, lists);
+  call.writes("out", out, n);
   if (n == 0) return;
   if (lists == 0) call.refuse("there are keys but no lists. Give at least one.");
   const Plan plan = plan_for(call, stream, Step::Merge, tiling, n, {out});
@@ -87,10 +84,9 @@ void merge_lists(const Stream& stream, const Argument& in, const Argument& start
 
 void merge_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
                 const SortTiling& tiling) {
-  const Call call("merge_sort");
-  call.needs("in", in, n);
-  call.needs("out", out, n);
-  same_or_apart(call, "`in` and `out`", in, out, n);
+  Call call("merge_sort");
+  call.reads("in", in, n);
+  call.writes("out", out, n, {"in"});
   if (n == 0) return;
   const Plan first = plan_for(call, stream, Step::SortTiles, tiling.first, n, {in, out});
   Plan rest = plan_for(call, stream, Step::MergeRound, tiling.rest, n, {out});

@@ -61,23 +61,19 @@ void sort_pairs(const Call& call, const Stream& stream, const Pairs& in, const P
 
 void radix_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
                 const SortTiling& tiling) {
-  const Call call("radix_sort");
-  call.needs("in", in, n);
-  call.needs("out", out, n);
-  same_or_apart(call, "`in` and `out`", in, out, n);
+  Call call("radix_sort");
+  call.reads("in", in, n);
+  call.writes("out", out, n, {"in"});
   sort_pairs(call, stream, {in, as_bits(in)}, {out, as_bits(out)}, false, n, tiling);
 }
 
 void radix_sort_pairs(const Stream& stream, const Argument& keys_in, const Argument& values_in,
                       const Argument& keys_out, const Argument& values_out, std::int64_t n, const SortTiling& tiling) {
-  const Call call("radix_sort_pairs");
-  call.needs("keys_in", keys_in, n);
-  call.needs("values_in", values_in, n);
-  call.needs("keys_out", keys_out, n);
-  call.needs("values_out", values_out, n);
-  same_or_apart(call, "`keys_in` and `keys_out`", keys_in, keys_out, n);
-  same_or_apart(call, "`values_in` and `values_out`", values_in, values_out, n);
-  call.apart("`keys_out` and `values_out`", keys_out, n, values_out, n);
+  Call call("radix_sort_pairs");
+  call.reads("keys_in", keys_in, n);
+  call.reads("values_in", values_in, n);
+  call.writes("keys_out", keys_out, n, {"keys_in", "values_in"});
+  call.writes("values_out", values_out, n, {"keys_in", "values_in"});
   sort_pairs(call, stream, {keys_in, as_bits(values_in)}, {keys_out, as_bits(values_out)}, true, n, tiling);
 }
 

@@ -14,10 +14,9 @@ constexpr int kSamplesToABucket = 32;
 
 void sample_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
                  const SortTiling& tiling) {
-  const Call call("sample_sort");
-  call.needs("in", in, n);
-  call.needs("out", out, n);
-  call.apart("`in` and `out`", in, n, out, n);
+  Call call("sample_sort");
+  call.reads("in", in, n);
+  call.writes("out", out, n);
   if (n == 0) return;
   const Plan fill = plan_for(call, stream, Step::FillBuckets, tiling.first, n, {in});
   const Plan finish = plan_for(call, stream, Step::SortBuckets, tiling.rest, n, {out});

@@ -89,8 +89,4 @@ Argument from(const Argument& memory, std::int64_t first) {
   return Argument(value);
 }
 
-void same_or_apart(const Call& call, const char* parameters, const Argument& a, const Argument& b, std::int64_t n) {
-  if (a.value().region.address != b.value().region.address) call.apart(parameters, a, n, b, n);
-}
-
 }  // namespace tegula::detail::untyped

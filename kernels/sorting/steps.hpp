@@ -35,7 +35,4 @@ ElementType unsigned_for(std::int64_t most);
 /// The elements of `memory` from `first` on.
 Argument from(const Argument& memory, std::int64_t first);
 
-/// As `Call::apart`, but the two may be the very same.
-void same_or_apart(const Call& call, const char* parameters, const Argument& a, const Argument& b, std::int64_t n);
-
 }  // namespace tegula::detail::untyped
