@@ -12,6 +12,7 @@
 #include <tegula/kernels/threshold.tg.hpp>
 #include <tegula/kernels/transpose.tg.hpp>
 
+#include "common/numbers.hpp"
 #include "common/plan.hpp"
 
 namespace tegula::detail::untyped {
@@ -37,13 +38,14 @@ void add(const Stream& stream, const Argument& a, const Argument& b, const Argum
 void add_scalar(const Stream& stream, const Argument& in, const Argument& value, const Argument& out, std::int64_t n,
                 const Tiling& tiling) {
   Call call("add_scalar");
+  const Argument addend = operand_for(call, "value", value, element_of(in));
   call.reads("in", in, n);
   call.writes("out", out, n, {"in"});
   if (n == 0) return;
   Plan plan(call, stream, Job::Add, tiling, n, {in, out});
   plan.will_write(n);
   plan.launch(kernels::AddScalar<float>({plan.block, plan.loads, plan.stores}, plan.options()),
-              plan.programs_for(cdiv(n, plan.block)), {in, value, out, n});
+              plan.programs_for(cdiv(n, plan.block)), {in, addend, out, n});
 }
 
 void swiglu(const Stream& stream, const Argument& gate, const Argument& up, const Argument& out, std::int64_t n,
@@ -60,6 +62,7 @@ void swiglu(const Stream& stream, const Argument& gate, const Argument& up, cons
 
 void sum(const Stream& stream, const Argument& in, const Argument& total, std::int64_t n, const Tiling& tiling) {
   Call call("sum");
+  require_room(call, "total", element_of(total), element_of(in), call.count({n}));
   call.reads("in", in, n);
   call.writes("total", total, 1, {"in"});
   if (n == 0) return clear(stream, total, 1);
@@ -67,10 +70,12 @@ void sum(const Stream& stream, const Argument& in, const Argument& total, std::i
   // With a multiple of 16, the second stage is known to read whole vectors.
   const std::int64_t tiles = std::min<std::int64_t>(cdiv(n, plan.block), plan.block);
   const std::int64_t programs = plan.programs_for(tiles > 16 ? cdiv(tiles, 16) * 16 : tiles);
-  const Scratch partials(stream, widened(plan.element), programs);
+  const Scratch partials(stream, element_of(total), programs);
   const int lanes = std::min(plan.block, plan.on_cpu ? 64 : plan.threads() * plan.vector);
-  plan.launch(kernels::TwoStageSum<float>({plan.block, lanes, plan.loads}, plan.options()), programs,
-              {in, total, partials, stream.counters(), programs, n});
+  const DynamicKernel& kernel =
+      retyped(kernels::TwoStageSum<float, float>({plan.block, lanes, plan.loads}, plan.options()), plan.element,
+              element_of(total));
+  kernel.launch(stream, programs, {in, total, partials, stream.counters(), programs, n});
 }
 
 void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n, bool inclusive,
@@ -78,16 +83,19 @@ void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, s
   Call call(inclusive ? "inclusive_sum" : "exclusive_sum");
   call.reads("in", in, n);
   call.writes("out", out, n, {"in"});
+  if (element_of(out) != element_of(in))
+    require_room(call, "out", element_of(out), element_of(in), inclusive || n == 0 ? n : n - 1);
   if (n == 0) return;
-  const Plan plan(call, stream, Job::PrefixSum, tiling, n, {in, out});
+  const Plan plan(call, stream, Job::PrefixSum, tiling, n, {out, in});
   const std::int64_t tiles = cdiv(n, plan.block);
   // The ticket counter has a cache line to itself.
   constexpr int kLine = 16;
-  const auto state = stream.scratch<std::uint64_t>(kLine + tiles * bytes_of(in) / 4);
+  const auto state = stream.scratch<std::uint64_t>(kLine + tiles * bytes_of(out) / 4);
   stream.fill(state, 0);
-  plan.launch(
-      kernels::PrefixSum<float>({plan.block, plan.threads(), inclusive, plan.loads, plan.stores}, plan.options()),
-      tiles, {in, out, state.subspan(0, kLine).as<int>(), state.subspan(kLine), n});
+  const kernels::PrefixSum<float, float> kernel({plan.block, plan.threads(), inclusive, plan.loads, plan.stores},
+                                                plan.options());
+  retyped(kernel, element_of(in), element_of(out))
+      .launch(stream, tiles, {in, out, state.subspan(0, kLine).as<int>(), state.subspan(kLine), n});
 }
 
 void transpose(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows, std::int64_t columns,
@@ -115,7 +123,11 @@ void threshold(const Stream& stream, const Argument& image, const Argument& leve
   call.reads("image", image, n);
   call.writes("mask", mask, n, {"image"});
   call.writes("counts", counts, rows);
-  if (n == 0) return clear(stream, counts, rows);
+  const Condition reached = condition_for(Comparison::GreaterEqual, level, element_of(image));
+  if (n == 0 || reached.how != Comparison::GreaterEqual) {  // No pixel can reach the level.
+    clear(stream, mask, n);
+    return clear(stream, counts, rows);
+  }
   Plan plan(call, stream, Job::Threshold, tiling, columns, {image, mask});
   plan.align_to(columns);
   const int width = plan.columns_for(columns), height = plan.block / width;
@@ -123,7 +135,7 @@ void threshold(const Stream& stream, const Argument& image, const Argument& leve
   if (split) clear(stream, counts, rows);
   plan.launch(kernels::Threshold<float>({height, width, split, plan.loads, plan.stores}, plan.options()),
               split ? Grid(cdiv(columns, width), rows) : Grid(cdiv(rows, height)),
-              {image, level, mask, counts, rows, columns});
+              {image, reached.bound, mask, counts, rows, columns});
 }
 
 void five_point_stencil(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows,

@@ -71,7 +71,8 @@ void Call::require_last_apart(InPlace may_be) const {
     const auto is_allowed = [&] { return std::ranges::count(may_be, other.parameter) != 0; };
     if (coincide(other.place, output.place) ? is_allowed() : !overlap(other.place, output.place)) continue;
     refuse(std::string("`") + other.parameter + "` and `" + output.parameter + "` overlap. Give `" + output.parameter +
-           "` memory of its own" + (is_allowed() ? ", or pass the very same array for both." : "."));
+           "` memory of its own" +
+           (is_allowed() && other.place.bytes == output.place.bytes ? ", or pass the very same array for both." : "."));
   }
 }
 

@@ -6,6 +6,7 @@
 #include <tegula/kernels/matmul_bias_gelu.tg.hpp>
 #include <vector>
 
+#include "common/numbers.hpp"
 #include "matrix/arrays.hpp"
 #include "matrix/matmul_tiles.hpp"
 
@@ -15,17 +16,33 @@ namespace {
 bool is_transposed(const Array& matrix) { return stride_of(matrix, 0) != 1 && stride_of(matrix, 1) == 1; }
 std::int64_t batch_stride(const Array& matrices) { return extent_of(matrices, 2) > 1 ? stride_of(matrices, 2) : 0; }
 
+/// Integers are summed in their wide type. With `stored_as_summed`, no epilogue can bring a sum into c's range.
+void require_room_for_products(const Call& call, const ProductShape& shape, ElementType c, bool stored_as_summed) {
+  const ElementType element = shape.element;
+  if (!holds_integers(element) || (c == element && size_of(c) >= 4)) return;
+  const auto [low, high] = range_of(element);
+  const long double least = low * high * shape.k, most = std::max(low * low, high * high) * shape.k;
+  for (const ElementType type : {widened(element), stored_as_summed ? c : widened(element)}) {
+    if (const NumberRange room = range_of(type); least >= room.least && most <= room.most) continue;
+    call.refuse("a sum of " + std::to_string(shape.k) + " products of " + std::string(name_of(element)) +
+                " may not fit in " + std::string(name_of(type)) + ". " +
+                (type == widened(element) ? "Convert the operands and c to int64_t, or multiply K in parts."
+                                          : "Make c int32_t."));
+  }
+}
+
 /// One product, checked and planned.
 class Product {
  public:
+  /// A `plain` product has no epilogue.
   Product(Call& call, const Stream& stream, const Array& a, const Array& b, const Array& c, const MatmulOptions& asked,
-          bool may_split)
+          bool plain)
       : stream_(stream), a_(a), b_(b), c_(c) {
     require_rank(call, "a", a, 2, 3);
     require_rank(call, "b", b, 2, 3);
     require_rank(call, "c", c, 2, 3);
     const std::int64_t batch = extent_of(c, 2), m = extent_of(c, 1), n = extent_of(c, 0), k = extent_of(a, 0);
-    shape_ = {batch, m, n, k, a.element(), may_split && batch == 1, !is_transposed(a) && is_transposed(b)};
+    shape_ = {batch, m, n, k, a.element(), plain && batch == 1, !is_transposed(a) && is_transposed(b)};
     const auto is = [batch](const Array& x, std::int64_t rows, std::int64_t columns) {
       return extent_of(x, 1) == rows && extent_of(x, 0) == columns &&
              (extent_of(x, 2) == 1 || extent_of(x, 2) == batch);
@@ -37,6 +54,7 @@ class Product {
     call.reads("a", a);
     call.reads("b", b);
     call.writes("c", c);
+    require_room_for_products(call, shape_, c.element(), plain);
     const bool all_given = std::min({asked.rows, asked.columns, asked.depth, asked.stages}) > 0;
     if (!all_given && (asked.rows | asked.columns | asked.depth | asked.stages | asked.warps) != 0) {
       call.refuse("give the options rows, columns, depth and stages together, each above 0, or none of them.");

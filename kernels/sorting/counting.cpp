@@ -7,6 +7,7 @@
 #include <tegula/kernels/select.tg.hpp>
 #include <tegula/kernels/sorting.hpp>
 
+#include "common/numbers.hpp"
 #include "sorting/steps.hpp"
 
 namespace tegula::detail::untyped {
@@ -68,9 +69,10 @@ void select_if(const Stream& stream, const Argument& in, Comparison how, const A
   if (how < Comparison::Less || how > Comparison::Greater) call.refuse("`how` is none of Comparison's values.");
   if (selects_from_nothing(call, stream, in, out, kept, n)) return;
   const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
-  const kernels::SelectCompared<int, unsigned> kernel({how, plan.block, plan.width, plan.loads, plan.stores},
+  const Condition wanted = condition_for(how, bound, plan.element);
+  const kernels::SelectCompared<int, unsigned> kernel({wanted.how, plan.block, plan.width, plan.loads, plan.stores},
                                                       plan.options());
-  launch_selection(plan, kernel, in, bound, out, kept, n);
+  launch_selection(plan, kernel, in, wanted.bound, out, kept, n);
 }
 
 void select_flagged(const Stream& stream, const Argument& in, const Argument& flags, const Argument& out,

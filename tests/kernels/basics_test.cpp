@@ -147,7 +147,8 @@ TEST_CASE("sums from several threads, on one stream and on their own") {
 TEST_CASE("sums in a graph are right at each replay") {
   on_every_device([](const Stream& stream) {
     constexpr int kCount = 20011;
-    const auto in = stream.alloc<int>(kCount), sums = stream.alloc<int>(kCount), total = stream.alloc<int>(1);
+    const auto in = stream.alloc<int>(kCount), sums = stream.alloc<int>(kCount);
+    const auto total = stream.alloc<std::int64_t>(1);
     const auto graph = Graph::capture(stream, [&] {
       inclusive_sum(stream, in, sums, kCount);
       sum(stream, sums, total, kCount);

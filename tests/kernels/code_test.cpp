@@ -25,6 +25,8 @@ TEST_CASE("GPU code of the basics") {
   check_code(16, 16, [&](On s) { add_scalar(s, f(s), 1, f(s), kMany); });
   check_code(16, 16, [&](On s) { swiglu(s, h(s), h(s), h(s), kMany); });
   check_code(16, 4, [&](On s) { sum(s, f(s), f(s), kMany); });
+  check_code(16, 8, [&](On s) { sum(s, vast<std::uint8_t>(s), vast<std::int64_t>(s), kMany); });
+  check_code(8, 16, [&](On s) { inclusive_sum(s, vast<int>(s), vast<std::int64_t>(s), kMany); });
   check_code(16, 16, [&](On s) { inclusive_sum(s, vast<int>(s), vast<int>(s), kMany); });
   check_code(16, 16, [&](On s) { exclusive_sum(s, vast<double>(s), vast<double>(s), kMany); });
   check_code(16, 16, [&](On s) { transpose(s, f(s), f(s), 8192, 8192); });
@@ -81,7 +83,7 @@ TEST_CASE("a sum on the CPU reaches past 2^31 elements") {
   REQUIRE(data != nullptr);
   data[0] = 1;
   data[kCount - 1] = 20;
-  int total = 0;
+  std::int64_t total = 0;
   sum(Stream(Device::cpu()), data.get(), &total, kCount);
   CHECK(total == 21);
 }

@@ -31,11 +31,11 @@ void add(const Stream& stream, detail::InputLike<Out> a, detail::InputLike<Out> 
   detail::untyped::add(stream, a, b, detail::OutputLike<Out>(out), n, tiling);
 }
 
-/// out[i] = in[i] + value.
+/// out[i] = in[i] + value. For integers, `value` must be one that their type holds.
 template <detail::Numbers Out>
-void add_scalar(const Stream& stream, detail::InputLike<Out> in, detail::Behind<Out> value, const Out& out,
+void add_scalar(const Stream& stream, detail::InputLike<Out> in, const detail::ExactNumber& value, const Out& out,
                 std::int64_t n, const Tiling& tiling = {}) {
-  detail::untyped::add_scalar(stream, in, value, detail::OutputLike<Out>(out), n, tiling);
+  detail::untyped::add_scalar(stream, in, value.value, detail::OutputLike<Out>(out), n, tiling);
 }
 
 /// out[i] = gate[i] * sigmoid(gate[i]) * up[i].
@@ -45,28 +45,24 @@ void swiglu(const Stream& stream, detail::InputLike<Out> gate, detail::InputLike
   detail::untyped::swiglu(stream, gate, up, detail::OutputLike<Out>(out), n, tiling);
 }
 
-/// *total = in[0] + ... + in[n - 1]. The total is a `float` for narrower floats, and an `int32_t` for narrower
-/// integers. Repeating the call repeats its bits.
-template <detail::Numbers In>
-void sum(const Stream& stream, const In& in, Pointer<detail::WideBehind<In>> total, std::int64_t n,
-         const Tiling& tiling = {}) {
-  detail::untyped::sum(stream, detail::InputLike<In>(in), total, n, tiling);
+/// *total = in[0] + ... + in[n - 1]. The total is a `float` for narrower floats. For integers it has 32 or 64 bits, and
+/// is refused if n of them might not fit. Repeating the call repeats its bits.
+template <detail::Numbers In, detail::SumsOf<In> Total>
+void sum(const Stream& stream, const In& in, const Total& total, std::int64_t n, const Tiling& tiling = {}) {
+  detail::untyped::sum(stream, detail::InputLike<In>(in), detail::OutputLike<Total>(total), n, tiling);
 }
 
-/// out[i] = in[0] + ... + in[i], for 32- and 64-bit numbers. Floats may round differently from call to call.
-template <detail::Numbers Out>
-void inclusive_sum(const Stream& stream, detail::InputLike<Out> in, const Out& out, std::int64_t n,
-                   const Tiling& tiling = {}) {
-  static_assert(sizeof(detail::Behind<Out>) >= 4, "a prefix sum takes 32- or 64-bit numbers");
-  detail::untyped::prefix_sum(stream, in, detail::OutputLike<Out>(out), n, true, tiling);
+/// out[i] = in[0] + ... + in[i]. `out` is of a type that `sum` takes, or of the input's 32-bit integers, which wrap as
+/// `add`'s do. Floats may round differently from call to call.
+template <detail::Numbers In, detail::SumsOf<In> Out>
+void inclusive_sum(const Stream& stream, const In& in, const Out& out, std::int64_t n, const Tiling& tiling = {}) {
+  detail::untyped::prefix_sum(stream, detail::InputLike<In>(in), detail::OutputLike<Out>(out), n, true, tiling);
 }
 
 /// out[i] = in[0] + ... + in[i - 1], and out[0] = 0.
-template <detail::Numbers Out>
-void exclusive_sum(const Stream& stream, detail::InputLike<Out> in, const Out& out, std::int64_t n,
-                   const Tiling& tiling = {}) {
-  static_assert(sizeof(detail::Behind<Out>) >= 4, "a prefix sum takes 32- or 64-bit numbers");
-  detail::untyped::prefix_sum(stream, in, detail::OutputLike<Out>(out), n, false, tiling);
+template <detail::Numbers In, detail::SumsOf<In> Out>
+void exclusive_sum(const Stream& stream, const In& in, const Out& out, std::int64_t n, const Tiling& tiling = {}) {
+  detail::untyped::prefix_sum(stream, detail::InputLike<In>(in), detail::OutputLike<Out>(out), n, false, tiling);
 }
 
 /// out[j, i] = in[i, j], where `in` is rows x columns. The two must not overlap.
@@ -76,11 +72,12 @@ void transpose(const Stream& stream, detail::InputLike<Out> in, const Out& out, 
   detail::untyped::transpose(stream, in, detail::OutputLike<Out>(out), rows, columns, tiling);
 }
 
-/// mask[i, j] = image[i, j] >= level, as 0 or 1, and counts[i] = the ones in row i.
+/// mask[i, j] = image[i, j] >= level, as 0 or 1, and counts[i] = the ones in row i. The comparison is of exact
+/// values, whatever the type of `level`.
 template <detail::Numbers In>
-void threshold(const Stream& stream, const In& image, detail::Behind<In> level, Pointer<std::uint8_t> mask,
+void threshold(const Stream& stream, const In& image, const detail::ExactNumber& level, Pointer<std::uint8_t> mask,
                Pointer<std::int32_t> counts, std::int64_t rows, std::int64_t columns, const Tiling& tiling = {}) {
-  detail::untyped::threshold(stream, detail::InputLike<In>(image), level, mask, counts, rows, columns, tiling);
+  detail::untyped::threshold(stream, detail::InputLike<In>(image), level.value, mask, counts, rows, columns, tiling);
 }
 
 /// out[i, j] = centre * in[i, j] + neighbour * (the four cells beside it). The outermost cells are copied. The two

@@ -41,4 +41,26 @@ concept Numbers = Real<Behind<Memory>> ||(std::is_integral_v<Behind<Memory>> && 
 template <class Memory>
 concept Reals = Real<Behind<Memory>> && sizeof(Behind<Memory>) >= 2;
 
+template <class Memory>
+concept Integers = Numbers<Memory> && std::is_integral_v<Behind<Memory>>;
+
+/// Memory for sums of `In`: of its wide type, or for integers of any 32- or 64-bit integers.
+template <class Memory, class In>
+concept SumsOf = std::is_same_v<Behind<Memory>, WideBehind<In>> ||
+    (Integers<In>&& Integers<Memory> && sizeof(Behind<Memory>) >= 4);
+
+/// A number of any type, which keeps its value until the library has compared it with the elements' range.
+struct ExactNumber {
+  template <class T>
+  requires std::is_convertible_v<T, double> ExactNumber(const T& number) {
+    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+      value = +number;
+    } else {
+      value = static_cast<double>(number);
+    }
+  }
+
+  Argument value;
+};
+
 }  // namespace tegula::detail

@@ -6,12 +6,12 @@
 namespace tegula::kernels {
 
 /// cdiv(n, BLOCK) programs. `tickets` and `posts` start as zeros.
-template <class T, int BLOCK, int WINDOW, bool INCLUSIVE, unsigned LOADS, unsigned STORES>
-void prefix_sum(const T* in, T* out, int* tickets, uint64_t* posts, int64_t n) {
+template <class In, class T, int BLOCK, int WINDOW, bool INCLUSIVE, unsigned LOADS, unsigned STORES>
+void prefix_sum(const In* in, T* out, int* tickets, uint64_t* posts, int64_t n) {
   // Tiles go out in the order that programs start, so a program waits only for running ones.
   const int tile = atomic_add<relaxed | unordered>(tickets, 1);
   auto i = int64_t{tile} * BLOCK + arange<0, BLOCK>();
-  auto x = load<LOADS>(in + i, i < n);
+  auto x = cast<T>(load<LOADS>(in + i, i < n));
   const T own = sum(x);
   post(posts, tile, Posted::OwnSum, own);
 

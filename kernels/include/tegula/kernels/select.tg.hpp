@@ -5,6 +5,7 @@
 
 #include "comparison.tg.hpp"
 #include "look_back.tg.hpp"
+#include "wide.tg.hpp"
 
 namespace tegula::kernels {
 
@@ -32,7 +33,7 @@ auto compared(const auto& x, auto bound) {
 }
 
 template <class T, class Offset, Comparison HOW, int BLOCK, int WINDOW, unsigned LOADS, unsigned STORES>
-void select_compared(const T* in, T bound, T* out, int64_t* total, int* tickets, uint64_t* posts, int64_t n) {
+void select_compared(const T* in, Wide<T> bound, T* out, int64_t* total, int* tickets, uint64_t* posts, int64_t n) {
   // Tiles go out in the order that programs start, so a program waits only for running ones.
   const int tile = atomic_add<relaxed | unordered>(tickets, 1);
   auto i = int64_t{tile} * BLOCK + arange<0, BLOCK>();

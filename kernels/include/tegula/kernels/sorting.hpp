@@ -38,9 +38,6 @@ void sample_sort(const Stream&, const Argument& in, const Argument& out, std::in
 
 namespace detail {
 
-template <class Memory>
-concept Integers = Numbers<Memory> && std::is_integral_v<Behind<Memory>>;
-
 /// Numbers of 16, 32 or 64 bits.
 template <class Memory>
 concept Keys = Numbers<Memory> && sizeof(Behind<Memory>) >= 2;
@@ -56,11 +53,11 @@ void histogram(const Stream& stream, const In& samples, const Out& counts, std::
 }
 
 /// Copies each in[i] for which `in[i] how bound` holds to the front of `out`, in order, and sets *kept to their number.
-/// `out` has room for n.
+/// `out` has room for n. The comparison is of exact values, whatever the type of `bound`.
 template <detail::Numbers Out>
-void select_if(const Stream& stream, detail::InputLike<Out> in, Comparison how, detail::Behind<Out> bound,
+void select_if(const Stream& stream, detail::InputLike<Out> in, Comparison how, const detail::ExactNumber& bound,
                const Out& out, Pointer<std::int64_t> kept, std::int64_t n, const Tiling& tiling = {}) {
-  detail::untyped::select_if(stream, in, how, bound, detail::OutputLike<Out>(out), kept, n, tiling);
+  detail::untyped::select_if(stream, in, how, bound.value, detail::OutputLike<Out>(out), kept, n, tiling);
 }
 
 /// The same for each in[i] whose flags[i] is not 0.

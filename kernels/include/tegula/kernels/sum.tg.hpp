@@ -1,20 +1,21 @@
 #pragma once
 #include <tegula/dsl.hpp>
 
-#include "wide.tg.hpp"
-
 namespace tegula::kernels {
 
 /// `programs` programs, at most BLOCK. Each keeps LANES running sums and leaves a partial sum, and the last to finish
 /// adds those up, in a fixed order. `finished` is 0 before and after.
-template <class T, int BLOCK, int LANES, unsigned LOADS>
-void two_stage_sum(const T* in, Wide<T>* total, Wide<T>* partials, unsigned* finished, int programs, int64_t n) {
-  auto sums = zeros<Wide<T>, LANES>();
+template <class T, class Total, int BLOCK, int LANES, unsigned LOADS>
+void two_stage_sum(const T* in, Total* total, Total* partials, unsigned* finished, int programs, int64_t n) {
+  auto sums = zeros<Total, LANES>();
   for (auto [i, live] : tiles<BLOCK>(n)) {
+    auto x = load<LOADS>(in + i, live);
     if constexpr (LANES == BLOCK) {
-      sums += load<LOADS>(in + i, live);
+      sums += cast<Total>(x);
+    } else if constexpr (sizeof(T) < 4) {  // So few fit in 32 bits, which cost less.
+      sums += cast<Total>(sum<0>(reshape<BLOCK / LANES, LANES>(x)));
     } else {
-      sums += sum<0>(reshape<BLOCK / LANES, LANES>(load<LOADS>(in + i, live)));
+      sums += sum<0>(reshape<BLOCK / LANES, LANES>(cast<Total>(x)));
     }
   }
   store<unordered>(partials + program_id(Axis::X), sum(sums));

@@ -1,12 +1,14 @@
 #pragma once
 #include <tegula/dsl.hpp>
 
+#include "wide.tg.hpp"
+
 namespace tegula::kernels {
 
 /// {cdiv(columns, COLUMNS), cdiv(rows, ROWS)} programs if SPLIT, and `counts` starts as zeros. Otherwise a tile holds
 /// whole rows, there are cdiv(rows, ROWS) programs, and `counts` needs no clearing.
 template <class T, int ROWS, int COLUMNS, bool SPLIT, unsigned LOADS, unsigned STORES>
-void threshold(const T* image, T level, uint8_t* mask, int32_t* counts, int64_t rows, int64_t columns) {
+void threshold(const T* image, Wide<T> level, uint8_t* mask, int32_t* counts, int64_t rows, int64_t columns) {
   auto i = column(program_id(SPLIT ? Axis::Y : Axis::X) * ROWS + arange<0, ROWS>());
   auto j = (SPLIT ? program_id(Axis::X) * COLUMNS : 0) + arange<0, COLUMNS>();
   auto live = i < rows && j < columns;
