@@ -144,18 +144,19 @@ std::shared_ptr<detail::Allocation> Stream::allocate(Region& region, detail::Mem
 }
 
 Buffer<unsigned> Stream::counters() const {
-  constexpr std::size_t kWords = 64;
-  const auto fresh = [this] {
-    Buffer<unsigned> words = scratch<unsigned>(kWords);
-    fill(words, 0);
-    return words;
-  };
-  // A graph may be replayed on any stream, and threads run their launches on one CPU stream at the same time.
-  if (!device().is_cuda() || capturing()) return fresh();
-  const std::lock_guard lock(queue_->counters_mutex);
-  auto& kept = queue_->counters;
-  if (!kept) kept = fresh().region().allocation->shared_from_this();
-  return {kept, {kept->address, kWords * sizeof(unsigned), kept.get()}};
+  Buffer<unsigned> words = scratch<unsigned>(64);
+  fill(words, 0);
+  return words;
+}
+
+Buffer<unsigned> detail::kept_counters(const Stream& stream) {
+  // A graph may be replayed on any stream, and on the CPU new ones cost nothing.
+  if (!stream.device().is_cuda() || stream.capturing()) return stream.counters();
+  Queue& queue = stream.queue();
+  const std::lock_guard lock(queue.counters_mutex);
+  auto& kept = queue.counters;
+  if (!kept) kept = stream.counters().region().allocation->shared_from_this();
+  return {kept, {kept->address, kept->bytes, kept.get()}};
 }
 
 void Stream::copy_bytes(const Region& to, const Region& from) const {

@@ -35,8 +35,16 @@ TEST_CASE_FIXTURE(FakeGpu, "scratch memory costs no wait and no event") {
   use(stream, stream.scratch<float>(16).data());
   use(stream, stream.scratch<float>(16));
   CHECK(count("cuStreamSynchronize") + count("cuEventCreate") == 0);
-  CHECK(stream.counters().data() == stream.counters().data());
+  CHECK(tg::detail::kept_counters(stream).data() == tg::detail::kept_counters(stream).data());
   CHECK(count("cuMemsetD8Async") == 1);
+}
+
+TEST_CASE_FIXTURE(FakeGpu, "a caller's counters are cleared each time, and are not the library's") {
+  const tg::Stream stream;
+  const auto first = stream.counters(), second = stream.counters();
+  CHECK(count("cuMemsetD8Async") == 2);
+  CHECK(first.data() != second.data());
+  CHECK(first.data() != tg::detail::kept_counters(stream).data());
 }
 
 TEST_CASE_FIXTURE(FakeGpu, "buffers and streams may be made, shared and destroyed in any order") {
@@ -87,7 +95,7 @@ TEST_CASE_FIXTURE(FakeGpu, "a caller's capture survives a first launch, scratch 
     use(stream, early);
     use(stream, stream.scratch<float>(16));
     use(other, other.alloc_pinned<float>(16));
-    static_cast<void>(stream.counters());
+    static_cast<void>(tg::detail::kept_counters(stream));
     early = {};
     CHECK(driver.live.allocations == before.allocations + 1);
     CHECK_ERROR(InvalidArgument, "being captured", stream.sync());

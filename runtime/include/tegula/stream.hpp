@@ -85,7 +85,7 @@ class Stream {
   [[nodiscard]] Buffer<T> scratch(std::size_t count) const {
     return make<T>(count, detail::MemoryKind::Scratch);
   }
-  /// 64 words for one launch's tickets. They are zero when it starts, and it must leave them zero.
+  /// 64 words of scratch memory, all zero, for one launch's tickets.
   [[nodiscard]] Buffer<unsigned> counters() const;
   /// Page-locked host memory, whose copies overlap with kernels.
   template <class T>
@@ -193,5 +193,10 @@ class Stream {
 
   std::shared_ptr<detail::Queue> queue_;
 };
+
+namespace detail {
+/// As `counters()`, without the cost of clearing them. The library's launch must run to its end and leave them zero.
+Buffer<unsigned> kept_counters(const Stream& stream);
+}  // namespace detail
 
 }  // namespace tegula
