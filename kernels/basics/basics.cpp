@@ -75,7 +75,10 @@ void sum(const Stream& stream, const Argument& in, const Argument& total, std::i
   const DynamicKernel& kernel =
       retyped(kernels::TwoStageSum<float, float>({plan.block, lanes, plan.loads}, plan.options()), plan.element,
               element_of(total));
-  kernel.launch(stream, programs, {in, total, partials, stream.counters(), programs, n});
+  // A checked launch may stop part of the way, and would leave its count for the next sum.
+  const bool may_stop = kernel.options().check || kernel.options().check_bounds;
+  kernel.launch(stream, programs,
+                {in, total, partials, may_stop ? stream.counters() : kept_counters(stream), programs, n});
 }
 
 void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n, bool inclusive,

@@ -11,7 +11,7 @@
 namespace tegula::detail::untyped {
 namespace {
 
-constexpr int kLargestHead = 256;
+constexpr int kLargestHead = 256, kLongest = (1 << 30) - 1;
 
 bool same_shape(const Array& a, const Array& b) {
   return std::ranges::all_of(std::initializer_list<int>{0, 1, 2, 3},
@@ -36,8 +36,11 @@ struct Problem {
                   ". out must be as q, and v as k, whose head size is q's and whose heads divide q's.");
     }
     if (size > kLargestHead) call.refuse("the head size is " + std::to_string(size) + ", and the limit is 256.");
-    if (std::max(extent_of(x.q, 1), extent_of(x.k, 1)) >= 1 << 30) call.refuse("a length must be under 2^30.");
+    if (std::max(extent_of(x.q, 1), extent_of(x.k, 1)) > kLongest) call.refuse("a length must be under 2^30.");
     if (!(asked.scale >= 0)) call.refuse("the scale must be positive. Negate q instead.");
+    if (asked.scale != 0 && (asked.scale < 0x1p-64F || asked.scale > 0x1p64F)) {
+      call.refuse("the scale must be from 2^-64 to 2^64. Scale q instead.");
+    }
     call.reads("q", x.q);
     call.reads("k", x.k);
     call.reads("v", x.v);
@@ -130,13 +133,18 @@ void attention_backward(const Stream& stream, const AttentionArrays& values, con
   constexpr int kRows = 32;
   const ScratchArray statistics(stream, ElementType::F32, {batch, heads, 2, cdiv(queries, kRows) * kRows});
   const ScratchArray sums(stream, ElementType::F32, {batch, heads, queries, problem.size});
-  const Grid rows(cdiv(queries, kRows), heads, batch);
-  problem.launch(kernels::AttentionStatistics<bf16>({problem.tile_size, kRows}, {.warps = 4}), rows,
-                 {out, d_out, log_sum_exp, statistics, sums});
+  const std::int64_t blocks = cdiv(queries, kRows), peak_bytes = batch * heads * queries * 4;
+  const auto notes = stream.scratch<std::byte>(peak_bytes + batch * heads * blocks);
+  const auto peaks = notes.subspan(0, peak_bytes).as<float>();
+  const auto far = notes.subspan(peak_bytes).as<bool>();
+  const Grid rows(blocks, heads, batch);
+  problem.launch(kernels::AttentionStatistics<bf16>({problem.tile_size, kRows, std::min(o.keys, 64), o.causal},
+                                                    {.warps = 4, .portable = o.portable}),
+                 rows, {q, k, out, d_out, log_sum_exp, statistics, peaks, far, sums, o.scale});
   problem.launch(kernels::AttentionBackward<bf16>({problem.tile_size, o.queries, o.keys, o.stages, o.causal},
                                                   problem.options_for(o.keys)),
                  {cdiv(keys, o.keys), problem.shared_heads, batch},
-                 {q, k, v, d_out, statistics, sums, d_k, d_v, o.scale});
+                 {q, k, v, d_out, statistics, peaks, far, blocks, sums, d_k, d_v, o.scale});
   problem.launch(kernels::ScaleGradient<bf16>({problem.tile_size, kRows}, {.warps = 4}), rows, {sums, d_q, o.scale});
 }
 
@@ -170,7 +178,8 @@ void paged_attention(const Stream& stream, const AttentionArrays& values, const 
   const std::int64_t wanted = cdiv(12 * stream.device().properties().multiprocessors, sequences * shared_heads);
   const std::int64_t stretches = std::clamp<std::int64_t>(std::min(wanted, pages.extent(1) * slots / 128), 1, 64);
   const ScratchArray parts(stream, ElementType::F32, {sequences * shared_heads, stretches, group, problem.size});
-  const ScratchArray logs(stream, ElementType::F32, {sequences * shared_heads, stretches, group});
+  const ScratchArray peaks_and_totals(stream, ElementType::F32, {sequences * shared_heads, 2, stretches, group});
+  const std::int64_t capacity = is_empty(k) ? 0 : std::min<std::int64_t>(pages.extent(1) * slots, kLongest);
   const auto grouped = [&](const Array& x) {
     return viewed_as(x, {sequences, shared_heads, group, problem.size},
                      {stride_of(x, 2), group * stride_of(x, 1), stride_of(x, 1), stride_of(x, 0)});
@@ -178,9 +187,9 @@ void paged_attention(const Stream& stream, const AttentionArrays& values, const 
   problem.launch(
       kernels::PagedAttention<bf16>({problem.tile_size, o.queries, o.keys, o.stages}, problem.options_for(o.queries)),
       {stretches, shared_heads, sequences},
-      {grouped(q), k, v, pages.base(), pages.stride(0), lengths, parts, logs, o.scale});
+      {grouped(q), k, v, pages.base(), pages.stride(0), lengths, capacity, parts, peaks_and_totals, o.scale});
   problem.launch(kernels::MergeStretches<bf16>({problem.tile_size, stretches <= 8 ? 8 : 64}),
-                 {group, shared_heads, sequences}, {parts, logs, grouped(out)});
+                 {group, shared_heads, sequences}, {parts, peaks_and_totals, grouped(out)});
 }
 
 }  // namespace tegula::detail::untyped

@@ -1,3 +1,4 @@
+#include <limits>
 #include <tegula/kernel.hpp>
 #include <tegula/kernels/column_sums.tg.hpp>
 #include <tegula/kernels/norm.tg.hpp>
@@ -11,9 +12,19 @@
 namespace tegula::detail::untyped {
 namespace {
 
+void check_epsilon(const Call& call, double epsilon, ElementType element) {
+  using Limits = std::numeric_limits<float>;
+  const bool fits = element == ElementType::F64 || (epsilon >= Limits::min() && epsilon <= Limits::max());
+  if (epsilon == 0 || (epsilon > 0 && fits)) return;
+  call.refuse(
+      "`epsilon` is negative, NaN or outside the range of the arithmetic. Give 0 or a positive number, which for "
+      "arrays other than double is from 1.2e-38 to 3.4e38.");
+}
+
 void normalise(bool centred, const Stream& stream, const Argument& in, const Argument& weight, const Argument& bias,
                const Argument& out, std::int64_t rows, std::int64_t columns, double epsilon, const Tiling& tiling) {
   Call call(centred ? "layer_norm" : "rms_norm");
+  check_epsilon(call, epsilon, element_of(in));
   const std::int64_t n = call.count({rows, columns});
   call.reads("in", in, n);
   call.reads("weight", weight, columns);
@@ -42,6 +53,7 @@ void layer_norm_backward(const Stream& stream, const Argument& in, const Argumen
                          const Argument& d_in, const Argument& d_weight, const Argument& d_bias, std::int64_t rows,
                          std::int64_t columns, double epsilon, const Tiling& tiling) {
   Call call("layer_norm_backward");
+  check_epsilon(call, epsilon, element_of(in));
   const std::int64_t n = call.count({rows, columns});
   call.reads("in", in, n);
   call.reads("weight", weight, columns);

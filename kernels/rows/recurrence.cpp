@@ -17,7 +17,7 @@ void linear_recurrence(const Stream& stream, const Argument& a, const Argument& 
   Plan plan(call, stream, Job::Recurrence, tiling, steps, {a, b, h});
   plan.align_to(steps);
   const int width = plan.columns_for(steps), height = plan.block / width;
-  plan.launch(kernels::LinearRecurrence<float>({height, width, plan.loads, plan.stores}, plan.options()),
+  plan.launch(kernels::LinearRecurrence<float>({height, width, !plan.on_cpu, plan.loads, plan.stores}, plan.options()),
               cdiv(rows, height), {a, b, h, rows, steps});
 }
 

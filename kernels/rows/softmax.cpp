@@ -52,7 +52,7 @@ void cross_entropy(const Stream& stream, const Argument& logits, const Argument&
   call.reads("labels", labels, rows);
   call.writes("losses", losses, rows);
   call.writes("gradient", gradient, n, {"logits"});
-  if (n == 0) return clear(stream, losses, rows);
+  if (rows == 0) return;
   Plan plan(call, stream, Job::CrossEntropy, tiling, columns, {logits, gradient});
   if (columns < plan.vector) plan.align_to(columns);
   plan.launch(in_chunks<kernels::CrossEntropy<float>>(plan, columns), rows,

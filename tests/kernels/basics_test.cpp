@@ -144,6 +144,18 @@ TEST_CASE("sums from several threads, on one stream and on their own") {
   });
 }
 
+TEST_CASE("a sum is right after other work has left the stream's counters dirty") {
+  on_every_device([](const Stream& stream) {
+    constexpr int kCount = 20011;
+    const auto ones = stream.upload(std::vector(kCount, 1.0F));
+    const Guarded<float> total(stream, 1);
+    stream.fill(stream.counters(), 7);
+    sum(stream, ones, total, kCount);
+    CHECK(total.read()[0] == kCount);
+    CHECK(stream.download(stream.counters()) == std::vector<unsigned>(64));
+  });
+}
+
 TEST_CASE("sums in a graph are right at each replay") {
   on_every_device([](const Stream& stream) {
     constexpr int kCount = 20011;

@@ -94,6 +94,51 @@ TEST_CASE("layer norm backward") {
   });
 }
 
+/// Each row is `centre`, plus and minus `spread` in turn, so its normal form is 1 and -1, or 0 with no spread.
+template <class T>
+void check_extreme_row(const Stream& stream, int columns, double centre, double spread, double epsilon) {
+  INFO(columns << " columns of " << centre << " and " << spread);
+  constexpr int kRows = 3;
+  std::vector<T> x;
+  Doubles normal, d_weight;
+  for (int k = 0; k < kRows * columns; ++k) {
+    const double sign = k % 2 == 0 ? 1 : -1;
+    x.push_back(T(centre + sign * spread));
+    normal.push_back(spread == 0 ? 0 : sign / std::sqrt(1 + epsilon / spread / spread));
+    if (k < columns) d_weight.push_back(kRows * normal.back());
+  }
+  const Guarded<T> in(stream, x), ones(stream, std::vector<T>(x.size(), 1)), zeros(stream, std::vector<T>(columns, 0));
+  const Guarded<T> out(stream, x.size()), weight_gradient(stream, columns), bias_gradient(stream, columns);
+  layer_norm(stream, in, ones, zeros, out, kRows, columns, epsilon);
+  check_close(out, normal);
+  layer_norm_backward(stream, in, ones, ones, out, weight_gradient, bias_gradient, kRows, columns, epsilon);
+  check_close(weight_gradient, d_weight);
+  if (centre != 0) return;
+  rms_norm(stream, in, ones, out, kRows, columns, epsilon);
+  check_close(out, normal);
+}
+
+TEST_CASE("norms of rows that are constant, nearly so, vast or tiny") {
+  on_every_device([](const Stream& stream) {
+    for (const int columns : {768, 9000}) {
+      for (const double centre : {18968.012, -3.3e30}) check_extreme_row<float>(stream, columns, centre, 0, 1e-5);
+      check_extreme_row<float>(stream, columns, 18968.01171875, 0x1p-9, 1e-5);
+      check_extreme_row<float>(stream, columns, 0, 1e30, 1e-5);
+      check_extreme_row<float>(stream, columns, 0, 1e-30, 0);
+    }
+    check_extreme_row<double>(stream, 768, 1e15 / 7, 0, 1e-5);
+    check_extreme_row<double>(stream, 768, 0, 1e200, 1e-5);
+  });
+}
+
+TEST_CASE("a norm refuses an epsilon that it would lose") {
+  const Stream stream(Device::cpu());
+  const auto x = stream.alloc<float>(4), w = stream.alloc<float>(4);
+  for (const double epsilon : {-1e-5, 1e-50, double{NAN}}) {
+    CHECK_ERROR(InvalidArgument, "`epsilon`", rms_norm(stream, x, w, x, 1, 4, epsilon));
+  }
+}
+
 template <class T>
 void check_recurrence(const Stream& stream, int rows, int steps) {
   CAPTURE(steps);
@@ -109,6 +154,34 @@ TEST_CASE("a linear recurrence carries its state from chunk to chunk") {
   on_every_device([](const Stream& stream) {
     for (const int steps : {0, 1, 100, 5003}) check_recurrence<float>(stream, 19, steps);
     check_recurrence<bf16>(stream, 3, 4096);
+  });
+}
+
+TEST_CASE("a linear recurrence is right where products of its factors overflow or cancel") {
+  constexpr int kSteps = 1024 + 512;
+  const auto check_rows = [](const Stream& stream, const std::vector<float>& a, const std::vector<float>& b,
+                             const Tiling& tiling) {
+    Doubles expected;
+    for (std::size_t k = 0; k < a.size(); ++k) {
+      expected.push_back(static_cast<float>((k % kSteps == 0 ? 0 : a[k] * expected.back()) + b[k]));
+    }
+    const Guarded h(stream, b);
+    linear_recurrence(stream, Guarded(stream, a), h, h, std::ssize(a) / kSteps, kSteps, tiling);
+    check_close(h, expected);
+  };
+  on_every_device([&](const Stream& stream) {
+    std::vector<float> a(5 * kSteps, 2), b(a.size());  // Row 0 stays 0.
+    b[kSteps] = 0x1p-120F;                             // Row 1 is finite for 248 steps.
+    std::fill_n(b.begin() + 2 * kSteps, kSteps, -1);   // Row 2 stays 1.
+    b[2 * kSteps] = 1;
+    std::fill_n(a.begin() + 3 * kSteps, kSteps, 0.5F);  // Row 3 stays infinite.
+    b[3 * kSteps] = INFINITY;
+    for (int t = 0; t < kSteps; ++t)
+      a[4 * kSteps + t] = (t + 3) % 4 < 2 ? 0x1p-100F : 0x1p100F;  // Row 4 dips and returns.
+    b[4 * kSteps] = 0x1p120F;
+    check_rows(stream, a, b, {.block = 256, .warps = 2});
+    a.resize(kSteps), b.resize(kSteps);
+    check_rows(stream, a, b, {});
   });
 }
 

@@ -73,7 +73,8 @@ void check_cross_entropy(const Stream& stream, int columns) {
   Doubles slopes = plain_softmax(x, columns), expected(rows);
   for (int i = 0; i < rows; ++i) {
     if (labels[i] < 0 || labels[i] >= columns) {
-      std::fill_n(slopes.begin() + i * columns, columns, 0);
+      expected[i] = labels[i] < 0 ? 0 : NAN;
+      std::fill_n(slopes.begin() + i * columns, columns, expected[i]);
       continue;
     }
     const auto [log_total, peak] = log_total_and_peak(&x[i * columns], columns);
@@ -87,7 +88,7 @@ void check_cross_entropy(const Stream& stream, int columns) {
   check_close(logits, slopes, 1e-6);
 }
 
-TEST_CASE("cross-entropy, in place, with ignored labels") {
+TEST_CASE("cross-entropy, in place, with labels that are negative or too large") {
   on_every_device([](const Stream& stream) {
     for (const int columns : {0, 3, 1000}) check_cross_entropy<float>(stream, columns);
     check_cross_entropy<bf16>(stream, 50257);

@@ -31,10 +31,11 @@ struct Expected {
       const std::int64_t at = row * p.size, first = row / p.queries / (p.heads / p.shared_heads) * p.keys * p.size;
       const std::int64_t seen = p.options.causal ? row % p.queries + 1 + p.keys - p.queries : p.keys;
       Doubles weights;
-      for (std::int64_t j = 0; j < seen; ++j)
-        weights.push_back(std::exp(scale * inner(&q[at], &k[first + j * p.size])));
+      for (std::int64_t j = 0; j < seen; ++j) weights.push_back(scale * inner(&q[at], &k[first + j * p.size]));
+      const double peak = weights.empty() ? 0 : *std::ranges::max_element(weights);
+      for (double& weight : weights) weight = std::exp(weight - peak);
       const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-      logs.push_back(std::log(total));
+      logs.push_back(peak + std::log(total));
       for (std::int64_t j = 0; j < seen; ++j) add(&out[at], weights[j] / total, &v[first + j * p.size]);
       for (std::int64_t j = 0; j < seen; ++j) {
         const std::int64_t key = first + j * p.size;
@@ -92,6 +93,56 @@ TEST_CASE("a query that sees no key gets zeros") {
   });
 }
 
+/// Every element of q is `size`, and of k is `sign` times that, but that each third key scores half as much again or
+/// half as little. Such scores are exact in `float`.
+template <class T>
+void check_large_scores(const Stream& stream, const Problem& p, double size, double sign) {
+  INFO(p.keys << " keys of " << sign * size);
+  std::vector<T> keys;
+  for (std::int64_t i = 0; i < p.key_count(); ++i)
+    keys.push_back(T((i / p.size % p.keys % 3 == 2 ? sign - 0.5 : sign) * size));
+  const Guarded<T> q(stream, std::vector<T>(p.query_count(), T(size))), k(stream, keys);
+  const Guarded<T> v(stream, random_values<T>(p.key_count(), 1, 1, 2)), d_out(stream, random_values<T>(q.size(), 2));
+  const Guarded<T> out(stream, q.size()), d_q(stream, q.size()), d_k(stream, k.size()), d_v(stream, k.size());
+  const Guarded<float> logs(stream, p.batch * p.heads * p.queries);
+  const auto as_q = [&](const Span<T>& x) { return Tensor<T>(x, p.query_shape()); };
+  const auto as_k = [&](const Span<T>& x) { return Tensor<T>(x, p.key_shape()); };
+  const Expected expected(p, doubles(q.read()), doubles(keys), doubles(v.read()), doubles(d_out.read()));
+  attention(stream, as_q(q), as_k(k), as_k(v), as_q(out), logs, p.options);
+  check_close(out, expected.out, 1);
+  check_close(logs, expected.logs);
+  attention_backward(stream, as_q(q), as_k(k), as_k(v), as_q(out), logs, as_q(d_out), as_q(d_q), as_k(d_k), as_k(d_v),
+                     p.options);
+  check_close(d_v, expected.d_v, 2 * largest(expected.d_v));
+  // The scores' gradient is a difference of terms near 1, which q and k then multiply.
+  check_close(d_q, expected.d_q, 4 * size);
+  check_close(d_k, expected.d_k, 4 * size * std::sqrt(p.queries));
+}
+
+TEST_CASE("attention and its gradients with large scores") {
+  on_every_architecture([](const Stream& stream) {
+    for (const double size : {19.0, 304.0, 4864.0, 19456.0, 19 * 0x1p50}) {
+      check_large_scores<bf16>(stream, {1, 1, 1, 1, 1, 64}, size, 1);
+      check_large_scores<bf16>(stream, {1, 1, 1, 1, 150, 64}, size, -1);
+    }
+  });
+  on_every_device([](const Stream& stream) {
+    for (const double size : {304.0, 2432.0, 19456.0}) {
+      check_large_scores<f16>(stream, {2, 2, 1, 70, 150, 128, {.causal = true}}, size, 1);
+    }
+  });
+}
+
+TEST_CASE("attention of one key gives its value, in place of the query") {
+  on_every_architecture([](const Stream& stream) {
+    const auto filled = [&](float value) { return stream.upload(std::vector<bf16>(64, value)); };
+    const auto q = filled(19456), k = filled(19456), v = filled(1);
+    const auto one = [](const Span<bf16>& x) { return Tensor(x, {1, 1, 1, 64}); };
+    attention(stream, one(q), one(k), one(v), one(q));
+    CHECK(doubles(stream.download(q)) == Doubles(64, 1));
+  });
+}
+
 TEST_CASE("attention at a GPU's sizes") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
@@ -137,6 +188,45 @@ TEST_CASE("paged attention follows the page table and ignores unused slots") {
   });
 }
 
+/// One head of 64, over four pages of 16 slots. Page p's values are all p, and every key and query is `size`.
+Doubles attend_to_pages(const Stream& stream, float size, const std::vector<std::int32_t>& table,
+                        const std::vector<std::int32_t>& lengths) {
+  const auto sequences = std::ssize(lengths);
+  std::vector<bf16> values;
+  for (int page = 0; page < 4; ++page) values.insert(values.end(), 16 * 64, bf16(page));
+  const Guarded<bf16> q(stream, std::vector<bf16>(sequences * 64, size)), out(stream, q.size());
+  const Guarded<bf16> k(stream, std::vector<bf16>(values.size(), size)), v(stream, values);
+  const Guarded<std::int32_t> pages(stream, table), counts(stream, lengths);
+  paged_attention(stream, Tensor<bf16>(q, {sequences, 1, 64}), Tensor<bf16>(k, {4, 1, 16, 64}),
+                  Tensor<bf16>(v, {4, 1, 16, 64}),
+                  Tensor<std::int32_t>(pages, {sequences, std::ssize(table) / sequences}), counts,
+                  Tensor<bf16>(out, {sequences, 1, 64}));
+  const Doubles all = doubles(out.read());
+  Doubles firsts;
+  for (std::int64_t s = 0; s < sequences; ++s) firsts.push_back(all[s * 64]);
+  return firsts;
+}
+
+TEST_CASE("paged attention gives NaN for a sequence whose pages or length do not exist") {
+  on_every_architecture([](const Stream& stream) {
+    const Doubles found = attend_to_pages(stream, 1, {1, 3, 2, 99, 1, 99, -1, 0, 0, highest<int>, 0, 1, 0, 1, 0, 1},
+                                          {32, 16, 17, 1, 32, 33, -1, highest<int>});
+    CHECK(found[0] == 2);
+    CHECK(found[1] == 2);  // Its second page is not in use.
+    for (std::size_t s = 2; s < found.size(); ++s) CHECK_MESSAGE(std::isnan(found[s]), "sequence " << s);
+  });
+}
+
+TEST_CASE("paged attention weighs stretches of large scores by their keys") {
+  on_every_architecture([](const Stream& stream) {
+    std::vector<std::int32_t> table(16, 0);
+    table[2] = 3;
+    for (const float size : {1.0F, 2432.0F, 19456.0F}) {
+      CHECK(attend_to_pages(stream, size, table, {48})[0] == doctest::Approx(1).epsilon(kError<bf16>));
+    }
+  });
+}
+
 TEST_CASE("attention refuses what does not fit together") {
   const Stream stream(Device::cpu());
   const auto x = stream.alloc<bf16>(4096);
@@ -144,6 +234,7 @@ TEST_CASE("attention refuses what does not fit together") {
   CHECK_ERROR(InvalidArgument, "heads divide", attention(stream, three, two, two, three));
   CHECK_ERROR(InvalidArgument, "the limit is 256", attention(stream, wide, wide, wide, wide));
   CHECK_ERROR(InvalidArgument, "positive", attention(stream, two, two, two, two, nullptr, {.scale = -1}));
+  CHECK_ERROR(InvalidArgument, "to 2^64", attention(stream, two, two, two, two, nullptr, {.scale = INFINITY}));
 }
 
 }  // namespace

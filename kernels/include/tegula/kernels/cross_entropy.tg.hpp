@@ -10,10 +10,11 @@ template <class T, int CHUNK, int GROUPS, int RUN, int ALIGN, unsigned STORES>
 void cross_entropy(const T* logits, const int32_t* labels, Wide<T>* losses, T* gradient, int64_t columns) {
   const int64_t i = program_id(Axis::X), label = load(labels + i);
   if (label < 0 || label >= columns) {
-    const CutRow<ALIGN> ignored(i, columns);
-    for (auto [j, live] : chunks<CHUNK>(ignored.length)) store<unordered>(gradient + ignored.body + j, 0, live);
-    ignored.store_edges(gradient, 0);
-    return store(losses + i, 0);
+    const float result = label < 0 ? 0 : not_a_number();
+    const CutRow<ALIGN> unread(i, columns);
+    for (auto [j, live] : chunks<CHUNK>(unread.length)) store<unordered>(gradient + unread.body + j, result, live);
+    unread.store_edges(gradient, result);
+    return store(losses + i, result);
   }
   const T chosen = load(logits + i * columns + label);
   const LongRow<T, CHUNK, GROUPS, RUN, ALIGN> row(logits, i, columns);

@@ -1,7 +1,7 @@
 #pragma once
 #include <tegula/dsl.hpp>
 
-#include "wide.tg.hpp"
+#include "standardise.tg.hpp"
 
 namespace tegula::kernels {
 
@@ -12,9 +12,8 @@ void normalise(const T* in, const T* weight, const T* bias, T* out, int64_t rows
   auto j = arange<0, COLUMNS>();
   auto live = i < rows && j < columns;
   auto x = cast<Wide<T>>(load<LOADS>(in + i * columns + j, live));
-  const Wide<T> share = 1 / Wide<T>(columns);
-  if constexpr (CENTRED) x = where(j < columns, x - sum<1, keep>(x) * share, 0);
-  auto y = x * rsqrt(sum<1, keep>(x * x) * share + epsilon);
+  auto first = load(broadcast<ROWS, COLUMNS>(in + i * columns), CENTRED && i < rows);
+  auto y = standardise<CENTRED>(x, first, j < columns, columns, epsilon).first;
   y *= load(weight + j, j < columns);
   if constexpr (CENTRED) y += load(bias + j, j < columns);
   store<STORES | unordered>(out + i * columns + j, y, live);

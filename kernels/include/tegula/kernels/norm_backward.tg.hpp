@@ -1,7 +1,7 @@
 #pragma once
 #include <tegula/dsl.hpp>
 
-#include "wide.tg.hpp"
+#include "standardise.tg.hpp"
 
 namespace tegula::kernels {
 
@@ -18,9 +18,9 @@ void layer_norm_backward(const T* in, const T* weight, const T* d_out, T* d_in, 
     auto live = column(in_array) && j < columns;
     auto place = column(i) * columns + j;
     auto x = load(in + place, live), dy = load(d_out + place, live);
-    auto centred = where(live, x - mean(x), 0);
-    auto scale = rsqrt(mean(centred * centred) + epsilon);
-    auto normal = where(live, centred * scale, 0), g = dy * w;
+    auto first = load(broadcast<ROWS, COLUMNS>(in + column(i) * columns), column(in_array));
+    auto [standard, scale] = standardise<true>(cast<Wide<T>>(x), first, live, columns, epsilon);
+    auto normal = where(live, standard, 0), g = dy * w;
     store<unordered>(d_in + place, (g - mean(g) - normal * mean(g * normal)) * scale, live);
     d_weight += dy * normal;
     d_bias += dy;

@@ -1,7 +1,7 @@
 #pragma once
 #include <tegula/dsl.hpp>
 
-#include "moments.tg.hpp"
+#include "standardise.tg.hpp"
 
 namespace tegula::kernels {
 
@@ -14,18 +14,18 @@ void layer_norm_backward_long(const T* in, const T* weight, const T* d_out, T* d
   Wide<T>* const d_bias = d_weight + programs * columns;
   for (int64_t i = program; i < rows; i += programs) {
     const int64_t row = i * columns;
-    const auto [mean, scale] = mean_and_scale<CHUNK, true>(in + row, columns, epsilon);
+    const Standardiser<T, CHUNK, true> standard(in + row, columns, epsilon);
     auto g_sums = zeros<Wide<T>, CHUNK>(), g_normal_sums = g_sums;
     for (auto [j, live] : chunks<CHUNK>(columns)) {
       auto g = load(d_out + row + j, live) * load(weight + j, live);
       g_sums += g;
-      g_normal_sums += g * ((load(in + row + j, live) - mean) * scale);
+      g_normal_sums += where(live, g * standard(load(in + row + j, live)), 0);
     }
     const Wide<T> g_mean = sum(g_sums) / Wide<T>(columns), g_normal_mean = sum(g_normal_sums) / Wide<T>(columns);
     for (auto [j, live] : chunks<CHUNK>(columns)) {
-      auto normal = (load(in + row + j, live) - mean) * scale;
+      auto normal = standard(load(in + row + j, live));
       auto dy = load(d_out + row + j, live);
-      store(d_in + row + j, (dy * load(weight + j, live) - g_mean - normal * g_normal_mean) * scale, live);
+      store(d_in + row + j, (dy * load(weight + j, live) - g_mean - normal * g_normal_mean) * standard.scale, live);
       store(d_weight + j, load(d_weight + j, live && i > program) + dy * normal, live);
       store(d_bias + j, load(d_bias + j, live && i > program) + dy, live);
     }

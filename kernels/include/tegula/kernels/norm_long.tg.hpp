@@ -1,7 +1,7 @@
 #pragma once
 #include <tegula/dsl.hpp>
 
-#include "moments.tg.hpp"
+#include "standardise.tg.hpp"
 
 namespace tegula::kernels {
 
@@ -9,10 +9,10 @@ namespace tegula::kernels {
 template <class T, int CHUNK, bool CENTRED, unsigned LOADS, unsigned STORES>
 void normalise_long(const T* in, const T* weight, const T* bias, T* out, int64_t columns, Wide<T> epsilon) {
   const int64_t row = program_id(Axis::X) * columns;
-  auto [mean, scale] = mean_and_scale<CHUNK, CENTRED>(in + row, columns, epsilon);
+  const Standardiser<T, CHUNK, CENTRED> standard(in + row, columns, epsilon);
   for (auto [j, live] : chunks<CHUNK>(columns)) {
     auto x = load<LOADS>(in + row + j, live);
-    auto y = (x - mean) * scale * load(weight + j, live);
+    auto y = standard(x) * load(weight + j, live);
     if constexpr (CENTRED) y += load(bias + j, live);
     store<STORES | unordered>(out + row + j, y, live);
   }

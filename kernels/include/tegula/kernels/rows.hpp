@@ -32,8 +32,9 @@ void softmax(const Stream& stream, detail::InputLike<Out> in, const Out& out, st
   detail::untyped::softmax(stream, in, detail::OutputLike<Out>(out), rows, columns, tiling);
 }
 
-/// losses[i] = log(sum(exp(row))) - row[label], and gradient = softmax(row) - onehot(label). A row whose label is not
-/// a column, such as -100, is ignored: its loss and gradient are 0. Losses are `float`, or `double` for `double`.
+/// losses[i] = log(sum(exp(row))) - row[label], and gradient = softmax(row) - onehot(label). A row with a negative
+/// label, such as -100, is ignored: its loss and gradient are 0. For a label past the last column they are NaN. Losses
+/// are `float`, or `double` for `double`.
 template <detail::Reals Out>
 void cross_entropy(const Stream& stream, detail::InputLike<Out> logits, Pointer<const std::int32_t> labels,
                    Pointer<detail::WideBehind<Out>> losses, const Out& gradient, std::int64_t rows,

@@ -4,18 +4,30 @@
 
 namespace tegula::kernels {
 
+/// Below this, a score times its scale is rounded by at most 8, which weights of any type can absorb. Above it, any two
+/// scores that differ are at least 16 apart when scaled.
+inline float far_peak() { return 0x1p28F; }
+
 /// The softmax of scores that come a block of keys at a time, applied to those keys' values.
+///
+/// A weight is exp2(score * scale - peak) in one fused step, so the rounding of `peak` leaves a factor on all of a
+/// row's weights, which cancels. For far peaks that factor would overflow. But there only the greatest scores count,
+/// whatever the scale, so they take a power of two for it, and their product is exact.
 template <int BM, int D>
 struct RunningSoftmax {
-  float scale;  // to base 2
+  float scale;                                                                              // to base 2
+  float exact_scale = bitcast<float>((bitcast<uint32_t>(scale) + 0x7FFFFFU) & ~0x7FFFFFU);  // the next power of two
+  float far_score = far_peak() / scale;
   Tile<float, BM> peak = full<float, BM>(lowest<float>), total = zeros<float, BM>();
   decltype(accumulator<BM, D>()) mixed = accumulator<BM, D>();
 
   /// Turns scores into weights, and gives the factor by which all earlier weights shrink.
   auto weigh(auto& scores) {
-    auto higher = max(peak, max<1>(scores) * scale);
+    auto top = max<1>(scores);
+    auto factor = where(abs(top) < far_score, scale, exact_scale);
+    auto higher = max(peak, top * factor);
     auto decay = exp2(peak - higher);
-    scores = exp2(scores * scale - column(higher));
+    scores = exp2(fma(scores, column(factor), -column(higher)));
     total = total * decay + sum<1>(scores);
     peak = higher;
     return decay;
@@ -29,16 +41,20 @@ struct RunningSoftmax {
 
   /// The same, but a block late: the tensor cores apply the last block's `weights` to its values while these scores
   /// become the next.
-  void absorb_late(auto scores, auto& weights, const auto& last_values) {
+  template <class Values>
+  void absorb_late(auto scores, auto& weights, const Values& last_values) {
     auto decay = peak;
     auto sums = dot(weights, last_values, mixed, [&] { decay = weigh(scores); });
     mixed = sums * column(decay);
-    weights = scores;
+    weights = cast<element_t<Values>>(scores);
   }
 
   /// A query that saw no key gets zeros, and minus infinity.
   auto result() const { return mixed * column(where(total > 0, 1 / total, 0)); }
-  auto log_sum_exp() const { return (peak + log2(total)) * 0.69314718F; }
+  auto log_sum_exp() const {
+    auto scaled = where(abs(peak) < far_score * exact_scale, peak, peak * (scale / exact_scale));
+    return (scaled + log2(total)) * 0.69314718F;
+  }
 };
 
 }  // namespace tegula::kernels

@@ -7,4 +7,7 @@ namespace tegula::kernels {
 template <class T>
 using Wide = decltype(+T());
 
+/// The result for an index that points at nothing.
+inline float not_a_number() { return bitcast<float>(0x7FC00000); }
+
 }  // namespace tegula::kernels
