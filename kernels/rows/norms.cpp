@@ -21,6 +21,17 @@ void check_epsilon(const Call& call, double epsilon, ElementType element) {
       "arrays other than double is from 1.2e-38 to 3.4e38.");
 }
 
+/// Left to itself, the compiler spends registers on the path for extreme rows, and fewer programs fit. These limits are
+/// what the usual path needs on sm_90, where a thread has 16 lanes of aligned rows.
+void limit_registers(Plan& plan, bool centred, std::int64_t columns) {
+  const int bytes = static_cast<int>(size_of(plan.element));
+  const bool usual = plan.block == 16 * plan.threads() && plan.warps >= 4 && bytes <= 4 && plan.vector * bytes == 16;
+  if (plan.programs_per_multiprocessor != 0 || !usual || columns % 16 != 0) return;
+  if (plan.stream.device().properties().architecture != 90) return;
+  const bool holds_more = columns <= plan.block / 2 || (bytes == 4 && plan.warps < 16);
+  plan.programs_per_multiprocessor = 65536 / ((32 + (centred ? 8 : 0) + (holds_more ? 8 : 0)) * plan.threads());
+}
+
 void normalise(bool centred, const Stream& stream, const Argument& in, const Argument& weight, const Argument& bias,
                const Argument& out, std::int64_t rows, std::int64_t columns, double epsilon, const Tiling& tiling) {
   Call call(centred ? "layer_norm" : "rms_norm");
@@ -38,7 +49,8 @@ void normalise(bool centred, const Stream& stream, const Argument& in, const Arg
                        rows, {in, weight, bias, out, columns, epsilon});
   }
   const int width = plan.columns_for(columns), height = plan.block / width;
-  plan.launch(kernels::Normalise<float>({height, width, centred, plan.loads, plan.stores}, plan.fast_options()),
+  limit_registers(plan, centred, columns);
+  plan.launch(kernels::Normalise<float>({height, width, columns == width, centred, plan.loads, plan.stores}, plan.fast_options()),
               cdiv(rows, height), {in, weight, bias, out, rows, columns, epsilon});
 }
 

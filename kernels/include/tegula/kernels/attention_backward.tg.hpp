@@ -85,11 +85,11 @@ void attention_backward(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, 
     for (auto [query, d_mixed, logs, overlap] : steps) {
       const int head = place(steps.step()).first, i = place(steps.step()).second;
       auto weights = dot(key, trans(query));
+      if (is_far) {
+        auto at = i * BM + arange<0, BM>();
+        weights -= load(peaks + (first_row + head) * queries + at, at < queries);
+      }
       auto d_weights = dot(value, trans(d_mixed), accumulator<BN, BM>() - overlap, [&, logs = logs] {
-        if (is_far) {
-          auto at = broadcast<BN, BM>(i * BM + arange<0, BM>());
-          weights = weights - load(peaks + (first_row + head) * queries + at, at < queries);
-        }
         weights = exp2(weights * (scale * 1.44269504F) - logs);
         if (int lead = i * BM - first_to_see, live = keys - block * BN; (CAUSAL && lead < BN) || live < BN) {
           weights = where(seen<BM, BN, CAUSAL>(live, lead), weights, 0);

@@ -17,12 +17,14 @@ void layer_norm_backward(const T* in, const T* weight, const T* d_out, T* d_in, 
   for (auto [i, in_array] : tiles<ROWS>(rows)) {
     auto live = column(in_array) && j < columns;
     auto place = column(i) * columns + j;
-    auto x = load(in + place, live), dy = load(d_out + place, live);
-    auto first = load(broadcast<ROWS, COLUMNS>(in + column(i) * columns), column(in_array));
-    auto [standard, scale] = standardise<true>(cast<Wide<T>>(x), first, live, columns, epsilon);
-    auto normal = where(live, standard, 0), g = dy * w;
-    store<unordered>(d_in + place, (g - mean(g) - normal * mean(g * normal)) * scale, live);
-    d_weight += dy * normal;
+    const auto read = [&] { return load(in + place, live); };
+    auto dy = load(d_out + place, live);
+    auto first = load(in + column(i) * columns, column(in_array));
+    standardise<true>(read, first, live, columns, epsilon, [&](const auto& standard, const auto& scale) {
+      auto normal = where(live, standard, 0), g = dy * w;
+      store<unordered>(d_in + place, (g - mean(g) - normal * mean(g * normal)) * scale, live);
+      d_weight += dy * normal;
+    });
     d_bias += dy;
   }
   auto own = shares + program_id(Axis::X) * columns + j;

@@ -16,7 +16,7 @@ inline float far_peak() { return 0x1p28F; }
 template <int BM, int D>
 struct RunningSoftmax {
   float scale;                                                                              // to base 2
-  float exact_scale = bitcast<float>((bitcast<uint32_t>(scale) + 0x7FFFFFU) & ~0x7FFFFFU);  // the next power of two
+  float exact_scale = exp2(ceil(log2(scale) + 0.01F));  // no less than `scale`, however log2 rounds
   float far_score = far_peak() / scale;
   Tile<float, BM> peak = full<float, BM>(lowest<float>), total = zeros<float, BM>();
   decltype(accumulator<BM, D>()) mixed = accumulator<BM, D>();

@@ -16,23 +16,28 @@ auto unit_for(const auto& variance) {
   return where(isinf(variance), small, where(variance < small, large, W(1)));
 }
 
-/// For rows that a tile holds: those rows with a variance of 1, and the factors that gave it. `x` is 0 outside the
-/// rows, and so is the result. `first` has each row's first element, and is used only if CENTRED.
+/// For rows that a tile holds. Calls use(the rows with a variance of 1, the factors that gave it). read() gives the rows
+/// and zeros outside them. `first` has each row's first element, and counts only if CENTRED.
 template <bool CENTRED, class W>
-auto standardise(auto x, const auto& first, const auto& in_row, int columns, W epsilon) {
+void standardise(const auto& read, const auto& first, const auto& in_row, int columns, W epsilon, const auto& use) {
   const auto mean = [share = 1 / W(columns)](const auto& t) { return sum<1, keep>(t) * share; };
-  if constexpr (CENTRED) {
-    x = where(in_row, x - first, 0);
-    x = where(in_row, x - mean(x), 0);
-  }
+  const auto centred = [&] {
+    auto x = cast<W>(read());
+    if constexpr (CENTRED) {
+      x = where(in_row, x - first, 0);
+      x = where(in_row, x - mean(x), 0);
+    }
+    return x;
+  };
+  auto x = centred();
   auto variance = mean(x * x) + epsilon;
   auto unit = unit_for<W>(variance);
-  if (any(unit != 1)) {
-    x *= unit;
-    variance = mean(x * x) + epsilon * unit * unit;
-  }
-  auto scale = rsqrt(variance);
-  return tuple(x * scale, scale * unit);
+  if (!any(unit != 1)) return use(x * rsqrt(variance), rsqrt(variance));
+
+  // Starting again costs the usual rows no registers.
+  auto y = centred() * unit;
+  auto scale = rsqrt(mean(y * y) + epsilon * unit * unit);
+  use(y * scale, scale * unit);
 }
 
 /// The same for one row of any length, which is read in chunks.
