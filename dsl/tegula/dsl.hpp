@@ -1,6 +1,7 @@
 // The tile language. It is freestanding: one standard header would cost more to compile than a whole kernel.
 #pragma once
 
+#include "dsl/axes.hpp"
 #include "dsl/grid.hpp"
 #include "dsl/memory.hpp"
 
@@ -8,7 +9,6 @@
 #ifndef TG_FAMILIES_NAMED
 #include "dsl/families/argmax.hpp"
 #include "dsl/families/atomics.hpp"
-#include "dsl/families/axes.hpp"
 #include "dsl/families/debug.hpp"
 #include "dsl/families/histogram.hpp"
 #include "dsl/families/keys.hpp"

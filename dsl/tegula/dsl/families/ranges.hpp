@@ -2,8 +2,8 @@
 // Loops that hand a program its indices and their mask, so that nobody writes index formulas.
 #pragma once
 
+#include "../axes.hpp"
 #include "../grid.hpp"
-#include "axes.hpp"
 
 namespace tegula {
 namespace detail {

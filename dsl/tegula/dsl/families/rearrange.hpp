@@ -3,8 +3,7 @@
 // gather through shared memory.
 #pragma once
 
-#include "../operators.hpp"
-#include "axes.hpp"
+#include "../axes.hpp"
 
 namespace tegula {
 namespace detail {

@@ -2,8 +2,7 @@
 // Arrays with extents and strides, cut in tiles.
 #pragma once
 
-#include "../memory.hpp"
-#include "../tensor_argument.hpp"
+#include "../matrix/tensor_state.hpp"
 #include "atomics.hpp"
 #include "ranges.hpp"
 #if TG_HOPPER
@@ -13,82 +12,11 @@
 namespace tegula {
 namespace detail {
 
-/// What a `Tiled` holds. Axes count from the last.
-template <class T>
-struct TensorState {
-  T* data;
-  int64_t extents[4], strides[4];
-  const void* map;
-  int fact;
-  int outer[2];  // the map's coordinates along the axes that [] has dropped
-};
-
 template <class T, int FIRST, int... REST>
 Tiled<T, REST...> without_first_axis(const Tiled<T, FIRST, REST...>& tensor) {
   static_assert(FIRST == 1 && sizeof...(REST) >= 2, "[] drops a leading axis whose tile extent is 1, and leaves two");
   return {tensor.view_};
 }
-
-/// A tile's place in its tensor, in tiles. Axes count from the last.
-struct TilePlace {
-  int64_t at[4];
-};
-
-template <class S, class... I>
-TilePlace tile_place(I... index) {
-  static_assert(sizeof...(I) == S::kRank && (Integer<I> && ...),
-                "a tile of a tensor has one plain index for each axis");
-  TilePlace place{};
-  int back = sizeof...(I);
-  ((place.at[--back & 3] = int64_t(index)), ...);
-  return place;
-}
-
-/// The addresses of a tile and its mask.
-template <class S, class T>
-auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
-  Affine<T*, S, kNoAxis> addresses{tensor.data, {}};
-  Box<S, false> inside;
-  constexpr Dims kDims = S::dims();
-  TG_UNROLL
-  for (int back = 0; back < S::kRank; ++back) {
-    const int64_t start = place.at[back] * kDims.extent[back];
-    addresses.base += start * tensor.strides[back];
-    inside.on &= uint64_t(start) < uint64_t(tensor.extents[back]);
-    if (kDims.extent[back] == 1) continue;
-    addresses.stride[back] = tensor.strides[back];
-    inside.cuts[back] = int(unsigned(tensor.extents[back]) - unsigned(start));
-    inside.high[back] = tensor.fact == kAnyTensor ? count_below(start, tensor.extents[back], 0, kDims.extent[back])
-                                                  : lesser(inside.cuts[back], kDims.extent[back]);
-  }
-#if TG_GPU
-  if (tensor.fact != kAnyTensor && kDims.extent[0] * sizeof(T) % 16 == 0) {
-    __builtin_assume((reinterpret_cast<int64_t>(addresses.base) & 15) == 0);
-  }
-#endif
-  return tuple(addresses, inside);
-}
-
-#if TG_HOPPER
-template <class S, class T>
-constexpr TensorBox box_for() {
-  return TensorBox(sizeof(T), S::extent(3) * S::extent(2), S::extent(1), S::extent(0), !Same<T, const T>);
-}
-
-template <class S, class T>
-BoxPlace first_box(const TensorState<T>& tensor, const TilePlace& place) {
-  constexpr int kColumns = S::extent(0), kRows = S::extent(1), kBytes = box_for<S, T>().bytes,
-                kBoxRows = box_for<S, T>().rows;
-  return {tensor.map,
-          int(place.at[0]) * kColumns,
-          int(place.at[1]) * kRows,
-          int(place.at[2]) + tensor.outer[0],
-          int(place.at[3]) + tensor.outer[1],
-          sizeof(T),
-          kBytes,
-          kBoxRows};
-}
-#endif
 
 template <class S, class T, class V>
 constexpr bool suits_the_engine() {

@@ -1,7 +1,8 @@
 // What `fetch` returns, and how each kind reaches shared memory.
 #pragma once
 
-#include "../families/tensors.hpp"
+#include "../axes.hpp"
+#include "tensor_state.hpp"
 #if !TG_CPU
 #include "shared_tile.hpp"
 #endif

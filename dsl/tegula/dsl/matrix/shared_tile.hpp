@@ -1,7 +1,7 @@
 // A tile in shared memory, in the form that the copy engine writes and the tensor cores read.
 #pragma once
 
-#include "../families/axes.hpp"
+#include "../axes.hpp"
 #include "../tensor_argument.hpp"
 #if TG_GPU
 #include "../machine/shared_gpu.hpp"

@@ -1,8 +1,7 @@
-// names: column expand_dims broadcast trans permute
 // Adding, repeating and reordering axes. No lane changes hands, and what is symbolic stays so.
 #pragma once
 
-#include "../operators.hpp"
+#include "operators.hpp"
 
 namespace tegula {
 namespace detail {
