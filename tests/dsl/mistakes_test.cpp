@@ -48,6 +48,8 @@ const Mistake kMistakes[] = {
     {"gather<0>(t, t)", "gather<0>(t, i)", "integer indices"},
     {"bitcast<int16_t>(t)", "bitcast<int32_t>(t)", "one size"},
     {"auto v = infinity<int>", "auto v = highest<int>", "no infinity"},
+    {"sin(i)", "sin(cast<float>(i)) + sin(cast<int16_t>(i)) + pow(t, i)", "cast<float>"},
+    {"pow(2, i)", "pow(2.0F, i)", "two integers"},
     {"t % 2", "i % 2", "integers"},
     {"t & 1", "bitcast<int>(t) & 1", "integers"},
 };

@@ -38,9 +38,9 @@ TEST_CASE("a tile divided by a number is correctly rounded") {
   std::vector<float> x(std::size_t{kRows} * 1024);
   for (std::size_t i = 0; i < x.size(); ++i) {
     // In most rows every lane is in the quick path's range, or at its ends.
-    const int row = static_cast<int>(i / 1024), reach = row % 4 == 3 ? 149 : 80;
-    const float odd[] = {0, -0.0F, row % 8 == 1 ? INFINITY : 0x1p80F, row % 8 == 2 ? NAN : 0x1.000002p-80F};
-    x[i] = (i % 61 == 0 ? odd[i / 61 % 4] : any_float(-reach, std::min(reach - 1, 127))) * (i % 3 == 0 ? -1.0F : 1.0F);
+    const int row = static_cast<int>(i / 1024), reach = row % 4 == 3 ? 149 : 74;
+    const float odd[] = {0, -0.0F, row % 8 == 1 ? INFINITY : 0x1.fffffcp63F, row % 8 == 2 ? NAN : 0x1.8p-75F};
+    x[i] = (i % 61 == 0 ? odd[i / 61 % 4] : any_float(-reach, reach == 74 ? 63 : 127)) * (i % 3 == 0 ? -1.0F : 1.0F);
   }
   for (const Device device : every_device()) {
     CAPTURE(device);

@@ -6,19 +6,24 @@
 namespace tegula {
 namespace detail {
 
-/// Rounds to odd, so that rounding the result to a narrower format rounds only once.
-template <class T>
+struct BrainHalf;
+
+/// Rounds to odd, so that rounding the result to the narrower Format rounds only once.
+template <class Format, class T>
 float to_float_for_narrowing(T x) {
   if constexpr (Same<T, double>) {
     const auto near = static_cast<float>(x);
     if (near == x || x != x) return near;
     const bool rounded_away = x < 0 ? near < x : near > x;
     return __builtin_bit_cast(float, (__builtin_bit_cast(unsigned, near) - rounded_away) | 1);
-  } else if constexpr (Integer<T> && sizeof(T) >= 4) {
-    const bool negative = Signed<T> && int64_t(x) < 0;
-    uint64_t size = negative ? 0 - uint64_t(x) : uint64_t(x);
-    if (size >> 53 != 0) size = (size | ((size & 0x7ff) + 0x7ff)) >> 11 << 11;
-    return to_float_for_narrowing(negative ? -double(size) : double(size));
+  } else if constexpr (Integer<T> && sizeof(T) >= 4 && Same<Format, BrainHalf>) {
+    // The other formats end below 2^24, up to which a float is exact. Each case keeps 11 to 24 bits.
+    using Word = Unsigned<sizeof(T)>;
+    const auto word = Word(x);
+    const auto within = [word](int bits) { return (word + (Word(Signed<T>) << bits)) >> bits <= Word(Signed<T>); };
+    Word dropped = within(24) ? 0 : 0x3fff;
+    if constexpr (sizeof(T) == 8) dropped = within(38) ? dropped : within(52) ? 0xfffffff : 0x3ffffffffff;
+    return static_cast<float>(Promoted<T>((word | ((word & dropped) + dropped)) & ~dropped));
   } else {
     return static_cast<float>(x);
   }
@@ -117,7 +122,12 @@ struct E4M3 {
 };
 
 struct E5M2 {
+  /// A finite number saturates, and an infinity, whose code is the next, stays one.
   static unsigned encode(float low, float high) {
+    const auto infinite = [](float x) { return unsigned(__builtin_bit_cast(unsigned, x) * 2 == 0xff000000); };
+    return saturate(low, high) + infinite(low) + (infinite(high) << 8);
+  }
+  static unsigned saturate(float low, float high) {
 #if TG_GPU && TG_ARCH >= 89
     uint16_t pair;
     asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
@@ -132,21 +142,21 @@ struct E5M2 {
 }  // namespace detail
 
 // For storage: arithmetic on these is done in float.
-#define TG_NARROW_FLOAT(Name, Storage, FormatOfName)                                       \
-  struct Name {                                                                            \
-    using Bits = Storage;                                                                  \
-    using Format = detail::FormatOfName;                                                   \
-    Bits bits;                                                                             \
-    Name() = default;                                                                      \
-    template <class T>                                                                     \
-    requires detail::Integer<T> || detail::Floating<T> Name(T x)                           \
-        : bits(static_cast<Bits>(Format::encode(detail::to_float_for_narrowing(x), 0))) {} \
-    operator float() const { return Format::decode(bits); }                                \
-    static constexpr Name from_bits(Bits code) {                                           \
-      Name x{};                                                                            \
-      x.bits = code;                                                                       \
-      return x;                                                                            \
-    }                                                                                      \
+#define TG_NARROW_FLOAT(Name, Storage, FormatOfName)                                               \
+  struct Name {                                                                                    \
+    using Bits = Storage;                                                                          \
+    using Format = detail::FormatOfName;                                                           \
+    Bits bits;                                                                                     \
+    Name() = default;                                                                              \
+    template <class T>                                                                             \
+    requires detail::Integer<T> || detail::Floating<T> Name(T x)                                   \
+        : bits(static_cast<Bits>(Format::encode(detail::to_float_for_narrowing<Format>(x), 0))) {} \
+    operator float() const { return Format::decode(bits); }                                        \
+    static constexpr Name from_bits(Bits code) {                                                   \
+      Name x{};                                                                                    \
+      x.bits = code;                                                                               \
+      return x;                                                                                    \
+    }                                                                                              \
   }
 TG_NARROW_FLOAT(f16, uint16_t, Half);
 TG_NARROW_FLOAT(bf16, uint16_t, BrainHalf);

@@ -32,7 +32,7 @@ Number rounded(Number x, Type type) {
     const int unit = format.exponent_of(x) - format.fraction_bits;
     x = std::ldexp(std::nearbyint(std::ldexp(x, -unit)), unit);
   }
-  if (std::abs(x) <= format.largest) return x;
+  if (std::abs(x) <= format.largest || (std::isinf(x) && type != Type::F8E4M3)) return x;
   return std::copysign(width_of(type) == 8 ? format.largest : kInfinity, x);
 }
 
@@ -69,7 +69,6 @@ Number wrapped(std::uint64_t bits, Type type) {
 
 Number converted(Number x, Type from, Type to) {
   if (to == Type::Boolean) return x != 0 ? 1 : 0;
-  if (from == to && std::isinf(x)) return x;  // a copy, which does not saturate
   if (is_floating(to)) return rounded(x, to);
   if (is_floating(from) && !fits(std::trunc(x), to)) throw Unspecified{};
   return wrapped(bits_of(std::trunc(x)), to);

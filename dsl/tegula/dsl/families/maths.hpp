@@ -1,5 +1,5 @@
 // names: min max clamp abs exp exp2 expm1 log log2 log1p pow sqrt rsqrt sin cos tanh erf sigmoid floor ceil round trunc fma isnan isinf popcount countl_zero countr_zero mul_high
-// Functions of each lane. They are computed in double for a double, and otherwise in float.
+// Functions of each lane. They are computed in float, unless a float cannot hold the operand.
 #pragma once
 
 #include "../machine/maths.hpp"
@@ -8,8 +8,19 @@
 namespace tegula {
 namespace detail {
 
-template <class... T>
-using RealOf = Either<(Same<T, double> || ...), double, float>;
+template <class T>
+concept WideInteger = Integer<T> && sizeof(T) >= 4;
+
+template <class T>
+using RealOf = Either<Same<T, double> || WideInteger<T>, double, float>;
+
+/// A plain integer is taken as a double, as in C++. A whole tile of those would be slow, and floats would be wrong.
+template <class X>
+constexpr void require_reals() {
+  static_assert(
+      !AnyTile<X> || !WideInteger<ElementOf<X>>,
+      "a float cannot hold every 32- or 64-bit integer: give this function cast<float>(t) or cast<double>(t)");
+}
 
 #define TG_EXTREME(Name, of_floats, op)                              \
   struct Name {                                                      \
@@ -42,12 +53,21 @@ struct Magnitude {
 
 struct Power {
   template <class A, class B>
-  RealOf<A, B> operator()(A a, B b) const {
-    if constexpr (Same<RealOf<A, B>, double>) {
-      return TG_LIBM(pow)(double(a), double(b));
+  auto operator()(A a, B b) const {
+    if constexpr (Same<A, double> || Same<B, double> || (Integer<A> && Integer<B>)) {
+      return signed_as(TG_LIBM(pow)(double(a), double(b)), double(a), b);
     } else {
-      return TG_LIBM(powf)(float(a), float(b));
+      return signed_as(TG_LIBM(powf)(float(a), float(b)), float(a), b);
     }
+  }
+
+  /// A large odd exponent was rounded to an even one.
+  template <class R, class B>
+  static R signed_as(R power, [[maybe_unused]] R base, [[maybe_unused]] B exponent) {
+    if constexpr (WideInteger<B>) {
+      if (exponent % 2 != 0 && base < 0) return -Magnitude{}(power);
+    }
+    return power;
   }
 };
 
@@ -81,7 +101,8 @@ auto own_bits(T x) {
 }
 
 TG_UNARY_FUNCTION(IsNan, a != a);
-TG_UNARY_FUNCTION(IsInf, Magnitude{}(RealOf<A>(a)) == infinity<RealOf<A>>);
+TG_UNARY_FUNCTION(IsInf, Floating<A>&& Magnitude{}(RealOf<A>(a)) == infinity<RealOf<A>>);
+TG_UNARY_FUNCTION(TangentSeries, tangent_series(a));
 TG_UNARY_FUNCTION(Popcount, set_bits(own_bits(a)));
 TG_UNARY_FUNCTION(CountlZero, leading_zeros(own_bits(a)) - greater(0, 32 - 8 * int(sizeof(A))));
 TG_UNARY_FUNCTION(CountrZero, set_bits(own_bits(Unsigned<sizeof(A)>(~own_bits(a) & (own_bits(a) - 1)))));
@@ -93,27 +114,40 @@ TG_UNARY_FUNCTION(CountrZero, set_bits(own_bits(Unsigned<sizeof(A)>(~own_bits(a)
   auto name(const X& x) {                           \
     return detail::apply_function<detail::Name>(x); \
   }
+#define TG_REAL_FUNCTION(Name, of_float, of_double) \
+  namespace detail {                                \
+  struct Name {                                     \
+    template <class T>                              \
+    RealOf<T> operator()(T value) const {           \
+      const auto x = RealOf<T>(value);              \
+      if constexpr (Same<RealOf<T>, double>) {      \
+        return of_double;                           \
+      } else {                                      \
+        return of_float;                            \
+      }                                             \
+    }                                               \
+  };                                                \
+  }
 #define TG_OF_REALS(name, Name, of_float, of_double) \
-  namespace detail {                                 \
-  struct Name {                                      \
-    template <class T>                               \
-    RealOf<T> operator()(T value) const {            \
-      const auto x = RealOf<T>(value);               \
-      if constexpr (Same<T, double>) {               \
-        return of_double;                            \
-      } else {                                       \
-        return of_float;                             \
-      }                                              \
-    }                                                \
-  };                                                 \
-  }                                                  \
-  TG_OF_EACH_LANE(name, Name)
+  TG_REAL_FUNCTION(Name, of_float, of_double)        \
+  template <class X>                                 \
+  auto name(const X& x) {                            \
+    detail::require_reals<X>();                      \
+    return detail::apply_function<detail::Name>(x);  \
+  }
 #define TG_FROM_LIBM(name, Name, in_c) TG_OF_REALS(name, Name, TG_LIBM(in_c##f)(x), TG_LIBM(in_c)(x))
+#define TG_ROUNDING(name, Name, in_c)                                        \
+  TG_REAL_FUNCTION(Name, TG_LIBM(in_c##f)(x), TG_LIBM(in_c)(x))              \
+  template <class X>                                                         \
+  auto name(const X& x) {                                                    \
+    using namespace detail;                                                  \
+    return apply_function<Either<Integer<ElementOf<X>>, Positive, Name>>(x); \
+  }
 
 TG_OF_REALS(exp, Exp, power_of_e(x), power_of_e(x))
 TG_OF_REALS(exp2, Exp2, power_of_two(x), power_of_two(x))
 TG_OF_REALS(rsqrt, Rsqrt, reciprocal_root(x), reciprocal_root(x))
-TG_OF_REALS(tanh, Tanh, hyperbolic_tangent(x), TG_LIBM(tanh)(x))
+TG_REAL_FUNCTION(Tanh, hyperbolic_tangent(x), TG_LIBM(tanh)(x))
 TG_OF_REALS(sigmoid, Sigmoid, near_reciprocal(1 + power_of_e(-x)), 1 / (1 + power_of_e(-x)))
 TG_FROM_LIBM(expm1, Expm1, expm1)
 TG_FROM_LIBM(log, Log, log)
@@ -123,19 +157,35 @@ TG_FROM_LIBM(sqrt, Sqrt, sqrt)
 TG_FROM_LIBM(sin, Sin, sin)
 TG_FROM_LIBM(cos, Cos, cos)
 TG_FROM_LIBM(erf, Erf, erf)
-TG_FROM_LIBM(floor, Floor, floor)
-TG_FROM_LIBM(ceil, Ceil, ceil)
-TG_FROM_LIBM(trunc, Trunc, trunc)
-TG_FROM_LIBM(round, Round, rint)  // ties to even
+TG_ROUNDING(floor, Floor, floor)
+TG_ROUNDING(ceil, Ceil, ceil)
+TG_ROUNDING(trunc, Trunc, trunc)
+TG_ROUNDING(round, Round, rint)  // ties to even
 TG_OF_EACH_LANE(abs, Magnitude)
 TG_OF_EACH_LANE(isnan, IsNan)
 TG_OF_EACH_LANE(isinf, IsInf)
 TG_OF_EACH_LANE(popcount, Popcount)
 TG_OF_EACH_LANE(countl_zero, CountlZero)
 TG_OF_EACH_LANE(countr_zero, CountrZero)
+#undef TG_ROUNDING
 #undef TG_FROM_LIBM
 #undef TG_OF_REALS
+#undef TG_REAL_FUNCTION
 #undef TG_OF_EACH_LANE
+
+template <class X>
+auto tanh(const X& x) {
+  using namespace detail;
+  require_reals<X>();
+  if constexpr (!TG_CPU && !TG_FAST_MATH && InRegisters<X> && Same<Promoted<ElementOf<X>>, float>) {
+    // Small values, as under a soft cap, are common and take half the work. Both ways give the same bits.
+    bool small = true;
+    TG_UNROLL
+    for (const float lane : x.reg) small &= suits_tangent_series(lane);
+    if (ballot(!small) == 0) return apply_function<TangentSeries>(x);
+  }
+  return apply_function<Tanh>(x);
+}
 
 /// Both give NaN if either operand is. Of plain integers they are constant expressions.
 template <class A, class B>
@@ -160,6 +210,10 @@ auto clamp(const X& x, const A& low, const B& high) {
 
 template <class A, class B>
 auto pow(const A& base, const B& exponent) {
+  detail::require_reals<A>();
+  static_assert(!(detail::AnyTile<A> || detail::AnyTile<B>) ||
+                    !(detail::Integer<detail::ElementOf<A>> && detail::Integer<detail::ElementOf<B>>),
+                "pow of two integers would be rounded: multiply, shift, or make the base a float or a double");
   return detail::apply_function<detail::Power>(base, exponent);
 }
 

@@ -22,15 +22,29 @@ inline float smaller_float(float a, float b) {
   return a;
 }
 
-inline float power_of_two(float x) {
-#if TG_FAST_MATH
+// These take subnormals for zero, which saves three instructions.
+inline float flushed_power_of_two(float x) {
   asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
-#else
-  asm("ex2.approx.f32 %0, %0;" : "+f"(x));
-#endif
   return x;
 }
-inline float power_of_e(float x) { return power_of_two(x * 1.44269504F); }
+inline float flushed_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+#if TG_FAST_MATH
+inline float power_of_two(float x) { return flushed_power_of_two(x); }
+inline float power_of_e(float x) { return flushed_power_of_two(x * 1.44269504F); }
+#else
+inline float power_of_two(float x) {
+  asm("ex2.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+inline float power_of_e(float x) {
+  const float root = flushed_power_of_two(x * 0.72134752F);  // which is normal even where its square is not
+  return __fmul_rn(root, root);
+}
+#endif
 
 inline float reciprocal_root(float x) { return ::rsqrtf(x); }
 inline double reciprocal_root(double x) { return ::rsqrt(x); }
@@ -43,15 +57,6 @@ inline float near_reciprocal(float x) {
   asm("rcp.approx.f32 %0, %0;" : "+f"(x));
 #endif
   return x;
-}
-
-inline float hyperbolic_tangent(float x) {
-#if TG_FAST_MATH
-  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
-  return x;
-#else
-  return ::tanhf(x);
-#endif
 }
 
 inline uint32_t upper_product(uint32_t a, uint32_t b) { return __umulhi(a, b); }
@@ -92,7 +97,8 @@ inline double power_of_e(double x) { return __builtin_exp(x); }
 inline float reciprocal_root(float x) { return 1 / __builtin_sqrtf(x); }
 inline double reciprocal_root(double x) { return 1 / __builtin_sqrt(x); }
 inline float near_reciprocal(float x) { return 1 / x; }
-inline float hyperbolic_tangent(float x) { return __builtin_tanhf(x); }
+inline float flushed_power_of_two(float x) { return power_of_two(x); }
+inline float flushed_reciprocal(float x) { return 1 / x; }
 
 inline uint32_t upper_product(uint32_t a, uint32_t b) { return uint32_t(uint64_t{a} * b >> 32); }
 inline uint64_t upper_product(uint64_t a, uint64_t b) { return uint64_t(__uint128_t{a} * b >> 64); }
@@ -102,5 +108,26 @@ inline int leading_zeros(uint32_t x) { return x == 0 ? 32 : __builtin_clz(x); }
 inline int leading_zeros(uint64_t x) { return x == 0 ? 64 : __builtin_clzl(x); }
 
 #endif
+
+/// Whether the series below is good for x. Past that, 1 - 2 / (e^2x + 1) loses little to cancellation.
+inline bool suits_tangent_series(float x) { return TG_LIBM(fabsf)(x) < 0.6F; }
+
+/// The odd polynomial of degree 9 with the least relative error, 0.7 * 2^-23.
+inline float tangent_series(float x) {
+  const float s = x * x;
+  return x * (1 + s * (-0.33332598F + s * (0.13313116F + s * (-0.052211802F + s * 0.0156126255F))));
+}
+
+inline float hyperbolic_tangent(float x) {
+#if TG_GPU && TG_FAST_MATH
+  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  const float share = flushed_reciprocal(flushed_power_of_two(TG_LIBM(fabsf)(x) * 2.88539008F) + 1);
+  const float far = TG_LIBM(fmaf)(share, -2, 1);
+  const float near = tangent_series(x), signed_far = TG_LIBM(copysignf)(far, x);
+  return suits_tangent_series(x) ? near : signed_far;
+#endif
+}
 
 }  // namespace tegula::detail
