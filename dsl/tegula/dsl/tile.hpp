@@ -69,10 +69,12 @@ inline void split_pair(unsigned pair, uint8_t& low, uint8_t& high) { low = uint8
 template <class T, int COUNT, class View>
 void assign_registers(T (&reg)[COUNT], const View& lane) {
   using From = decltype(lane(0));
-  if constexpr (TG_GPU && NarrowFloat<T> && Same<From, float> && COUNT > 1) {
+  if constexpr (TG_GPU && NarrowFloat<T> && (Same<From, float> || Integer<From>)&&COUNT > 1) {
+    using Format = typename T::Format;
     TG_UNROLL
     for (int r = 0; r < COUNT; r += 2) {
-      const unsigned pair = T::Format::encode(lane(r), lane(r + 1));
+      const unsigned pair =
+          Format::encode(to_float_for_narrowing<Format>(lane(r)), to_float_for_narrowing<Format>(lane(r + 1)));
       split_pair(pair, reg[r].bits, reg[r + 1].bits);
     }
   } else {
