@@ -142,9 +142,24 @@ struct Passing {
     }
     static_cast<void>(aligned_address());
     describe_tensor(value.tensor, packed);
+    check_tile_count(packed);
     if (function.uses_tensor_maps && fact_about(packed, size_of(value.element)) != Fact::Unknown) {
       backend.map_tensor(parameter, packed);
     }
+  }
+
+  // `tiles` numbers them in 32 bits.
+  void check_tile_count(const TensorArgument& packed) const {
+    double count = 1;
+    for (const std::int64_t extent : packed.extents) count *= static_cast<double>(extent);
+    if (count < 0x1p32) return;
+    count = 1;
+    for (std::size_t back = 0; back < parameter.tile.size(); ++back) {
+      count *= static_cast<double>(cdiv(packed.extents[back], parameter.tile[parameter.tile.size() - 1 - back]));
+    }
+    if (count < 0x1p32) return;
+    fail(ErrorKind::InvalidArgument, "`{}` of {} has {} tiles, and the limit is 2^32 - 1. Use larger tiles.",
+         parameter.name, function.name, count);
   }
 
   [[nodiscard]] std::uint64_t aligned_address() const {

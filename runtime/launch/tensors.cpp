@@ -18,7 +18,7 @@ Fact fact_about(const TensorArgument& tensor, std::size_t element_bytes) {
   const auto size = static_cast<std::int64_t>(element_bytes);
   if (tensor.strides[0] != 1 || reinterpret_cast<std::uintptr_t>(tensor.data) % 16 != 0) return Fact::Unknown;
   for (int back = 0; back < Dimensions::kMaxRank; ++back) {
-    if (tensor.extents[back] == 0 || tensor.extents[back] > INT32_MAX) return Fact::Unknown;
+    if (tensor.extents[back] == 0 || tensor.extents[back] > kLongestMappedAxis) return Fact::Unknown;
     if (back == 0 || tensor.extents[back] == 1) continue;
     const std::int64_t pitch = tensor.strides[back] * size;
     if ((pitch == 0 && back == 1) || pitch % 16 != 0 || pitch >= std::int64_t{1} << 40) return Fact::Unknown;

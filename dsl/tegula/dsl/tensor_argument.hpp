@@ -18,11 +18,14 @@ struct alignas(128) TensorArgument {
   int64_t strides[4];
 };
 
+/// The copy engine's coordinates have 32 bits. This leaves room for a whole tile past the end.
+TG_CONSTANT(int, kLongestMappedAxis, 0x7ff00000);
+
 /// What a launch knows of a tensor.
 enum TensorFact {
   kAnyTensor,
   /// The last stride is 1; the base, and the other strides of axes longer than 1, are multiples of 16 bytes in
-  /// [0, 2^40), and a row's is not 0; and every extent is under 2^31.
+  /// [0, 2^40), and a row's is not 0; and no extent is over kLongestMappedAxis.
   kAlignedRows,
   /// And each row is a multiple of 16 bytes long.
   kWholeRows,

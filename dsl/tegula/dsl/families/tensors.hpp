@@ -106,11 +106,12 @@ template <class T, int... TILE>
 struct Tiled {
   static_assert(sizeof...(TILE) >= 2 && sizeof...(TILE) <= 4, "a Tiled has 2 to 4 axes: use a pointer for one");
 
-  /// The array of one rank less at this index, which must be in range, of a leading axis whose tile extent is 1.
+  /// The array of one rank less at this index of a leading axis whose tile extent is 1. Out of range, it has no rows.
   auto operator[](int64_t index) const {
     auto inner = detail::without_first_axis(*this);
     inner.view_.data += index * view_.strides[sizeof...(TILE) - 1];
-    inner.view_.outer[(sizeof...(TILE) - 3) & 1] = int(index);
+    inner.view_.outer[(sizeof...(TILE) - 3) & 1] = detail::box_coordinate<1>(index);
+    if (uint64_t(index) >= uint64_t(view_.extents[sizeof...(TILE) - 1])) inner.view_.extents[1] = 0;
     return inner;
   }
 
@@ -172,17 +173,18 @@ void atomic_add(const Tiled<T, TILE...>& tensor, const Rest&... rest) {
 }
 
 /// This program's share of a tensor's tiles, for any grid, in an order that lets neighbours share operands in L2:
-/// for (auto [i, j] : tiles(c)). With more axes there are more indices. There must be under 2^32 tiles.
+/// for (auto [i, j] : tiles(c)). With more axes there are more indices. A launch refuses 2^32 tiles.
 template <class T, int... TILE>
 auto tiles(const Tiled<T, TILE...>& tensor) {
   constexpr int kRank = sizeof...(TILE), kRows = detail::Shape<TILE...>::extent(1);
   constexpr unsigned kBand = detail::greater(1, 2048 / kRows);
   const auto rows = unsigned(tile_count<-2>(tensor)), columns = unsigned(tile_count<-1>(tensor));
   const auto inner = unsigned(kRank > 2 ? tile_count<(kRank > 2 ? -3 : 0)>(tensor) : 1);
+  const unsigned band = rows < kBand ? rows : kBand;  // so that a band's tiles can be counted in 32 bits
   const int64_t layers = inner * (kRank > 3 ? tile_count<0>(tensor) : 1);
   return detail::across_the_grid(layers * rows * columns, [=](int64_t number) {
     const unsigned layer = kRank > 2 ? detail::quotient(unsigned(number), rows * columns) : 0;
-    const auto cell = detail::cell_in_bands(unsigned(number) - layer * rows * columns, rows, columns, kBand);
+    const auto cell = detail::cell_in_bands(unsigned(number) - layer * rows * columns, rows, columns, band);
     if constexpr (kRank == 2) {
       return tuple<int64_t, int64_t>(cell);
     } else if constexpr (kRank == 3) {

@@ -24,13 +24,29 @@ struct TilePlace {
   int64_t at[4];
 };
 
+/// An index whose first element would not fit 64 bits is as far outside as any other.
+template <class I>
+int64_t tile_index(I index, int extent) {
+  const auto wide = int64_t(index), most = 0x7fffffffffffffff / extent;
+  return sizeof(I) < 8 || extent == 1 || (wide >= -most && wide <= most) ? wide : -1;
+}
+
+/// A tile's first coordinate for the copy engine. One that is negative, which a store may not be given, or that would
+/// wrap round, is moved just past the longest axis.
+template <int EXTENT>
+int box_coordinate(int64_t index) {
+  constexpr uint64_t kPast = (unsigned(kLongestMappedAxis) + EXTENT - 1) / EXTENT;
+  return int(uint64_t(index) < kPast ? uint64_t(index) : kPast) * EXTENT;
+}
+
 template <class S, class... I>
 TilePlace tile_place(I... index) {
   static_assert(sizeof...(I) == S::kRank && (Integer<I> && ...),
                 "a tile of a tensor has one plain index for each axis");
   TilePlace place{};
+  constexpr Dims kDims = S::dims();
   int back = sizeof...(I);
-  ((place.at[--back & 3] = int64_t(index)), ...);
+  ((--back, place.at[back & 3] = tile_index(index, kDims.extent[back & 3])), ...);
   return place;
 }
 
@@ -70,10 +86,10 @@ BoxPlace first_box(const TensorState<T>& tensor, const TilePlace& place) {
   constexpr int kColumns = S::extent(0), kRows = S::extent(1), kBytes = box_for<S, T>().bytes,
                 kBoxRows = box_for<S, T>().rows;
   return {tensor.map,
-          int(place.at[0]) * kColumns,
-          int(place.at[1]) * kRows,
-          int(place.at[2]) + tensor.outer[0],
-          int(place.at[3]) + tensor.outer[1],
+          box_coordinate<kColumns>(place.at[0]),
+          box_coordinate<kRows>(place.at[1]),
+          box_coordinate<1>(place.at[2]) + tensor.outer[0],
+          box_coordinate<1>(place.at[3]) + tensor.outer[1],
           sizeof(T),
           kBytes,
           kBoxRows};
