@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "fibres.hpp"
+#include "proxies.hpp"
 #include "shared_memory.hpp"
 
 namespace tegula::simulator {
@@ -53,6 +54,8 @@ struct Box {
     }
   }
 };
+
+constexpr const char* kSignalBytes = "mbarrier";
 
 struct Signal {
   int arrivals = 0, missing = 0, bytes = 0;
@@ -152,17 +155,19 @@ void tegula_simulator_wait_for_copies(int left) {
   for (auto& groups = threads[current_thread()].groups; std::ssize(groups) > left; groups.pop_front()) {
     for (const Copy& copy : groups.front()) {
       std::memcpy(shared_bytes(copy.to, 16), copy.from != nullptr ? copy.from : kZeros, 16);
+      note_thread_access(copy.to, true);
     }
   }
 }
 
 void tegula_simulator_open_signal(unsigned signal, int arrivals) {
-  shared_bytes(signal, 8);
+  std::memcpy(shared_bytes(signal, 8), kSignalBytes, 8);
   if (!signals.try_emplace(signal, Signal{arrivals, arrivals, 0, 0, {}}).second) fail("a signal is opened twice");
 }
 
 void tegula_simulator_close_signal(unsigned signal) {
   if (!signal_at(signal).boxes.empty()) fail("a signal is closed while a box is on its way");
+  if (std::memcmp(shared_bytes(signal, 8), kSignalBytes, 8) != 0) fail("a signal is overwritten while it is open");
   signals.erase(signal);
 }
 
@@ -185,10 +190,13 @@ void tegula_simulator_wait_for_phase(unsigned signal, unsigned parity) {
 void tegula_simulator_load_box(unsigned to, const BoxPlace* box, unsigned signal) {
   const Box& mine = signal_at(signal).boxes.emplace_back(*box, to);
   std::memset(shared_bytes(to, mine.bytes()), 0xff, mine.bytes());
+  check_async_write(to, mine.bytes());
   note_progress();
 }
 
 void tegula_simulator_store_box(const BoxPlace* box, unsigned from, bool add) {
+  if ((box->x | box->y | box->z | box->w) < 0) fail("the copy engine cannot store at a negative coordinate");
+  check_async_read(from, box->bytes * box->rows);
   threads[current_thread()].stores.push_back({Box(*box, from), add, {}});
 }
 

@@ -19,7 +19,6 @@
 namespace tegula::simulator {
 namespace {
 
-constexpr int kMostThreads = 1024;
 constexpr std::size_t kStackBytes = std::size_t{1} << 20;
 constexpr int kWaiting = -1, kDone = -2;
 

@@ -6,7 +6,7 @@
 
 namespace tegula::simulator {
 
-constexpr int kWarp = 32;
+constexpr int kWarp = 32, kMostThreads = 1024;
 
 int current_thread();
 int thread_count();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fibres.hpp"
+#include "proxies.hpp"
 #include "shared_memory.hpp"
 
 namespace tegula::simulator {
@@ -17,25 +18,46 @@ struct alignas(1024) Memory {
   std::array<std::byte, kSharedBytes> bytes;
 };
 
+struct Extent {
+  unsigned begin, end;
+};
+
 struct Program {
   std::vector<Memory> memory = std::vector<Memory>(1);
   unsigned arena = kSharedBytes, buffers = 0;  // the most used of each
-  // As on a GPU, a buffer's memory serves no other. They are told apart by size and by how many a thread has open.
-  std::map<std::pair<int, int>, unsigned> addresses;
-  std::vector<int> open;
+  std::map<std::pair<int, int>, Extent> lasting;
+  // Every thread takes the same buffers in the same order, and the first to come finds each its place.
+  std::vector<Extent> taken;
+  struct Holder {
+    std::size_t count = 0;
+    std::vector<Extent> held;
+  };
+  std::vector<Holder> holders;
 
   void require_room() const {
     if (arena + buffers > kSharedBytes) fail("a kernel needs more shared memory than a GPU has");
   }
 
-  unsigned buffer(int bytes, int depth) {
-    const auto [place, is_new] = addresses.try_emplace({bytes, depth});
-    if (is_new) {
-      buffers += (bytes + 1023) / 1024 * 1024;
-      require_room();
-      place->second = kSharedBytes - buffers;
+  /// The highest place under `end` that is clear of `others`.
+  Extent place(int bytes, unsigned end, std::vector<Extent> others) {
+    const unsigned size = (bytes + 1023) / 1024 * 1024;
+    std::ranges::sort(others, std::greater{}, &Extent::begin);
+    for (const Extent& other : others) {
+      if (other.end + size > end) end = std::min(end, other.begin);
     }
-    return place->second;
+    buffers = std::max(buffers, kSharedBytes - end + size);
+    require_room();
+    return {end - size, end};
+  }
+
+  unsigned take(int bytes) {
+    Holder& mine = holders[current_thread()];
+    if (mine.count == taken.size()) {
+      std::vector<Extent> others = mine.held;
+      for (const auto& [key, extent] : lasting) others.push_back(extent);
+      taken.push_back(place(bytes, kSharedBytes, others));
+    }
+    return mine.held.emplace_back(taken[mine.count++]).begin;
   }
 };
 thread_local Program program;
@@ -61,10 +83,13 @@ void tegula_simulator_run(int threads, void (*body)(const void*), const void* co
   std::memset(mine.memory[0].bytes.data(), 0xff, mine.arena);
   std::memset(mine.memory[0].bytes.data() + kSharedBytes - mine.buffers, 0xff, mine.buffers);
   mine.arena = mine.buffers = 0;
-  mine.open.assign(threads, 0);
-  mine.addresses.clear();
+  mine.holders.assign(threads, {});
+  mine.taken.clear();
+  mine.lasting.clear();
   run_fibres(threads, body, context);
   end_copies();
+  end_products();
+  forget_thread_accesses();
 }
 
 int tegula_simulator_thread() { return current_thread(); }
@@ -84,12 +109,18 @@ void* tegula_simulator_scratch(int bytes) {
   return mine.memory[0].bytes.data();
 }
 
-unsigned tegula_simulator_buffer(int bytes) {
-  int& open = simulator::program.open[current_thread()];
-  open += bytes < 0 ? -1 : 1;
-  return bytes < 0 ? 0 : simulator::program.buffer(bytes, open);
+unsigned tegula_simulator_take_buffer(int bytes) { return simulator::program.take(bytes); }
+
+void tegula_simulator_give_back(unsigned address) {
+  std::erase_if(simulator::program.holders[current_thread()].held,
+                [address](const Extent& extent) { return extent.begin == address; });
 }
 
-unsigned tegula_simulator_lasting_buffer(int bytes, int key) { return simulator::program.buffer(bytes, -key); }
+unsigned tegula_simulator_lasting_buffer(int bytes, int key) {
+  Program& mine = simulator::program;
+  const auto [found, is_new] = mine.lasting.try_emplace({bytes, key});
+  if (is_new) found->second = mine.place(bytes, kSharedBytes - mine.buffers, {});
+  return found->second.begin;
+}
 
 }  // namespace tegula::detail

@@ -1,11 +1,14 @@
 // The hooks for the matrix instructions, written from the PTX manual's figures rather than from the language's layouts.
+// A wgmma happens only when it is waited for, and its operands must not change from its issue until then.
 #define TG_DEFINES_HOOKS
 #include <array>
 #include <bit>
 #include <cstring>
 #include <tegula/dsl/machine/matrix_simulated.hpp>
+#include <vector>
 
 #include "fibres.hpp"
+#include "proxies.hpp"
 #include "shared_memory.hpp"
 
 namespace tegula::simulator {
@@ -38,6 +41,31 @@ float decode(Operand type, const std::byte* at) {
   }
 }
 
+/// An operand of wgmma in shared memory. Its lines are the left one's rows, or the right one's columns.
+struct Matrix {
+  Matrix(Operand of_type, uint64_t descriptor, bool is_transposed)
+      : type(of_type),
+        transposed(is_transposed),
+        size(bytes_of(type)),
+        start((descriptor & 0x3fff) * 16),
+        leading((descriptor >> 16 & 0x3fff) * 16),
+        stride((descriptor >> 32 & 0x3fff) * 16),
+        span(256 >> (descriptor >> 62)) {
+    if (span == 256 || (transposed && size != 2)) fail("wgmma was given a form that is not modelled");
+  }
+
+  [[nodiscard]] unsigned address(unsigned line, unsigned k) const {
+    const unsigned offset = transposed
+                                ? line * size / span * leading + line * size % span + k / 8 * stride + k % 8 * span
+                                : line / 8 * stride + line % 8 * span + k * size;
+    return swizzled(start + offset, span);
+  }
+
+  Operand type;
+  bool transposed;
+  unsigned size, start, leading, stride, span;
+};
+
 /// A warp's operands, which its first thread to arrive decodes for all.
 struct Operands {
   using Line = std::array<float, kDepthBytes>;
@@ -61,17 +89,10 @@ struct Operands {
     for (int row = 0; row < 16; ++row) rows[row] = from_fragments(type, offers, row % 8, row / 8, row / 8 + 2);
   }
 
-  static Line from_descriptor(Operand type, uint64_t descriptor, bool transposed, unsigned line) {
-    const auto field = [&](int shift) { return static_cast<unsigned>(descriptor >> shift & 0x3fff) * 16; };
-    const unsigned start = field(0), leading = field(16), stride = field(32), span = 256 >> (descriptor >> 62);
-    const unsigned size = bytes_of(type);
-    if (span == 256 || (transposed && size != 2)) fail("wgmma was given a form that is not modelled");
+  static Line from_matrix(const Matrix& matrix, unsigned line) {
     Line values{};
-    for (unsigned k = 0; k < kDepthBytes / size; ++k) {
-      const unsigned offset = transposed
-                                  ? line * size / span * leading + line * size % span + k / 8 * stride + k % 8 * span
-                                  : line / 8 * stride + line % 8 * span + k * size;
-      values[k] = decode(type, shared_bytes(swizzled(start + offset, span), size));
+    for (unsigned k = 0; k < kDepthBytes / matrix.size; ++k) {
+      values[k] = decode(matrix.type, shared_bytes(matrix.address(line, k), matrix.size));
     }
     return values;
   }
@@ -99,7 +120,58 @@ struct Operands {
 };
 thread_local Operands operands;
 
+unsigned first_row() { return current_thread() / kWarp % 4 * 16; }
+
+/// The products that a thread has issued. A warp's first thread also keeps what their operands held then.
+struct InFlight {
+  struct Product {
+    detail::GroupProduct form;
+    detail::LeftFragment fragment;
+  };
+  struct Piece {
+    unsigned address;
+    std::array<std::byte, 16> bytes;
+  };
+  std::vector<Product> products;
+  std::size_t committed = 0;
+  std::vector<Piece> pieces;
+
+  void remember(const Matrix& matrix, unsigned first, unsigned count) {
+    for (unsigned line = first; line < first + count; line += matrix.transposed ? 8 : 1) {
+      for (unsigned k = 0; k < kDepthBytes / matrix.size; k += matrix.transposed ? 1 : 16 / matrix.size) {
+        Piece& piece = pieces.emplace_back(Piece{matrix.address(line, k), {}});
+        std::memcpy(piece.bytes.data(), shared_bytes(piece.address, 16), 16);
+        check_async_read(piece.address, 16);
+      }
+    }
+  }
+
+  static void carry_out(const Product& product) {
+    const detail::GroupProduct& form = product.form;
+    const std::byte* const offers = exchange(&product.fragment, sizeof product.fragment);
+    if (operands.is_first()) {
+      if (form.fragment != nullptr) {
+        operands.rows_from_fragments(form.type, offers);
+      } else {
+        const Matrix left(form.type, form.left, form.left_transposed);
+        for (int row = 0; row < 16; ++row) operands.rows[row] = Operands::from_matrix(left, first_row() + row);
+      }
+      const Matrix right(form.type, form.right, form.right_transposed);
+      for (int n = 0; n < form.columns; ++n) operands.columns[n] = Operands::from_matrix(right, n);
+    }
+    operands.add_to(form.type, form.upper, form.lower, form.columns, form.add);
+  }
+};
+thread_local std::vector<InFlight> in_flight(kMostThreads);
+
 }  // namespace
+
+void end_products() {
+  for (int thread = 0; thread < thread_count(); ++thread) {
+    if (!in_flight[thread].products.empty()) fail("a program ended with a wgmma in flight");
+  }
+}
+
 }  // namespace tegula::simulator
 
 namespace tegula::detail {
@@ -109,6 +181,7 @@ using namespace simulator;
 void tegula_simulator_load_matrices(unsigned* to, unsigned row, bool transpose) {
   if (row % 16 != 0) fail("ldmatrix was given a misaligned row");
   const std::byte* const offers = exchange(shared_bytes(row, 16), 16);
+  note_thread_access(row, false);
   const int group = current_thread() % kWarp / 4, pair = current_thread() % 4 * 2;
   for (int matrix = 0; matrix < 4; ++matrix) {
     std::array<uint16_t, 2> halves{};
@@ -133,19 +206,33 @@ void tegula_simulator_warp_multiply(Operand type, void* upper, void* lower, cons
 void tegula_simulator_group_barrier() { meet(4 * kWarp); }
 
 void tegula_simulator_group_multiply(const GroupProduct* product) {
-  const LeftFragment fragment = product->fragment != nullptr ? *product->fragment : LeftFragment{};
-  const std::byte* const offers = exchange(&fragment, sizeof fragment);
-  if (operands.is_first()) {
-    if (product->fragment != nullptr) operands.rows_from_fragments(product->type, offers);
-    for (int row = 0; row < 16 && product->fragment == nullptr; ++row) {
-      operands.rows[row] = Operands::from_descriptor(product->type, product->left, product->left_transposed,
-                                                     current_thread() / kWarp % 4 * 16 + row);
-    }
-    for (int n = 0; n < product->columns; ++n) {
-      operands.columns[n] = Operands::from_descriptor(product->type, product->right, product->right_transposed, n);
+  InFlight& mine = in_flight[current_thread()];
+  mine.products.push_back({*product, product->fragment != nullptr ? *product->fragment : LeftFragment{}});
+  if (current_thread() % kWarp != 0) return;
+  if (product->fragment == nullptr)
+    mine.remember({product->type, product->left, product->left_transposed}, first_row(), 16);
+  mine.remember({product->type, product->right, product->right_transposed}, 0, product->columns);
+}
+
+void tegula_simulator_commit_products() {
+  InFlight& mine = in_flight[current_thread()];
+  mine.committed = mine.products.size();
+}
+
+void tegula_simulator_wait_for_products() {
+  InFlight& mine = in_flight[current_thread()];
+  if (mine.committed != mine.products.size()) fail("a wgmma is waited for before it is committed");
+  note_progress();
+  wait_for_others();
+  for (const InFlight::Piece& piece : mine.pieces) {
+    if (std::memcmp(piece.bytes.data(), shared_bytes(piece.address, 16), 16) != 0) {
+      fail("an operand of wgmma is written while the tensor cores may be reading it");
     }
   }
-  operands.add_to(product->type, product->upper, product->lower, product->columns, product->add);
+  for (const InFlight::Product& product : mine.products) InFlight::carry_out(product);
+  mine.products.clear();
+  mine.pieces.clear();
+  mine.committed = 0;
 }
 
 }  // namespace tegula::detail

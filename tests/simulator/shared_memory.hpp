@@ -16,4 +16,7 @@ constexpr unsigned swizzled(unsigned address, unsigned span) { return address ^ 
 /// Checks that no copy or signal outlives a program, and lets its stores arrive.
 void end_copies();
 
+/// Checks that no wgmma outlives a program.
+void end_products();
+
 }  // namespace tegula::simulator

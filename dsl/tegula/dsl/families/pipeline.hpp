@@ -17,6 +17,14 @@ auto call_with_item(const F& f, [[maybe_unused]] const Item& item, Rest... rest)
   }
 }
 
+/// A count that does not fit an int must not wrap round to a small one.
+template <class T>
+int step_count(T steps) {
+  return steps > 0 && uint64_t(steps) > uint64_t{0x7fffffff} ? 0x7fffffff
+         : sizeof(T) == 8 && steps < 1                       ? 0
+                                                             : int(steps);
+}
+
 /// The items of some work, and the count of steps of each.
 template <class Work, class Count>
 struct Rounds {
@@ -27,9 +35,9 @@ struct Rounds {
   template <class Item>
   int steps([[maybe_unused]] const Item& item) const {
     if constexpr (Integer<Count>) {
-      return int(count);
+      return step_count(count);
     } else {
-      return int(call_with_item(count, item));
+      return step_count(call_with_item(count, item));
     }
   }
 };
@@ -60,6 +68,11 @@ struct Feed {
     }
   }
 
+  void rewind() {
+    rounds.work = {};
+    find_round();
+  }
+
   bool more() const { return steps > 0; }
   auto peek() const { return call_with_item(source, item, step); }
   void advance() {
@@ -67,7 +80,7 @@ struct Feed {
   }
 };
 
-/// The work of a pipeline that is looped over once.
+/// The work of a pipeline whose every loop has the same steps.
 struct Once {
   bool done = false;
 
@@ -82,10 +95,19 @@ class Pipeline {
   static_assert(STAGES >= 1 && STAGES <= 32, "a pipeline has 1 to 32 stages");
 
  public:
+  /// It lives as long as a loop does, however that is left.
+  struct End {
+    Pipeline& pipeline;
+
+    TG_INLINED ~End() {
+      if constexpr (Same<Work, Once>) pipeline.ring_.retire();
+    }
+  };
+
   struct Iterator {
     Pipeline& pipeline;
 
-    bool operator!=(Absent /*end*/) const { return pipeline.step_ < pipeline.steps_; }
+    bool operator!=(const End& /*end*/) const { return pipeline.step_ < pipeline.steps_; }
     TG_INLINED auto operator*() const {
       pipeline.holding_ = true;
       return pipeline.ring_.wait();
@@ -102,6 +124,11 @@ class Pipeline {
 
   /// Starts the next round.
   TG_INLINED Iterator begin() {
+    if constexpr (Same<Work, Once>) {
+      if (!rounds_.more()) ring_.restart();
+      rounds_.work = {};
+      holding_ = false;
+    }
     // The last round was left early. Few are, and this takes a quarter of a matmul's compile.
     if constexpr (!TG_FALLBACKS) {
       if (holding_) TG_MARK("retry TG_FALLBACKS");
@@ -117,7 +144,7 @@ class Pipeline {
     }
     return {*this};
   }
-  Absent end() const { return {}; }
+  TG_INLINED End end() { return {*this}; }
 
   /// The number, in its round, of the step that the loop is at.
   int step() const { return step_; }
@@ -151,10 +178,11 @@ auto fetch(const Tiled<T, TILE...>& tensor, I... index) {
 }
 
 /// for (auto [x, y] : pipeline<STAGES>(steps, [&](int k) { return tuple(fetch(...), fetch(...)); })) gives each step's
-/// tiles, while those of the next STAGES - 1 are on their way. A tile lasts until its step ends.
+/// tiles, while those of the next STAGES - 1 are on their way. A tile lasts until its step ends. A second loop
+/// starts again from step 0.
 template <int STAGES, class Source>
 TG_INLINED auto pipeline(int64_t steps, const Source& source) {
-  return detail::Pipeline<STAGES, detail::Once, int, Source>({}, int(steps), source);
+  return detail::Pipeline<STAGES, detail::Once, int, Source>({}, detail::step_count(steps), source);
 }
 
 /// The same for each item of `work`, such as tiles(c), so that loads run ahead from one item into the next. Each loop

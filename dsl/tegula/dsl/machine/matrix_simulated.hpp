@@ -20,6 +20,8 @@ TG_HOOK(void tegula_simulator_warp_multiply(Operand /*type*/, void* /*upper*/, v
                                             const unsigned* /*b*/))
 TG_HOOK(void tegula_simulator_group_multiply(const GroupProduct* /*product*/))
 TG_HOOK(void tegula_simulator_group_barrier())
+TG_HOOK(void tegula_simulator_commit_products())
+TG_HOOK(void tegula_simulator_wait_for_products())
 
 template <bool TRANSPOSE>
 void load_matrices(unsigned (&to)[4], unsigned row) {
@@ -34,8 +36,8 @@ void warp_multiply(Sum* upper, Sum* lower, const LeftFragment& a, const unsigned
 template <class T>
 void pin(T& /*x*/) {}
 inline void begin_group_products() { tegula_simulator_group_barrier(); }
-inline void commit_group_products() {}
-inline void wait_for_group_products() {}
+inline void commit_group_products() { tegula_simulator_commit_products(); }
+inline void wait_for_group_products() { tegula_simulator_wait_for_products(); }
 
 template <Operand TYPE, bool LEFT_TRANSPOSED, bool RIGHT_TRANSPOSED, int N, class Sum, class Left>
 void group_multiply(Columns<N> /*columns*/, Sum* upper, Sum* lower, const Left& a, uint64_t b, bool add) {

@@ -5,7 +5,11 @@
 
 namespace tegula::detail {
 
-inline char* shared_pointer(unsigned address) { return static_cast<char*>(__cvta_shared_to_generic(address)); }
+/// For one access, which writes or reads.
+template <bool WRITE>
+char* shared_pointer(unsigned address) {
+  return static_cast<char*>(__cvta_shared_to_generic(address));
+}
 
 /// The arena's first address that suits a swizzled tile.
 template <int BYTES>
@@ -20,22 +24,6 @@ inline unsigned buffer_of(unsigned token, int units) {
   return top - ((token & 1023) + units) * 1024;
 }
 
-/// Shared memory of its own for each place where this is inlined.
-template <int BYTES>
-struct SharedBuffer {
-  TG_CONSTANT(int, kUnits, (BYTES + 1023) / 1024);
-  unsigned address;
-
-  TG_INLINED SharedBuffer() {
-    unsigned token;
-    asm volatile("// tg.buffer %2\n\t{.shared .b8 tg_token[%1]; mov.u32 %0, tg_token;}"
-                 : "=r"(token)
-                 : "n"(int(kUnits)), "n"(kUnits * 1024));
-    address = buffer_of(token, kUnits);
-  }
-  SharedBuffer(const SharedBuffer&) = delete;
-};
-
 /// One buffer for all who ask with the same KEY. It lasts until the program ends.
 template <int BYTES, int KEY>
 unsigned lasting_buffer() {
@@ -45,6 +33,45 @@ unsigned lasting_buffer() {
   asm volatile("// tg.lasting %1 %2" : "+r"(token) : "n"(kUnits * 1024), "n"(KEY));
   return buffer_of(token, kUnits);
 }
+
+// Buffers of these sizes, in KiB, are never held at one time, as the runtime has seen from an earlier compile.
+#ifndef TG_COMMON_MOST
+#define TG_COMMON_LEAST 0
+#define TG_COMMON_MOST 0
+#endif
+
+/// Shared memory of its own for each place where this is inlined, or else the memory that it has in common with others.
+template <int BYTES>
+struct SharedBuffer {
+  TG_CONSTANT(int, kUnits, (BYTES + 1023) / 1024);
+  TG_CONSTANT(bool, kCommon, kUnits >= TG_COMMON_LEAST && kUnits <= TG_COMMON_MOST);
+  unsigned address;
+  bool held;
+
+  TG_INLINED SharedBuffer() {
+    if constexpr (kCommon) {
+      address = lasting_buffer<TG_COMMON_MOST * 1024, 0>();
+    } else {
+      unsigned token;
+      asm volatile("// tg.buffer %2\n\t{.shared .b8 tg_token[%1]; mov.u32 %0, tg_token;}"
+                   : "=r"(token)
+                   : "n"(int(kUnits)), "n"(kUnits * 1024));
+      address = buffer_of(token, kUnits);
+    }
+    take();
+  }
+  SharedBuffer(const SharedBuffer&) = delete;
+  TG_INLINED ~SharedBuffer() { give_back(); }
+
+  TG_INLINED void take() {
+    TG_MARK("takes %0", "n"(int(kUnits)));
+    held = true;
+  }
+  TG_INLINED void give_back() {
+    if (held) TG_MARK("gives_back %0", "n"(int(kUnits)));
+    held = false;
+  }
+};
 
 /// The warp's number, in a form that the compiler can keep in a uniform register.
 inline int warp_number() { return __shfl_sync(~0U, thread() >> kWarpBits, 0); }
@@ -61,7 +88,7 @@ void wait_for_copies() {
 
 #if TG_HOPPER
 
-/// Lets the tensor cores and the copy engine see this thread's writes to shared memory.
+/// Orders this thread's accesses to shared memory before later ones by wgmma and the copy engine.
 inline void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 /// Orders the copy engine's accesses to global memory with those of the threads.
 inline void order_bulk_accesses() { asm volatile("fence.proxy.async.global;" ::: "memory"); }

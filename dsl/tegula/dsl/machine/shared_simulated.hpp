@@ -11,8 +11,10 @@ struct BoxPlace {
   int element_bytes, bytes, rows;
 };
 
-/// Buffers form a stack, so a negative size gives one back.
-TG_HOOK(unsigned tegula_simulator_buffer(int /*bytes*/))
+TG_HOOK(char* tegula_simulator_access(unsigned /*address*/, bool /*write*/))
+TG_HOOK(void tegula_simulator_publish())
+TG_HOOK(unsigned tegula_simulator_take_buffer(int /*bytes*/))
+TG_HOOK(void tegula_simulator_give_back(unsigned /*address*/))
 TG_HOOK(unsigned tegula_simulator_lasting_buffer(int /*bytes*/, int /*key*/))
 TG_HOOK(void tegula_simulator_copy(unsigned /*to*/, const void* /*from*/))
 TG_HOOK(void tegula_simulator_commit_copies())
@@ -25,7 +27,10 @@ TG_HOOK(void tegula_simulator_load_box(unsigned /*to*/, const BoxPlace* /*box*/,
 TG_HOOK(void tegula_simulator_store_box(const BoxPlace* /*box*/, unsigned /*from*/, bool /*add*/))
 TG_HOOK(void tegula_simulator_wait_for_boxes(int /*left*/, bool /*written*/))
 
-inline char* shared_pointer(unsigned address) { return static_cast<char*>(tegula_simulator_scratch(0)) + address; }
+template <bool WRITE>
+char* shared_pointer(unsigned address) {
+  return tegula_simulator_access(address, WRITE);
+}
 
 template <int BYTES>
 unsigned aligned_scratch() {
@@ -35,11 +40,22 @@ unsigned aligned_scratch() {
 
 template <int BYTES>
 struct SharedBuffer {
-  unsigned address = tegula_simulator_buffer(BYTES);
+  static constexpr bool kCommon = true;
+  unsigned address = 0;
+  bool held = false;
 
-  SharedBuffer() = default;
+  SharedBuffer() { take(); }
   SharedBuffer(const SharedBuffer&) = delete;
-  ~SharedBuffer() { tegula_simulator_buffer(-BYTES); }
+  ~SharedBuffer() { give_back(); }
+
+  void take() {
+    address = tegula_simulator_take_buffer(BYTES);
+    held = true;
+  }
+  void give_back() {
+    if (held) tegula_simulator_give_back(address);
+    held = false;
+  }
 };
 
 template <int BYTES, int KEY>
@@ -56,7 +72,7 @@ void wait_for_copies() {
   tegula_simulator_wait_for_copies(LEFT);
 }
 
-inline void publish_shared() {}
+inline void publish_shared() { tegula_simulator_publish(); }
 inline void order_bulk_accesses() {}
 
 inline bool elected() {

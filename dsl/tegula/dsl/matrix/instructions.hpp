@@ -135,6 +135,8 @@ TG_INLINED void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b,
   using Right = RightOperand<B>;
   constexpr int kStep = 32 / sizeof(T);
   TG_MARK("dot mma.sync");
+  if constexpr (!InRegisters<A>) a.note_read();
+  b.note_read();
   const int warp = thread() >> kWarpBits, low = thread() >> 3 & 1, high = thread() >> 4 & 1;
   const unsigned right = moved_by(b.shared_address, Right::offset(Grid::first_column(warp), 0) ^
                                                         Right::row_for_matrices(Grid::kPerRow > 2 ? high : 0, low));

@@ -2,6 +2,7 @@
 //
 // A ring is given a feed, which has more(), peek() for the next fetches, and advance(). wait() gives the oldest step's
 // tiles, and release() gives its slot back. Every thread makes the same calls.
+// retire() says that no step is wanted until restart(), which begins again from the feed's first.
 // A refill that is owed is made in use_idle_time(), while the tensor cores work, if the step has such a time.
 #pragma once
 
@@ -46,6 +47,8 @@ struct Ring {
     });
   }
   void release() { feed.advance(); }
+  void retire() {}
+  void restart() { feed.rewind(); }
 };
 
 #else
@@ -92,7 +95,11 @@ struct ThreadRing {
   int warp = warp_number(), slot = 0;
   bool owed = false;
 
-  TG_INLINED explicit ThreadRing(const Feed& given) : feed(given) {
+  TG_INLINED void start() {
+    // The ring that had this memory may still be closing its signals.
+    if constexpr (TG_HOPPER && decltype(buffer)::kCommon) barrier();
+    slot = 0;
+    owed = false;
     TG_ROLLED
     for (int stage = 0; stage < STAGES - 1; ++stage) {
       if (feed.more()) {
@@ -104,8 +111,9 @@ struct ThreadRing {
     }
     if constexpr (kEarly) settle<STAGES - 2>();
   }
-  TG_INLINED ~ThreadRing() {
+  TG_INLINED void stop() {
     wait_for_copies<0>();
+    if constexpr (decltype(buffer)::kCommon) publish_shared();  // The copy engine may be the next to write here.
     barrier();
   }
 
@@ -137,6 +145,8 @@ struct ThreadRing {
     if constexpr (kAtOnce) move_on();
     return Tiles::arrived(buffer.address + slot * Tiles::kBytes, this);
   }
+
+  void note_read() {}
 
   TG_INLINED void use_idle_time() {
     if (!owed) return;
@@ -171,12 +181,15 @@ struct BulkRing {
   bool asks = warp == kWarps - 1;
   int slot = 0, filled = 0;
   unsigned parity = 0;
-  bool owed = false, had_idle_time = false;
+  bool owed = false, had_idle_time = false, was_read = false;
 
   unsigned full(int stage) const { return buffer.address + STAGES * Tiles::kBytes + 8 * stage; }
   unsigned empty(int stage) const { return full(STAGES + stage); }
 
-  TG_INLINED explicit BulkRing(const Feed& given) : feed(given) {
+  TG_INLINED void start() {
+    slot = 0;
+    parity = 0;
+    owed = false;
     if (asks && elected()) {
       TG_UNROLL
       for (int stage = 0; stage < STAGES; ++stage) {
@@ -191,7 +204,8 @@ struct BulkRing {
   }
 
   // A loop that was left early has tiles on their way.
-  TG_INLINED ~BulkRing() {
+  TG_INLINED void stop() {
+    order_reads();
     TG_ROLLED
     while (filled > 0) {
       wait_for_phase(full(slot), parity);
@@ -233,6 +247,14 @@ struct BulkRing {
     return Tiles::arrived(buffer.address + slot * Tiles::kBytes, this);
   }
 
+  // The threads' own reads of a slot need a fence before the copy engine writes it. Those of wgmma do not, and the
+  // optimiser then removes the flag and the fence.
+  void note_read() { was_read = true; }
+  TG_INLINED void order_reads() {
+    if (was_read) publish_shared();
+    was_read = false;
+  }
+
   TG_INLINED void refill() {
     if (owed && feed.more()) fill(slot == 0 ? STAGES - 1 : slot - 1, true);
     owed = false;
@@ -248,6 +270,7 @@ struct BulkRing {
   // A step that had idle time is likely to be followed by another.
   TG_INLINED void release() {
     if (!had_idle_time && STAGES > 1) refill();
+    order_reads();
     warp_barrier();
     arrive_if((thread() & 31) == 0, empty(slot));
     advance();
@@ -257,11 +280,34 @@ struct BulkRing {
 };
 
 template <int STAGES, class Feed>
-using Ring = Either<SlotOf<Feed>::kBulk, BulkRing<STAGES, Feed>, ThreadRing<STAGES, Feed> >;
+using Slots = Either<SlotOf<Feed>::kBulk, BulkRing<STAGES, Feed>, ThreadRing<STAGES, Feed> >;
 #else
 template <int STAGES, class Feed>
-using Ring = ThreadRing<STAGES, Feed>;
+using Slots = ThreadRing<STAGES, Feed>;
 #endif
+
+/// Stopping takes a barrier, so a ring stops as it retires only if another may want its memory.
+template <int STAGES, class Feed>
+struct Ring : Slots<STAGES, Feed> {
+  TG_CONSTANT(bool, kCommon, decltype(Slots<STAGES, Feed>::buffer)::kCommon);
+
+  TG_INLINED explicit Ring(const Feed& given) : Slots<STAGES, Feed>{given, {}} { this->start(); }
+  TG_INLINED ~Ring() {
+    if (!kCommon || this->buffer.held) this->stop();
+  }
+
+  TG_INLINED void retire() {
+    if constexpr (kCommon) this->stop();
+    this->buffer.give_back();
+  }
+
+  TG_INLINED void restart() {
+    if constexpr (!kCommon) this->stop();
+    this->buffer.take();
+    this->feed.rewind();
+    this->start();
+  }
+};
 
 #endif
 

@@ -50,7 +50,7 @@ void access_shared(Either<WRITE, const Held<T, S, L>&, Held<T, S, L>&> tile, uns
   TG_UNROLL
   for (int r = 0; r < Held<T, S, L>::kCount; r += kWidth) {
     auto* const at = reinterpret_cast<Bytes<kWidth * sizeof(T)>*>(
-        shared_pointer(moved_by(mine, place(deposit<kRegisters>(r))) + (origin & ~kSwizzled)));
+        shared_pointer<WRITE>(moved_by(mine, place(deposit<kRegisters>(r))) + (origin & ~kSwizzled)));
     using Aligned = Vector<Either<(sizeof *at > 4), unsigned, Bytes<sizeof *at>>, (sizeof *at + 3) / 4>;
     Aligned words;
     if constexpr (WRITE) {
@@ -100,6 +100,11 @@ struct Shared {
     if constexpr (!Same<Ring, Absent>) ring->use_idle_time();
   }
 
+  /// Called when the threads read this tile, as opposed to wgmma.
+  TG_INLINED void note_read() const {
+    if constexpr (!Same<Ring, Absent>) ring->note_read();
+  }
+
   /// The lanes of a matrix from (row, column) on, both multiples of the part's extents.
   template <class Part, Layout L>
   Held<T, Part, L> part(int row, int column) const {
@@ -110,6 +115,7 @@ struct Shared {
       const auto place = [](int index) {
         return Storage::offset(coordinate<Part, 1>(index), coordinate<Part, 0>(index));
       };
+      note_read();
       access_shared<false, T, Part, L>(lanes, shared_address, place, Storage::offset(row, column));
       return lanes;
     }
@@ -124,6 +130,7 @@ struct Shared {
       return trans(transposed().template view<Stored, moved_layout(L, To::dims(), To::kRank, 0x3201)>());
     } else {
       Held<T, To, L> lanes;
+      note_read();
       access_shared<false, T, To, L>(lanes, shared_address, [](int index) { return Storage::offset(index); });
       return lanes;
     }
