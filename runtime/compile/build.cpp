@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/process.hpp"
+#include "compile/buffers.hpp"
 #include "compile/compilers.hpp"
 #include "compile/diagnostics.hpp"
 #include "compile/markers.hpp"
@@ -99,6 +100,16 @@ Code with_fewer_spills(Build build, Code best) {
   return best;
 }
 
+// Last, since the buffers' sizes must be those of the code that was read.
+Code with_common_buffers(Build build, Code apart) {
+  const auto sizes = common_buffers(apart.ptx);
+  if (!sizes) return apart;
+  build.warps = apart.threads / 32;
+  build.macros["TG_COMMON_LEAST"] = sizes->least;
+  build.macros["TG_COMMON_MOST"] = sizes->most;
+  return settle(build);
+}
+
 }  // namespace
 
 Code build_variant(const Instance& instance, Target target, Facts facts) {
@@ -107,6 +118,7 @@ Code build_variant(const Instance& instance, Target target, Facts facts) {
     Build build{instance, target, facts};
     code = with_fewer_conversions(build, settle(build));
     if (instance.options.warps == 0) code = with_fewer_spills(build, std::move(code));
+    code = with_common_buffers(build, std::move(code));
   });
   return code;
 }
