@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/format.hpp"
+#include "check/captured.hpp"
 #include "check/regions.hpp"
 #include "check/replay.hpp"
 #include "check/report.hpp"
@@ -28,7 +29,11 @@ void launch_checked(const LaunchToCheck& launch) {
   const bool capturing = stream.capturing();
   const bool follows_writes = !launch.instance.options.check_bounds && !capturing;
   PackedArguments packed(launch.function, launch.arguments, stream.queue(), follows_writes);
-  if (capturing) return stream.queue().launch(launch.function, launch.grid, packed.addresses_with(nullptr));
+  if (capturing) {
+    const Regions regions(launch);
+    return stream.queue().launch(launch.function, launch.grid, packed.addresses_with(watch_captured(launch, regions)));
+  }
+  if (!stream.queue().verdicts.empty()) stream.sync();  // An earlier graph's fault is not this launch's.
 
   const Replay replay(launch);
   const Regions regions(launch);
@@ -41,8 +46,7 @@ void launch_checked(const LaunchToCheck& launch) {
     fail(error.kind(), "{} failed in a way that checked mode does not see: {}", launch.instance.name, error.what());
   }
   if (outcome.failed == kNoProgram) return;
-  fail(ErrorKind::Check, "{}\n{} failed this check on {}.{}", describe_fault(launch, regions, outcome),
-       shortened(launch.instance.name, 500), stream.device().name(), replay.save());
+  fail(ErrorKind::Check, "{}{}", describe_fault({launch, regions}, outcome), replay.save());
 }
 
 }  // namespace tegula::detail

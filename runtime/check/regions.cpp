@@ -63,6 +63,8 @@ CheckedRegion whole(const Allocation& buffer) {
 
 Regions::Regions(const LaunchToCheck& checked) {
   const bool thorough = !checked.instance.options.check_bounds;
+  // What is written by the time that a graph runs cannot be known as it is captured.
+  const bool follows_writes = thorough && !checked.stream.capturing();
   for (std::size_t i = 0; i < checked.arguments.size(); ++i) {
     const Parameter& parameter = checked.function.parameters[i];
     if (parameter.kind == ParameterKind::Number) continue;
@@ -72,7 +74,7 @@ Regions::Regions(const LaunchToCheck& checked) {
     if (parameter.kind == ParameterKind::Struct) {
       add_struct(checked.stream.queue().backend, parameter, memory);
     } else {
-      add_pointer(checked.stream, parameter, memory, thorough);
+      add_pointer(checked.stream, parameter, memory, follows_writes);
     }
   }
   launch.region_count = static_cast<int>(table.size());
@@ -84,13 +86,13 @@ Regions::Regions(const LaunchToCheck& checked) {
   add_histories(checked.stream);
 }
 
-void Regions::add_pointer(const Stream& stream, const Parameter& parameter, const Region& memory, bool thorough) {
+void Regions::add_pointer(const Stream& stream, const Parameter& parameter, const Region& memory, bool follows_writes) {
   CheckedRegion region{};
   region.begin = region.end = reinterpret_cast<std::uintptr_t>(memory.address);
   std::string name = text_of("`{}`", parameter.name);
   if (memory.bytes != kUnknownSize) {
     region.end += memory.bytes;
-    if (thorough) follow_writes(stream, memory.allocation, region);
+    if (follows_writes) follow_writes(stream, memory.allocation, region);
   } else if (const auto buffer = exposed_at(stream.queue().backend, region.begin)) {
     region = whole(*buffer);
     if (buffer->address != memory.address) name = "the buffer that " + name + " points into";
@@ -127,16 +129,19 @@ void Regions::add_histories(const Stream& stream) {
     const std::uint64_t begin = (*first)->begin / 8 * 8;
     std::uint64_t end = (*first)->end;
     unsigned cell_bytes = 8;
-    bool writable = false;
+    bool writable = false, read_only = false;
     for (; next != sorted.end() && (*next)->begin < end; ++next) {
       end = std::max(end, (*next)->end);
       cell_bytes = std::min<unsigned>(cell_bytes, (*next)->element_bytes != 0 ? (*next)->element_bytes : 4);
       writable = writable || !(*next)->read_only;
+      read_only = read_only || (*next)->read_only;
     }
     if (!writable) continue;
-    histories_.push_back(zeroed<std::uint64_t>(stream, 2 * cdiv(end - begin, cell_bytes)));
+    const std::size_t cells = cdiv(end - begin, cell_bytes);
+    histories_.push_back(zeroed<std::uint64_t>(stream, (read_only ? 3 : 2) * cells));
     for (auto region = first; region != next; ++region) {
       (*region)->history = address_of(histories_.back());
+      (*region)->const_reads = read_only ? (*region)->history + 2 * cells : nullptr;
       (*region)->history_begin = begin;
       (*region)->cell_bits = std::countr_zero(cell_bytes);
     }

@@ -17,7 +17,7 @@ class Regions {
   std::vector<std::string> names;  // What a message calls each region.
 
  private:
-  void add_pointer(const Stream& stream, const Parameter& parameter, const Region& memory, bool thorough);
+  void add_pointer(const Stream& stream, const Parameter& parameter, const Region& memory, bool follows_writes);
   void add_struct(const Backend& backend, const Parameter& parameter, const Region& value);
   void add_histories(const Stream& stream);
 

@@ -44,19 +44,18 @@ std::size_t likeliest_region(const std::vector<CheckedRegion>& table, const Find
   return static_cast<std::size_t>(std::ranges::min_element(table, {}, unlikelihood) - table.begin());
 }
 
-std::string describe_access(const LaunchToCheck& launch, const Regions& regions, const Finding& finding,
-                            const std::string& who) {
+std::string describe_access(const LaunchNotes& launch, bool open, const Finding& finding, const std::string& who) {
   const std::string_view use = use_text(finding.use);
   const std::size_t which =
-      finding.region >= 0 ? static_cast<std::size_t>(finding.region) : likeliest_region(regions.table, finding);
-  if (which == regions.table.size() || (finding.region < 0 && regions.launch.open)) {
+      finding.region >= 0 ? static_cast<std::size_t>(finding.region) : likeliest_region(launch.table, finding);
+  if (which == launch.table.size() || (finding.region < 0 && open)) {
     return text_of("{} at the {} address {:#x}: {}.\nLook at where the pointer comes from.", use,
                    finding.fault == Fault::kMisaligned ? "misaligned" : "null", finding.address, who);
   }
-  const CheckedRegion& region = regions.table[which];
+  const CheckedRegion& region = launch.table[which];
   const std::int64_t size = region.element_bytes != 0 ? region.element_bytes : finding.bytes;
   const auto offset = static_cast<std::int64_t>(finding.address - region.begin);
-  const std::string& name = regions.names[which];
+  const std::string& name = launch.names[which];
   const std::string where = text_of("index {}, {}", offset / size - (offset % size < 0 ? 1 : 0), who);
   switch (finding.fault) {
     case Fault::kOutside:
@@ -71,6 +70,14 @@ std::string describe_access(const LaunchToCheck& launch, const Regions& regions,
       return text_of(
           "{} reads an element of {} that nothing has written: {}.\nFill the buffer first, or mask the lane.", use,
           name, where);
+    case Fault::kAliased:
+      return text_of(
+          "{} of {} at {}, which this program {} at line {}.\nA pointer to const may alias an output only lane for "
+          "lane. "
+          "Use separate arrays, or read through a pointer to non-const.",
+          finding.other_wrote ? "load through a pointer to const" : use, name, where,
+          finding.other_wrote ? "wrote" : "read through a pointer to const in another lane",
+          static_cast<unsigned>(finding.other.line));
     default:
       const Visit other = finding.other;
       return text_of(
@@ -82,7 +89,7 @@ std::string describe_access(const LaunchToCheck& launch, const Regions& regions,
   }
 }
 
-std::string describe_finding(const LaunchToCheck& launch, const Regions& regions, const CheckedLaunch& outcome) {
+std::string describe_finding(const LaunchNotes& launch, const CheckedLaunch& outcome) {
   const CheckReport& report = outcome.report;
   const Finding& finding = report.finding;
   const std::string who = program_text(outcome.failed, launch.grid) + lane_text(report);
@@ -96,22 +103,51 @@ std::string describe_finding(const LaunchToCheck& launch, const Regions& regions
       return text_of(
           "integer division by zero: {} {} 0: {}.\nDivide by where(b != 0, b, 1) if such lanes are not used.",
           finding.left, finding.operation, who);
+    case Fault::kNoMultiple:
+      return text_of("multiple_of<{1}> was given {0}: {2}.\nPromise only a factor that every value has.", finding.left,
+                     finding.right, who);
+    case Fault::kNoSuchLane:
+      return text_of(
+          "gather of index {} from an axis of {} lanes: {}.\nClamp the index, even where the lane is not used.",
+          finding.left, finding.right, who);
+    case Fault::kMisfit:
+      return text_of("{} does not fit {}int{}_t: {}.\nClamp the value first, and replace a NaN.", finding.real,
+                     finding.to_signed ? "" : "u", 8 * finding.bytes, who);
+    case Fault::kAccessInMap:
+      return text_of(
+          "memory is accessed inside `map`, whose function must be pure: {}.\nLoad a tile, as in "
+          "load(table + index), and give that to `map`.",
+          who);
+    case Fault::kChangingSource:
+      return text_of(
+          "a pipeline's source gave two places for step {}: {}.\nIt runs ahead of the loop, so compute the "
+          "addresses from the step's number, and step no pointer.",
+          finding.left, who);
     case Fault::kFailedCheck:
       return text_of("check failed: {}: {}.", std::string_view(report.message), who);
     default:
-      return describe_access(launch, regions, finding, who);
+      return describe_access(launch, outcome.open, finding, who);
   }
 }
 
 }  // namespace
 
-std::string describe_fault(const LaunchToCheck& launch, const Regions& regions, const CheckedLaunch& outcome) {
+LaunchNotes::LaunchNotes(const LaunchToCheck& launch, const Regions& regions)
+    : function(launch.instance.declaration.name),
+      kernel(shortened(launch.instance.name, 500)),
+      device(launch.stream.device().name()),
+      grid(launch.grid),
+      table(regions.table),
+      names(regions.names) {}
+
+std::string describe_fault(const LaunchNotes& launch, const CheckedLaunch& outcome) {
   const std::string_view file = outcome.report.file;
   // An operation that takes any number of indices cannot also take its caller's line.
   const std::string place = file.find("tegula/dsl/") != std::string_view::npos
-                                ? text_of("in {}", launch.instance.declaration.name)
+                                ? text_of("in {}", launch.function)
                                 : text_of("{}:{}", file, outcome.report.line);
-  return place + ": " + describe_finding(launch, regions, outcome);
+  return place + ": " + describe_finding(launch, outcome) +
+         text_of("\n{} failed this check on {}.", launch.kernel, launch.device);
 }
 
 }  // namespace tegula::detail

@@ -8,6 +8,7 @@
 #include "compile/buffers.hpp"
 #include "compile/compilers.hpp"
 #include "compile/diagnostics.hpp"
+#include "compile/map_accesses.hpp"
 #include "compile/markers.hpp"
 
 namespace tegula::detail {
@@ -28,6 +29,17 @@ namespace {
                          *build.instance.text));
 }
 
+[[noreturn]] void refuse_read_inside_map(Build build) {
+  build.line_info = true;
+  Code located;
+  compile_for_gpu(build, located);
+  fail(ErrorKind::Check, "{}",
+       error_at(read_inside_map(located.ptx).value_or(FileLine{}),
+                "memory is accessed inside `map`, whose function must be pure. Load a tile, as in load(table + index), "
+                "and give that to `map`.",
+                *build.instance.text));
+}
+
 Code attempt(const Build& build) {
   const bool on_gpu = build.target.kind == TargetKind::Gpu;
   Code code;
@@ -35,6 +47,7 @@ Code attempt(const Build& build) {
     refuse(build, fold_log(code.log, *build.instance.text));
   }
   if (on_gpu && foreign_store(code.ptx)) refuse_foreign_store(build);
+  if (on_gpu && read_inside_map(code.ptx)) refuse_read_inside_map(build);
   code.entry = entry_name(build.instance);
   code.threads = build.threads();
   code.vector = build.vector;

@@ -51,13 +51,13 @@ class RecordedLaunch {
       auto& copy = values_.emplace_back(parameter.bytes / sizeof(Block) + 1);
       std::memcpy(copy.data(), *arguments++, parameter.bytes);
     }
+    checks_ = *static_cast<void**>(*arguments);
   }
 
   void operator()() {
     std::vector<void*> addresses;
     for (auto& value : values_) addresses.push_back(value.data());
-    void* no_checks = nullptr;  // A checked entry has one more parameter.
-    addresses.push_back(&no_checks);
+    addresses.push_back(&checks_);
     run_grid(function_, grid_, addresses.data());
   }
 
@@ -69,6 +69,7 @@ class RecordedLaunch {
   const Function& function_;
   Extents grid_;
   std::vector<std::vector<Block>> values_;
+  void* checks_ = nullptr;  // A checked entry has one more parameter.
 };
 
 class HostQueue final : public Queue {

@@ -58,7 +58,15 @@ std::vector<std::string> flags(const Build& build, bool is_clang) {
   if (!is_clang) words.emplace_back("-fno-gnu-unique");
   // The handlers are in dsl/check/plain.hpp.
   const bool watches_numbers = build.instance.options.check && build.target.kind == TargetKind::Cpu;
-  words.emplace_back(watches_numbers ? "-fsanitize=signed-integer-overflow,integer-divide-by-zero" : "-fwrapv");
+  words.emplace_back(watches_numbers ? "-fsanitize=signed-integer-overflow,integer-divide-by-zero,float-cast-overflow"
+                                     : "-fwrapv");
+  if (watches_numbers && build.instance.text->words.contains("map")) {
+    // A call at every access, and no shadow memory.
+    words.insert(words.end(), {"-fsanitize=kernel-address", "-DTG_WATCHES_POINTERS"});
+    for (const std::string none : {"instrumentation-with-call-threshold", "stack", "globals"}) {
+      words.insert(words.end(), {is_clang ? "-mllvm" : "--param", text_of("{}asan-{}=0", is_clang ? "-" : "", none)});
+    }
+  }
   words.emplace_back(is_clang ? "-ferror-limit=10" : "-fmax-errors=10");
   words.emplace_back(build.instance.options.debug                 ? "-O0"
                      : build.target.kind == TargetKind::Simulator ? "-O1"

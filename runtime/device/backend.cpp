@@ -1,6 +1,7 @@
 #include "device/backend.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "base/format.hpp"
@@ -29,19 +30,25 @@ void Queue::adopt(Allocation& memory) {
   if (std::ranges::count(kept_, shared) == 0) kept_.push_back(shared);
 }
 
+void Queue::keep_verdict(const std::shared_ptr<Verdict>& verdict) {
+  if (!keeping_) return verdicts.add({verdict}, true);
+  const std::lock_guard lock(kept_mutex_);
+  kept_verdicts_.push_back(verdict);
+}
+
 std::shared_ptr<Recording> Queue::capture(const std::function<void()>& work) {
   if (capturing()) fail(ErrorKind::InvalidArgument, "the stream is already being captured. End that capture first.");
   const auto take_kept = [this] {
     const std::lock_guard lock(kept_mutex_);
     keeping_ = false;
-    return std::exchange(kept_, {});
+    return std::pair(std::exchange(kept_, {}), std::exchange(kept_verdicts_, {}));
   };
   begin_capture();
   keeping_ = true;
   try {
     work();
     std::shared_ptr<Recording> recording = end_capture();
-    recording->buffers = take_kept();
+    std::tie(recording->buffers, recording->verdicts) = take_kept();
     return recording;
   } catch (...) {
     const auto kept = take_kept();

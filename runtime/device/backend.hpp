@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "compile/instance.hpp"
+#include "device/verdicts.hpp"
 
 namespace tegula::detail {
 
@@ -75,6 +76,7 @@ class Marker : public Pinned {
   virtual double seconds_since(Marker& start) = 0;
 
   Backend& backend;
+  VerdictList verdicts;
 };
 
 class Recording : public Pinned {
@@ -85,6 +87,7 @@ class Recording : public Pinned {
 
   Backend& backend;
   std::vector<std::shared_ptr<Allocation>> buffers;
+  VerdictList verdicts;
 };
 
 struct RowCopy {
@@ -106,8 +109,10 @@ class Queue : public Pinned, public std::enable_shared_from_this<Queue> {
     if (memory != nullptr && (memory->home.get() != this || keeping_.load(std::memory_order_relaxed))) adopt(*memory);
   }
   std::shared_ptr<Recording> capture(const std::function<void()>& work);
+  /// Of work that is being captured.
+  void keep_verdict(const std::shared_ptr<Verdict>& verdict);
 
-  /// `arguments` has the address of each parameter's value.
+  /// `arguments` has the address of each parameter's value, and then that of checked mode's pointer.
   virtual void launch(const Function& function, Extents grid, void** arguments) = 0;
   virtual std::shared_ptr<Allocation> allocate(std::size_t bytes, MemoryKind kind) = 0;
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
@@ -127,6 +132,7 @@ class Queue : public Pinned, public std::enable_shared_from_this<Queue> {
   Backend& backend;
   std::mutex counters_mutex;
   std::shared_ptr<Allocation> counters;  // It refers back to the queue, so a `Stream` drops it.
+  Verdicts verdicts;                     // So do these.
 
  protected:
   /// Memory that another stream made is about to be used on this one.
@@ -140,6 +146,7 @@ class Queue : public Pinned, public std::enable_shared_from_this<Queue> {
   std::atomic<bool> keeping_ = false;  // Whether a `Graph` is collecting the buffers that are used.
   std::mutex kept_mutex_;
   std::vector<std::shared_ptr<Allocation>> kept_;
+  VerdictList kept_verdicts_;
 };
 
 /// A device. It is never destroyed.

@@ -68,7 +68,9 @@ using detail::Region;
 
 void Event::sync() const {
   detail::claim_process();
-  if (marker_) marker_->sync();
+  if (!marker_) return;
+  marker_->sync();
+  detail::raise_first(marker_->verdicts);
 }
 
 bool Event::done() const {
@@ -103,6 +105,7 @@ Stream::~Stream() {
   std::unique_lock lock(queue_->counters_mutex);
   queue_->counters.reset();
   lock.unlock();
+  queue_->verdicts.drop_pending();
   queue_->close();
 }
 
@@ -118,7 +121,9 @@ bool Stream::capturing() const { return queue().capturing(); }
 
 void Stream::sync() const {
   detail::check_not_capturing(queue(), "sync()");
+  const detail::VerdictList due = queue_->verdicts.due();
   queue_->sync();
+  queue_->verdicts.raise(due);
 }
 
 bool Stream::done() const { return !capturing() && queue_->done(); }
@@ -126,11 +131,14 @@ bool Stream::done() const { return !capturing() && queue_->done(); }
 Event Stream::record() const {
   Event event;
   event.marker_ = queue().record();
+  event.marker_->verdicts = queue_->verdicts.due();
   return event;
 }
 
 void Stream::wait(const Event& event) const {
-  if (event.marker_) queue().wait(*event.marker_);
+  if (!event.marker_) return;
+  queue().wait(*event.marker_);
+  queue_->verdicts.add(event.marker_->verdicts);
 }
 
 std::shared_ptr<detail::Allocation> Stream::allocate(Region& region, detail::MemoryKind kind) const {
@@ -180,7 +188,7 @@ void Stream::copy_bytes(const Region& to, const Region& from) const {
 void Stream::copy_and_wait(const Region& to, const Region& from) const {
   detail::check_not_capturing(queue(), "an upload or download");
   copy_bytes(to, from);
-  queue_->sync();
+  sync();
 }
 
 void Stream::copy_rows(const Region& to, std::size_t to_pitch, const Region& from, std::size_t from_pitch,
@@ -228,6 +236,8 @@ void Graph::replay(const Stream& stream) const {
   }
   for (const auto& memory : recording_->buffers) queue.use({memory->address, 0, memory.get()});
   recording_->replay(queue);
+  if (recording_->verdicts.empty() || !queue.capturing()) return queue.verdicts.add(recording_->verdicts);
+  for (const auto& verdict : recording_->verdicts) queue.keep_verdict(verdict);
 }
 
 }  // namespace tegula

@@ -21,12 +21,12 @@ class PackedArguments {
   PackedArguments& operator=(const PackedArguments&) = delete;
   ~PackedArguments() = default;
 
-  void** addresses() { return addresses_.data(); }
+  void** addresses() { return addresses_with(nullptr); }
   /// With one more argument, as a checked entry takes.
   void** addresses_with(void* last) {
     last_ = last;
     addresses_[count_] = &last_;
-    return addresses();
+    return addresses_.data();
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <tegula/graph.hpp>
 #include <tegula/tegula.hpp>
 
+#include "faults.hpp"
 #include "runtime/errors.hpp"
 #include "support/devices.hpp"
 #include "text.hpp"
@@ -13,41 +14,6 @@ namespace tegula::test {
 namespace {
 
 using std::vector;
-
-/// Statements that share one compile. Each is on the line of its number, and the last argument picks one.
-class Faults {
- public:
-  Faults(const std::string& statements, const Options& options)
-      : kernel_(Source::string(source_of(statements), "faults.tg.hpp"), "faults", {}, options) {}
-
-  void run(const Stream& stream, int line, Grid grid, Pointer<const int> x, Pointer<int> out, int n = 0) const {
-    // Both numbers are odd, so that a GPU needs one variant.
-    kernel_.launch(stream, grid, {x, out, 2 * n + 3, 2 * line + 3});
-  }
-
-  /// The launch must fail at that line, with each part in its message.
-  void expect(const vector<std::string>& parts, const Stream& stream, int line, Grid grid, Pointer<const int> x,
-              Pointer<int> out, int n = 0) const {
-    const std::string message = error_of(ErrorKind::Check, [&] { run(stream, line, grid, x, out, n); });
-    CHECK_MESSAGE(message.starts_with(text("faults.tg.hpp:", line, ": ")), message);
-    for (const std::string& part : parts) CHECK_MESSAGE(has(message, part), text(part, " is not in: ", message));
-  }
-
- private:
-  static std::string source_of(std::string statements) {
-    std::string source = kKernelHeading + R"(void faults(const int* x, int* out, int odd_n, int odd_line) {
-      const int n = (odd_n - 3) / 2, line = (odd_line - 3) / 2;
-      const auto j = arange<0, 128>();
-      const auto i = program_id(0) * 128 + j;
-#line 0)";
-    for (std::size_t start = 0, end = 0; (end = statements.find('\n', start)) != std::string::npos; start = end + 1) {
-      source += "\nif (line == __LINE__) { " + statements.substr(start, end - start) + " }";
-    }
-    return source.replace(source.find("#line 0\n"), 8, "#line 1\n") + "\n}\n";
-  }
-
-  DynamicKernel kernel_;
-};
 
 const char* const kAccesses = R"(store(out + i, load(x + i, i < n) + 1, i < n);
 store(out + i, load(x + i), i < n);
@@ -108,7 +74,7 @@ TEST_CASE("checking bounds alone names a bad access") { check_accesses({.check_b
 
 const char* const kSharing = R"(store(out + j, 1);
 store(out + i, load(out + i + 128));
-store(out + i, load(x + i + 1));
+store(out + i, load(x + i + 128));
 store(out + 1, 0, program_id(0) == 0); atomic_add(out + 1, 1);
 atomic_add(out + 500, 1); store(out, program_id(0));
 store(out + 1 + i, 1); if (atomic_add<relaxed>(out, 1) == n - 1) store(out + 1, sum(load(out + 1 + j * n)));

@@ -144,11 +144,12 @@ struct Where {
 /// f of each lane. If f returns a tuple, the result is a tuple of tiles.
 template <class F, class... X>
 auto map(const F& f, const X&... operands) {
-  return detail::unzipped(detail::each_lane(f, operands...));
+  return detail::unzipped(detail::each_lane(TG_IF_CHECKED(detail::watched)(f), operands...));
 }
 
 template <class T, class X>
-auto cast(const X& x) {
+auto cast(const X& x TG_CALLER) {
+  TG_IF_CHECKED(detail::check_cast<T>(x, site);)
   using From = detail::ElementOf<X>;
   if constexpr (detail::InRegisters<X>) {
     return detail::tile_from<T, typename X::Extents, X::kLayout>(x);

@@ -63,7 +63,7 @@ requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED auto load(
   static_assert(FitsAddresses<M, P> && FitsAddresses<F, P>, "the mask and the fill must broadcast to the addresses");
   using T = Pointee<ElementOf<P>>;
   static_assert(Integer<T> || Floating<T> || Address<T> || __is_enum(T), "load reads numbers: load each member");
-  TG_IF_CHECKED(check_access(Use::kLoad, p, mask, site);)
+  TG_IF_CHECKED(check_access(Use::kLoad, p, mask, site); check_conversion(p, fill, !mask, site);)
   if constexpr (!AnyTile<P>) {
     // Another program may be writing, so one thread reads for all.
     auto lane =
@@ -118,7 +118,7 @@ requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED
   static_assert(FitsAddresses<V, P> && FitsAddresses<M, P>, "the value and the mask must broadcast to the addresses");
   using T = Pointee<ElementOf<P>>;
   static_assert(Integer<T> || Floating<T> || Address<T> || __is_enum(T), "store writes numbers: store each member");
-  TG_IF_CHECKED(check_access(Use::kStore, p, mask, site);)
+  TG_IF_CHECKED(check_access(Use::kStore, p, mask, site); check_conversion(p, value, mask, site);)
   if constexpr (!AnyTile<P>) {
     store<HINTS>(single_address(p), value, mask TG_IF_CHECKED(, Site{}));
 #if TG_GPU
@@ -152,8 +152,9 @@ requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED
 /// `x`, which the caller promises is a multiple of N. An offset read from memory then allows wide accesses with no
 /// test.
 template <int N, detail::Integer T>
-T multiple_of(T x) {
+T multiple_of(T x TG_CALLER) {
   static_assert(N > 0, "multiple_of needs a positive constant");
+  TG_IF_CHECKED(detail::check_multiple(x, N, site);)
   return x & -T(N & -N);
 }
 

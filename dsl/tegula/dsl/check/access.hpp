@@ -101,6 +101,8 @@ TG_OUTLINED void inspect(const CheckedAccess& access, const CheckedLane* lanes, 
                                                                    : Fault::kNone;
       } else if (region != nullptr && races(*region, visit, finding)) {
         finding.fault = Fault::kRace;
+      } else if (region != nullptr && is_aliased(*region, visit, access.dims.rank != 0, finding)) {
+        finding.fault = Fault::kAliased;
       } else if (region != nullptr && reads(access.use) &&
                  !WrittenBits(*region, lane.address, access.bytes).are_set()) {
         finding.fault = Fault::kUnwritten;
@@ -113,8 +115,9 @@ TG_OUTLINED void inspect(const CheckedAccess& access, const CheckedLane* lanes, 
     if (lane.live && writes(access.use)) {
       const CheckedRegion* const region = region_at(lane.address, access.bytes, access.use);
       if (region != nullptr) WrittenBits(*region, lane.address, access.bytes).set();
-    } else if (!lane.live && lane.position >= 0 && reads(access.use) && access.of_integers) {
-      lower_to(this_program.first_filled, lane.position);
+    } else if (!lane.live && lane.position >= 0 && reads(access.use)) {
+      lower_to(this_program.first_masked, lane.position);
+      if (access.of_integers) lower_to(this_program.first_filled, lane.position);
     }
   }
   barrier();
@@ -124,7 +127,10 @@ TG_OUTLINED void inspect(const CheckedAccess& access, const CheckedLane* lanes, 
 /// checked.
 template <class P, class M>
 void check_access(Use use, const P& p, const M& mask, Site site) {
-  if (site.file == nullptr || this_program.launch == nullptr) return;
+  if (site.file == nullptr) return;
+#if !TG_GPU && !TG_CHECK_BOUNDS
+  if (is_in_map[thread()]) fail_access_in_map(site);
+#endif
   using S = ShapeOf<P>;
   using T = Pointee<ElementOf<P>>;
   constexpr Layout kLayout = joint_layout<S, P, M>();

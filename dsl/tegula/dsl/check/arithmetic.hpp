@@ -1,8 +1,7 @@
 // What checked mode does around + - * / and % on tiles.
 #pragma once
 
-#include "../lanewise.hpp"
-#include "program.hpp"
+#include "values.hpp"
 
 namespace tegula::detail {
 
@@ -49,7 +48,6 @@ void check_arithmetic(Operator<OP> /*operation*/, const A& a, const B& b, Site s
     using T = decltype(some<ElementOf<A>>() + some<ElementOf<B>>());
     constexpr bool kDivides = OP == '/' || OP == '%';
     if constexpr (kDivides || Signed<T>) {
-      if (this_program.launch == nullptr) return;
       using S = JointShape<A, B>;
       constexpr Layout kLayout = joint_layout<S, A, B>();
       constexpr int kRegisters = register_bits(S::kBits, kLayout), kCount = 1 << count_bits(kRegisters);
@@ -81,22 +79,15 @@ void check_arithmetic(Operator<OP> /*operation*/, const A& a, const B& b, Site s
 
 template <class C>
 void check_condition(const C& condition, const char* message, Site site) {
-  if (this_program.launch == nullptr) return;
   if constexpr (AnyTile<C>) {
-    using S = ShapeOf<C>;
-    constexpr Layout kLayout = layout_of<C>();
-    constexpr int kRegisters = register_bits(S::kBits, kLayout), kCount = 1 << count_bits(kRegisters);
-    const auto& passes = view_of<S, kLayout>(condition);
-    Finding finding;
-    TG_UNROLL
-    for (int r = kCount - 1; r >= 0; --r) {
-      const int index = first_index<kLayout>(thread()) | deposit<kRegisters>(r);
-      if (!is_owner<kLayout>() || !is_real<S>(index) || bool(passes(r))) continue;
-      finding.fault = Fault::kFailedCheck;
-      finding.position = position_of<S>(index);
-    }
-    constexpr Dims kDims = S::dims();
-    settle(finding, kDims, site, message);
+    check_lanes<ShapeOf<C>, layout_of<C>()>(
+        site, message,
+        [](Finding& finding, int position, auto passes) {
+          if (bool(passes)) return;
+          finding.fault = Fault::kFailedCheck;
+          finding.position = position;
+        },
+        condition);
   } else if (!condition) {
     // Inside the function of a `map`, threads differ and cannot meet. The program ends at its next access.
     publish({Fault::kFailedCheck}, Dims{}, site, message);

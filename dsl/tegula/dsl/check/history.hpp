@@ -1,4 +1,4 @@
-// Races between programs, and reads of what nothing wrote.
+// Races between programs, inputs that alias outputs, and reads of what nothing wrote.
 //
 // An access is taken to be ordered after another program's if that program has made a release since, and this one has
 // made an acquire. Every true order has both, so what is reported is a race; which atomics they were is not followed.
@@ -55,6 +55,38 @@ inline bool races(const CheckedRegion& region, Visit mine, Finding& finding) {
   return false;
 }
 
+/// A pointer to const may alias an output only lane for lane: the program has not yet written what it reads there, and
+/// writes an element from the lane that read it. A plain pointer's access has no lane, and is the whole program's.
+inline bool is_aliased(const CheckedRegion& region, Visit mine, bool has_lanes, Finding& finding) {
+  if (region.history == nullptr || finding.bytes >> region.cell_bits == 0 || finding.use == Use::kAtomicLoad)
+    return false;
+  const uint64_t cell = (finding.address - region.history_begin) >> region.cell_bits;
+  finding.other_wrote = finding.through_const;
+  if (finding.through_const) {
+    finding.other = __builtin_bit_cast(Visit, load_atomically<relaxed, uint64_t>(region.history + 2 * cell));
+    if (finding.other.program == mine.program) return true;
+  }
+  if (region.const_reads == nullptr || !has_lanes || !(finding.through_const || writes(finding.use))) return false;
+  const auto by_other_lane = [&](ConstRead read) {
+    return read.program == mine.program && read.position != unsigned(finding.position);
+  };
+  if (finding.through_const) {
+    update_word(region.const_reads + cell, [&](uint64_t old) {
+      auto read = __builtin_bit_cast(ConstRead, old);
+      if (by_other_lane(read)) {
+        read.position = kSeveralLanes;
+      } else {
+        read = {mine.program, unsigned(finding.position), mine.line < 1 << 13 ? unsigned(mine.line) : 0};
+      }
+      return __builtin_bit_cast(uint64_t, read);
+    });
+    return false;
+  }
+  const auto read = __builtin_bit_cast(ConstRead, load_atomically<relaxed, uint64_t>(region.const_reads + cell));
+  finding.other = {read.program, 0, 0, read.line};
+  return by_other_lane(read);
+}
+
 /// An aligned element's bits lie in one word.
 struct WrittenBits {
   unsigned* word;
@@ -72,7 +104,6 @@ struct WrittenBits {
 
 /// Comes just before an atomic. The program ends here if it seems to be waiting for one that has failed.
 TG_OUTLINED void note_order(unsigned order) {
-  if (this_program.launch == nullptr) return;
   bool forsaken = false;
   if (thread() == 0) {
     this_program.made_atomic = true;

@@ -20,12 +20,13 @@ extern "C" TG_OUTLINED void tegula_check_failed() { asm volatile(""); }
 namespace tegula::detail {
 
 struct CheckedProgram {
-  CheckedLaunch* launch;  // null in a graph, where nothing is checked
+  CheckedLaunch* launch;
   unsigned number;
   bool made_atomic, acquired;
   int atomics_since_failure;
   int lowest_fault;  // a position
   int first_filled;  // the lowest position that a load of integers has masked off
+  int first_masked;  // the same of any load
   Site fetch;        // the latest, which stands for the loads that a pipeline makes
   bool vote;
 };
@@ -52,6 +53,9 @@ inline bool in_any_thread(bool mine) {
 }
 inline void lower_to(int& shared, int value) { shared = lesser(shared, value); }
 
+inline thread_local bool is_in_map[kThreads];
+inline thread_local const char* program_frame;
+
 inline thread_local void* program_exits[kThreads][5];
 TG_OUTLINED void end_program() { __builtin_longjmp(program_exits[thread()], 1); }
 
@@ -66,13 +70,15 @@ template <class Body>
 void run_checked(CheckedLaunch* launch, const Body& body) {
   if (thread() == 0) {
     const unsigned number = program(0) + programs(0) * (program(1) + programs(1) * program(2));
-    this_program = {launch, number, false, false, 0, highest<int>, highest<int>, {}, false};
+    this_program = {launch, number, false, false, 0, highest<int>, highest<int>, highest<int>, {}, false};
   }
   has_failed[thread()] = false;
   barrier();
 #if TG_GPU
   body();
 #else
+  is_in_map[thread()] = false;
+  program_frame = static_cast<const char*>(__builtin_frame_address(0));
   if (__builtin_setjmp(program_exits[thread()]) == 0) call_outlined(body);
 #endif
 }
@@ -106,11 +112,15 @@ inline bool is_library_file(const char* file) {
 
 /// One thread's report. That of the lowest program is kept.
 TG_OUTLINED void publish(const Finding& finding, const Dims& dims, Site site, const char* message) {
+#if !TG_GPU
+  is_in_map[thread()] = false;  // The accesses below are not the user's.
+#endif
   CheckedLaunch& launch = *this_program.launch;
   const unsigned me = this_program.number;
   has_failed[thread()] = true;
   if (update_word(&launch.failed, [me](unsigned old) { return old < me ? old : me; }) <= me) return;
-  const bool loads = finding.fault != Fault::kFailedCheck && finding.use == Use::kLoad;
+  const bool loads =
+      (finding.fault < Fault::kOverflow || finding.fault == Fault::kAliased) && finding.use == Use::kLoad;
   if (loads && this_program.fetch.file != nullptr && is_library_file(site.file)) {
     site = this_program.fetch;
   }

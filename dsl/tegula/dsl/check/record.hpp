@@ -17,13 +17,30 @@ struct CheckedRegion {
   uint64_t* history;
   uint64_t history_begin;
   int cell_bits;
+  // A `ConstRead` for each cell, if some of the regions that overlap are read-only and some are not.
+  uint64_t* const_reads;
 
   // A bit for each byte of the allocation that something has written. Null if all of it may have been.
   unsigned* written;
   uint64_t written_begin;
 };
 
-enum class Fault { kNone, kOutside, kMisaligned, kUnwritten, kRace, kOverflow, kDivision, kFailedCheck };
+enum class Fault {
+  kNone,
+  kOutside,
+  kMisaligned,
+  kUnwritten,
+  kRace,
+  kOverflow,
+  kDivision,
+  kFailedCheck,
+  kAliased,
+  kNoMultiple,
+  kNoSuchLane,
+  kMisfit,
+  kAccessInMap,
+  kChangingSource
+};
 enum class Use { kLoad, kStore, kAtomicLoad, kAtomicStore, kAtomicUpdate };
 
 constexpr bool is_atomic(Use use) { return use >= Use::kAtomicLoad; }
@@ -37,6 +54,14 @@ struct Visit {
   uint64_t releases : 15;  // that the program had made by then
   uint64_t line : 16;
 };
+
+/// The lane that read a cell through a pointer to const.
+struct ConstRead {
+  uint64_t program : 32;  // plus one
+  uint64_t position : 19;
+  uint64_t line : 13;
+};
+TG_CONSTANT(unsigned, kSeveralLanes, (1 << 19) - 1);
 
 struct Finding {
   Fault fault = Fault::kNone;
@@ -54,6 +79,10 @@ struct Finding {
   // Of arithmetic.
   char operation = 0;
   int64_t left = 0, right = 0;
+
+  // Of a conversion to an integer of `bytes`.
+  double real = 0;
+  bool to_signed = false;
 };
 
 struct CheckReport {

@@ -37,6 +37,12 @@ using Origin = Either<Address<T>, PointerOrigin, NoOrigin>;
 template <char OP>
 struct Operator {};
 
+// For lanewise.hpp, on which their definitions in values.hpp depend.
+template <class T, class X>
+void check_cast(const X& x, Site site);
+template <class F>
+auto watched(const F& f);
+
 }  // namespace tegula::detail
 
 // Inside a tile's class. operators.hpp has the unchecked forms by these names, and check/arithmetic.hpp the rest.

@@ -89,6 +89,7 @@ auto atomic_lanes(const P& p, const V& value, const E& expected, const M& mask T
                : OP == Atomic::kStore || OP == Atomic::kExchange ? Use::kAtomicStore
                                                                  : Use::kAtomicUpdate,
                p, mask, site);
+  check_conversion(p, value, mask, site);
   note_order(kOrder);
 #endif
   const auto& address = view_of<S, kLayout>(p);

@@ -3,6 +3,9 @@
 #pragma once
 
 #include "../matrix/ring.hpp"
+#if TG_CHECK
+#include "../check/source.hpp"
+#endif
 
 namespace tegula {
 namespace detail {
@@ -109,6 +112,7 @@ class Pipeline {
 
     bool operator!=(const End& /*end*/) const { return pipeline.step_ < pipeline.steps_; }
     TG_INLINED auto operator*() const {
+      TG_IF_CHECKED(pipeline.watch_source();)
       pipeline.holding_ = true;
       return pipeline.ring_.wait();
     }
@@ -139,6 +143,7 @@ class Pipeline {
     }
     step_ = steps_ = 0;
     if (rounds_.more()) {
+      TG_IF_CHECKED(item_ = *rounds_.work;)
       steps_ = rounds_.steps(*rounds_.work);
       ++rounds_.work;
     }
@@ -150,6 +155,19 @@ class Pipeline {
   int step() const { return step_; }
 
  private:
+#if TG_CHECK
+  void watch_source() {
+    if constexpr (!TG_CHECK_BOUNDS) {
+      watch_.at_step(step_, steps_, [this](int k) {
+        return with_fetches(call_with_item(ring_.feed.source, item_, k),
+                            [](const auto&... fetched) { return SourceWatch::mixed(fetched.lanes().addresses...); });
+      });
+    }
+  }
+
+  SourceWatch watch_;
+  decltype(*some<Work>()) item_{};
+#endif
   Rounds<Work, Count> rounds_;
   Ring<STAGES, Feed<Work, Count, Source>> ring_;
   int step_ = 0, steps_ = 0;

@@ -225,13 +225,14 @@ auto split(const X& x) {
 /// NumPy's take_along_axis: the lanes of x that `index` names along an axis; the other axes broadcast. An index out of
 /// range gives an unspecified lane. From a tile of one axis, an index of any shape may pick, a plain number too.
 template <int AXIS = 0, class X, class I>
-auto gather(const X& x, const I& index) {
+auto gather(const X& x, const I& index TG_CALLER) {
   using namespace detail;
   using S = ShapeOf<X>;
   using Wanted = ShapeOf<I>;
   constexpr int kBack = Back<S, AXIS>::kValue;
   static_assert(Integer<ElementOf<I>>, "gather needs integer indices");
   static_assert(S::kRank == 1 || int(S::kRank) == int(Wanted::kRank), "gather needs indices of the tile's rank");
+  TG_IF_CHECKED(check_lane_numbers(index, S::extent(kBack), site);)
   if constexpr (S::kRank == 1) {
     const auto& which = view_of<Wanted, layout_of<I>()>(index);
     return relabel<Wanted, layout_of<I>()>(
