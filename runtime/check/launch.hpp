@@ -1,4 +1,4 @@
-// A launch in checked mode.
+// What checked mode is told of a launch.
 #pragma once
 #include <tegula/argument.hpp>
 #include <tegula/stream.hpp>
@@ -15,8 +15,5 @@ struct LaunchToCheck {
   Extents grid;
   Arguments arguments;
 };
-
-/// Launches, waits, and throws if the kernel found a fault. In a capture it cannot wait, so there nothing is checked.
-void launch_checked(const LaunchToCheck& launch);
 
 }  // namespace tegula::detail

@@ -7,7 +7,7 @@
 
 #include "base/format.hpp"
 #include "base/process.hpp"
-#include "check/exposed.hpp"
+#include "device/exposed.hpp"
 
 namespace tegula::detail {
 namespace {

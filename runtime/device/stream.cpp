@@ -5,8 +5,8 @@
 
 #include "base/format.hpp"
 #include "base/process.hpp"
-#include "check/exposed.hpp"
 #include "device/backend.hpp"
+#include "device/exposed.hpp"
 
 namespace tegula {
 namespace detail {

@@ -4,9 +4,9 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "cache/store.hpp"
-#include "check/launch.hpp"
 #include "compile/generate.hpp"
 #include "launch/arguments.hpp"
+#include "launch/checked.hpp"
 #include "launch/specialisation.hpp"
 
 namespace tegula {

@@ -1,4 +1,4 @@
-#include "check/exposed.hpp"
+#include "device/exposed.hpp"
 
 #include <mutex>
 #include <new>

@@ -6,11 +6,11 @@
 #include "base/format.hpp"
 #include "base/workers.hpp"
 #include "bundle/installed.hpp"
-#include "bundle/list.hpp"
 #include "bundle/recording.hpp"
 #include "cache/store.hpp"
 #include "compile/compilers.hpp"
 #include "launch/specialisation.hpp"
+#include "shipping/list.hpp"
 #include "text/literal.hpp"
 
 namespace tegula {

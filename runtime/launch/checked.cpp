@@ -1,4 +1,4 @@
-#include "check/launch.hpp"
+#include "launch/checked.hpp"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "bundle/list.hpp"
+#include "shipping/list.hpp"
 
 #include "base/files.hpp"
 #include "base/format.hpp"
