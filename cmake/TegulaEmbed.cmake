@@ -6,7 +6,15 @@ function(tegula_embed target)
   if(NOT TARGET ${target} OR NOT ARGN)
     message(FATAL_ERROR "usage: tegula_embed(<target> <file>...), after the target is made")
   endif()
-  _tegula_generate(${target} embed "${ARGN}")
+  string(MD5 id "${CMAKE_CURRENT_SOURCE_DIR} ${ARGN}")
+  string(SUBSTRING ${id} 0 8 id)
+  string(MAKE_C_IDENTIFIER "${target}_${id}_text" symbol)
+  _tegula_generate(${target} embed "${ARGN}" -- ${symbol})
+  # Of two static libraries with one kernel name, a linker would take the first's text alone, and hide the clash.
+  # Tegula's own kernels have a namespace to themselves.
+  if(NOT target STREQUAL "tegula_kernels")
+    _tegula_always_link(${target} ${symbol})
+  endif()
 endfunction()
 
 # tegula_bundle(<target> FROM <list or recording>... ARCHITECTURES <sm_NN, compute_NN or cpu>...)
@@ -22,6 +30,10 @@ function(tegula_bundle target)
   string(MAKE_C_IDENTIFIER "${target}_${first}_bundle" symbol)
   _tegula_generate(${target} bundle "${bundle_FROM}" -- ${bundle_ARCHITECTURES} -- ${symbol})
   # Nothing refers to the bundle, so a linker would leave it in a static library.
+  _tegula_always_link(${target} ${symbol})
+endfunction()
+
+function(_tegula_always_link target symbol)
   get_target_property(type ${target} TYPE)
   if(type STREQUAL "STATIC_LIBRARY")
     target_link_options(${target} INTERFACE "LINKER:-u,${symbol}")

@@ -44,6 +44,7 @@ Sweep screen(Device device, const Problem& problem) {
   const Stream stream(device);
   const ProblemArrays arrays(stream, problem.element, (problem.job.by_length ? 16 : 256) * problem.columns);
   SweepOptions options;
+  options.reference = 0;  // The default tiling, which the library's tests cover.
   options.exhaustive = true;
   options.timing = {.runs = 1, .warm_ups = 0, .flush_l2 = false, .rest = false};
   options.compile_threads = 1;

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,11 +23,6 @@ namespace tegula::detail {
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
-}
-
-bool environment_flag(const char* name) {
-  const std::string value = environment(name);
-  return !value.empty() && value != "0";
 }
 
 std::string system_message() { return std::strerror(errno); }
@@ -64,6 +60,23 @@ void write_file(const std::string& path, std::string_view bytes, int mode) {
   const std::string reason = system_message();
   ::unlink(unfinished.c_str());
   fail(ErrorKind::File, "cannot write {}: {}.", path, reason);
+}
+
+void update_file(const std::string& path, const std::function<std::optional<std::string>()>& make) {
+  const std::string resolved = real_path(path);
+  const std::string& target = resolved.empty() ? path : resolved;
+  // The folder is what is locked, since the file itself is replaced. Where locks do not exist, the write goes ahead.
+  const Descriptor folder(::open((folder_of(target) + ".").c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (folder.get() < 0) fail(ErrorKind::File, "cannot write {}: {}.", path, system_message());
+  while (::flock(folder.get(), LOCK_EX) != 0 && errno == EINTR) {
+  }
+  struct stat old {};
+  const bool existed = ::stat(target.c_str(), &old) == 0;
+  if (existed && !S_ISREG(old.st_mode)) fail(ErrorKind::File, "cannot write {}: it is not a regular file.", path);
+  const std::optional<std::string> bytes = make();
+  if (!bytes) return;
+  write_file(target, *bytes);
+  if (existed) ::chmod(target.c_str(), old.st_mode & 0777);
 }
 
 bool is_file(const std::string& path) {

@@ -1,16 +1,16 @@
 // Files and the environment.
 #pragma once
 #include <cstddef>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace tegula::detail {
 
-/// Empty if unset.
+/// Empty if unset. Tegula's own variables are read through settings.hpp.
 std::string environment(const char* name);
-/// Whether the variable is set to anything but "" or "0".
-bool environment_flag(const char* name);
 
 /// What `errno` means.
 std::string system_message();
@@ -34,6 +34,9 @@ class Descriptor {
 std::string read_file(const std::string& path, std::size_t limit);
 /// The file appears whole or not at all.
 void write_file(const std::string& path, std::string_view bytes, int mode = 0666);
+/// Writes what `make` gives, if anything, as `write_file` does. No other update runs meanwhile, in any process, so
+/// `make` may read the file. A link and the file's mode are kept.
+void update_file(const std::string& path, const std::function<std::optional<std::string>()>& make);
 /// What the name of a file has in it until `write_file` has finished.
 inline constexpr std::string_view kUnfinishedMark = ".unfinished-";
 

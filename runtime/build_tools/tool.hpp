@@ -25,12 +25,7 @@ inline int run_build_tool(int argc, char** argv, std::size_t groups, Embedding (
   }
   if (words.size() != groups) fail(ErrorKind::InvalidArgument, "this program is for Tegula's CMake functions to run.");
   const Embedding result = generate(words);
-  const auto escaped = [](const std::string& path) {
-    return replaced(replaced(replaced(path, " ", "\\ "), "#", "\\#"), "$", "$$");
-  };
-  std::string rule = escaped(argv[1]) + ":";
-  for (const std::string& file : result.files) rule.append(" ").append(escaped(file));
-  write_file(argv[2], rule + "\n");
+  write_file(argv[2], result.dependencies(argv[1]));
   write_file(argv[1], result.code);
   return 0;
 } catch (const std::exception& error) {

@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/process.hpp"
+#include "base/settings.hpp"
 #include "compile/compilers.hpp"
 
 namespace tegula::detail {
@@ -15,7 +16,7 @@ namespace {
 struct Installed {
   std::mutex mutex;
   std::vector<std::pair<std::string, std::string_view>> unread;
-  std::string unread_file = environment("TEGULA_BUNDLE");
+  std::string unread_file = path_setting("TEGULA_BUNDLE");
   std::vector<std::shared_ptr<const BundleContents>> bundles;
 };
 

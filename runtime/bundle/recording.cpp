@@ -1,10 +1,8 @@
 #include "bundle/recording.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/settings.hpp"
 #include "cache/record.hpp"
 
 namespace tegula::detail {
@@ -59,18 +57,22 @@ std::pair<Instance, Facts> decode(std::string_view record, const std::string& na
 }  // namespace
 
 void record_use(const Instance& instance, Facts facts) {
-  const std::string path = environment("TEGULA_RECORD");
+  const std::string path = path_setting("TEGULA_RECORD");
   if (path.empty()) return;
-  const Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
-  if (file.get() < 0) fail(ErrorKind::File, "TEGULA_RECORD: cannot write {}: {}.", path, system_message());
-  ::flock(file.get(), LOCK_EX);  // Several processes may share the file.
-  const std::string earlier = read_file(path, kRecordingLimit);
-  if (!earlier.empty() && !is_recording(earlier)) {
-    fail(ErrorKind::File, "TEGULA_RECORD names {}, which is not a recording. Name a new file.", path);
-  }
   const std::string record = encode(instance, facts);
-  if (earlier.find(record) != std::string::npos || file.write(record)) return;
-  fail(ErrorKind::File, "TEGULA_RECORD: cannot write {}: {}.", path, system_message());
+  try {
+    // Not an append, which a full disk or a signal could leave half done.
+    update_file(path, [&]() -> std::optional<std::string> {
+      const std::string earlier = is_file(path) ? read_file(path, kRecordingLimit) : "";
+      if (!earlier.empty() && !is_recording(earlier)) {
+        fail(ErrorKind::File, "{} is not a recording. Name a new file.", path);
+      }
+      if (earlier.find(record) != std::string::npos) return {};
+      return earlier + record;
+    });
+  } catch (const Error& error) {
+    fail(error.kind(), "TEGULA_RECORD: {}", error.what());
+  }
 }
 
 bool is_recording(std::string_view bytes) { return bytes.starts_with(kHeading); }

@@ -12,6 +12,7 @@
 #include "base/digest.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/settings.hpp"
 #include "cache/record.hpp"
 
 namespace tegula {
@@ -24,23 +25,17 @@ constexpr std::size_t kEntryLimit = std::size_t{1} << 30;
 constexpr std::time_t kAbandonedAfterSeconds = 3600;
 
 std::string configured_folder() {
-  const std::string named = environment("TEGULA_CACHE");
-  if (!named.empty()) return named == "off" ? "" : named;
+  if (const std::optional<std::string> named = cache_setting()) return *named;
   if (const std::string base = environment("XDG_CACHE_HOME"); base.starts_with('/')) return base + "/tegula";
   const std::string home = environment("HOME");
   return home.empty() ? "" : home + "/.cache/tegula";
 }
 
-std::size_t limit_bytes() {
-  const std::string setting = environment("TEGULA_CACHE_MIB");
-  std::string_view digits = setting;
-  const long long mebibytes = take_number(digits);
-  return static_cast<std::size_t>(mebibytes > 0 && digits.empty() ? std::min(mebibytes, 1LL << 30) : 1024) << 20;
-}
+std::size_t limit_bytes() { return static_cast<std::size_t>(number_setting("TEGULA_CACHE_MIB").value_or(1024)) << 20; }
 
 // The cache holds native code, so it is used only if nobody else can have written it. One not yet made is fine.
 std::string problem_with(const std::string& folder) {
-  if (folder.empty()) return environment("TEGULA_CACHE") == "off" ? "TEGULA_CACHE is off" : "HOME is not set";
+  if (folder.empty()) return cache_setting() ? "TEGULA_CACHE is off" : "HOME is not set";
   struct stat status {};
   if (::stat(folder.c_str(), &status) != 0) return errno == ENOENT ? "" : system_message();
   if (!S_ISDIR(status.st_mode)) return "it is not a folder";
@@ -132,6 +127,7 @@ void write_cached(const std::string& key, const Code& code) try {
 }  // namespace detail
 
 CacheInfo cache_info() {
+  detail::check_settings();
   CacheInfo info;
   info.folder = detail::configured_folder();
   info.problem = detail::problem_with(info.folder);
@@ -144,6 +140,7 @@ CacheInfo cache_info() {
 }
 
 std::size_t clear_cache() {
+  detail::check_settings();
   std::size_t removed = 0;
   for (const detail::Entry& entry : detail::entries_in(detail::configured_folder())) {
     if (::unlink(entry.path.c_str()) == 0) {

@@ -9,9 +9,9 @@
 #include <tegula/cache.hpp>
 
 #include "base/digest.hpp"
-#include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/process.hpp"
+#include "base/settings.hpp"
 #include "cache/disk.hpp"
 #include "compile/build.hpp"
 #include "compile/compilers.hpp"
@@ -112,7 +112,7 @@ std::shared_ptr<const Code> obtain_code(const Instance& instance, Target target,
 }
 
 void log_variant(std::string_view origin, const std::string& description) {
-  if (environment_flag("TEGULA_LOG")) std::fputs(text_of("tegula: {} {}\n", origin, description).c_str(), stderr);
+  if (flag_setting("TEGULA_LOG")) std::fputs(text_of("tegula: {} {}\n", origin, description).c_str(), stderr);
 }
 
 std::string describe_variant(const Instance& instance, Target target, Facts facts) {

@@ -8,6 +8,7 @@
 
 #include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/settings.hpp"
 #include "text/text.hpp"
 
 namespace tegula::detail {
@@ -81,7 +82,7 @@ frame
 
 }  // namespace
 
-Replay::Replay(const LaunchToCheck& launch) : launch_(launch), folder_(environment("TEGULA_CHECK_SAVE")) {
+Replay::Replay(const LaunchToCheck& launch) : launch_(launch), folder_(path_setting("TEGULA_CHECK_SAVE")) {
   if (folder_.empty()) return;
   for (std::size_t i = 0; i < launch.arguments.size() && obstacle_.empty(); ++i) {
     const Parameter& parameter = launch.function.parameters[i];

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/settings.hpp"
 
 namespace tegula::detail {
 namespace {
@@ -40,9 +40,9 @@ Options checked(Options options) {
     fail(ErrorKind::InvalidArgument, "the option programs_per_multiprocessor = {} is not from 1 to 32.",
          options.programs_per_multiprocessor);
   }
-  const bool bounds_everywhere = environment("TEGULA_CHECK") == "bounds";
-  options.check = options.check || (environment_flag("TEGULA_CHECK") && !bounds_everywhere);
-  options.check_bounds = (options.check_bounds || bounds_everywhere) && !options.check;
+  check_settings();
+  options.check = options.check || check_setting() == Checking::All;
+  options.check_bounds = (options.check_bounds || check_setting() == Checking::Bounds) && !options.check;
   options.line_info = options.line_info || options.debug;
   return options;
 }

@@ -1,4 +1,4 @@
-// The CPU as a device. Its streams are synchronous, so there is never work in flight to wait for or keep memory for.
+// The CPU as a device. Its streams are synchronous, so there is never work in flight to keep memory for.
 #include "device/backend.hpp"
 
 #include <unistd.h>
@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "base/format.hpp"
 #include "base/process.hpp"
@@ -47,6 +48,7 @@ void run_grid(const Function& function, Extents grid, void* const* arguments) {
 class RecordedLaunch {
  public:
   RecordedLaunch(const Function& function, Extents grid, void** arguments) : function_(function), grid_(grid) {
+    function.pinned = true;
     for (const Parameter& parameter : function.parameters) {
       auto& copy = values_.emplace_back(parameter.bytes / sizeof(Block) + 1);
       std::memcpy(copy.data(), *arguments++, parameter.bytes);
@@ -78,6 +80,7 @@ class HostQueue final : public Queue {
 
   void launch(const Function& function, Extents grid, void** arguments) override {
     if (capturing()) return submit(RecordedLaunch(function, grid, arguments));
+    const std::lock_guard turn(running_);
     run_grid(function, grid, arguments);
   }
 
@@ -116,15 +119,18 @@ class HostQueue final : public Queue {
     });
   }
 
-  std::shared_ptr<Marker> record() override { return std::make_shared<HostMarker>(backend); }
+  std::shared_ptr<Marker> record() override {
+    sync();
+    return std::make_shared<HostMarker>(backend);
+  }
   void wait(Marker& marker) override { marker.sync(); }
-  void sync() override {}
-  bool done() override { return true; }
+  void sync() override { const std::lock_guard turn(running_); }
+  bool done() override { return std::unique_lock(running_, std::try_to_lock).owns_lock(); }
   bool capturing() override { return capturing_; }
 
   void submit(std::function<void()> step) {
+    const std::lock_guard turn(running_);
     if (!capturing()) return step();
-    const std::lock_guard lock(mutex_);
     steps_.push_back(std::move(step));
   }
 
@@ -132,23 +138,25 @@ class HostQueue final : public Queue {
   struct HostRecording final : Recording {
     using Recording::Recording;
     void replay(Queue& queue) override {
-      for (const auto& step : steps) static_cast<HostQueue&>(queue).submit(step);
+      static_cast<HostQueue&>(queue).submit([all = steps] {
+        for (const auto& step : *all) step();
+      });
     }
-    Steps steps;
+    std::shared_ptr<const Steps> steps;
   };
 
   void begin_capture() override { capturing_ = true; }
 
   std::shared_ptr<Recording> end_capture() override {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard turn(running_);
     capturing_ = false;
     auto recording = std::make_shared<HostRecording>(backend);
-    recording->steps.swap(steps_);
+    recording->steps = std::make_shared<Steps>(std::exchange(steps_, {}));
     return recording;
   }
 
   std::atomic<bool> capturing_ = false;
-  std::mutex mutex_;
+  std::mutex running_;  // Threads that share the stream take turns.
   Steps steps_;
 };
 
@@ -170,8 +178,10 @@ class HostBackend final : public Backend {
   std::shared_ptr<Queue> make_queue() override { return std::make_shared<HostQueue>(*this); }
 
  private:
-  void* load(const Code& code, const std::string& name) override {
-    return reinterpret_cast<void*>(load_host_module(code, name));
+  void load(const Code& code, Function& function) override {
+    const auto module = std::make_shared<HostModule>(code, function.name);
+    function.handle = reinterpret_cast<void*>(module->entry());
+    function.module = module;
   }
 
   DeviceProperties properties_;

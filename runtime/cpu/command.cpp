@@ -28,7 +28,8 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
 }
 
 // In a process group of its own, so that a timeout ends its children too, and with the default signal handling.
-pid_t spawn(const std::vector<std::string>& words, const std::vector<std::string>& settings, int output) {
+// A negative descriptor stands for /dev/null.
+pid_t spawn(const std::vector<std::string>& words, const std::vector<std::string>& settings, int input, int output) {
   std::vector<char*> arguments = pointers_to(words);
   std::vector<char*> variables = pointers_to(settings);
   for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
@@ -41,9 +42,11 @@ pid_t spawn(const std::vector<std::string>& words, const std::vector<std::string
 
   posix_spawn_file_actions_t files;
   ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (input >= 0) ::posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+  if (output >= 0) ::posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+  if (input < 0) ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (output < 0) ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
   sigset_t signals;
@@ -75,25 +78,56 @@ bool read_to_end(int input, std::chrono::seconds limit, std::string& output) {
   return false;
 }
 
-}  // namespace
-
-Outcome run_command(const std::vector<std::string>& words, const std::vector<std::string>& settings,
-                    std::chrono::seconds limit) {
+std::array<int, 2> new_pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-    fail(ErrorKind::Unavailable, "cannot start {}: {}.", words[0], system_message());
+    fail(ErrorKind::Unavailable, "cannot start a program: {}.", system_message());
+  return ends;
+}
+
+int wait_for_child(pid_t child) {
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+// Its input ends when this process does. The second `rm` is for what a dying compiler wrote during the first.
+constexpr const char* kJanitorScript = R"(
+  group=0
+  while read -r word && [ "$word" != end ]; do group=$word; done
+  [ "$group" = 0 ] || kill -s KILL -- "-$group"
+  command -p rm -rf -- "$1" || command -p rm -rf -- "$1")";
+
+}  // namespace
+
+Janitor::Janitor(const std::string& folder) : Janitor(folder, new_pipe()) {}
+
+Janitor::Janitor(const std::string& folder, std::array<int, 2> pipe) : hears_(pipe[0]), told_(pipe[1]) {
+  if (is_file("/bin/sh")) process_ = spawn({"/bin/sh", "-c", kJanitorScript, "tegula", folder}, {}, hears_.get(), -1);
+}
+
+// Closing the pipe would not do: a forked child may hold it too.
+Janitor::~Janitor() {
+  if (process_ != 0 && told_.write("end\n")) wait_for_child(process_);
+}
+
+void Janitor::watch(pid_t group) const { static_cast<void>(told_.write(text_of("{}\n", group))); }
+
+Outcome run_command(const std::vector<std::string>& words, const std::vector<std::string>& settings,
+                    std::chrono::seconds limit, const Janitor* janitor) {
+  const std::array<int, 2> ends = new_pipe();
   const Descriptor input(ends[0]);
   Descriptor output(ends[1]);
-  const pid_t child = spawn(words, settings, output.get());
+  const pid_t child = spawn(words, settings, -1, output.get());
+  if (janitor != nullptr) janitor->watch(child);
   output.close();
 
   Outcome outcome;
   outcome.timed_out = !read_to_end(input.get(), limit, outcome.output);
   if (outcome.timed_out) ::kill(-child, SIGKILL);
-  int status = 0;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  outcome.failed = outcome.timed_out || status != 0;
+  if (janitor != nullptr) janitor->watch(0);  // After the wait, the number may be another's.
+  outcome.failed = wait_for_child(child) != 0 || outcome.timed_out;
   return outcome;
 }
 

@@ -5,6 +5,7 @@
 #include "base/digest.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/settings.hpp"
 #include "compile/compilers.hpp"
 #include "cpu/command.hpp"
 #include "text/language.hpp"
@@ -33,12 +34,7 @@ std::string read_processor_features() {
   return digest_of(features);
 }
 
-std::chrono::seconds time_limit() {
-  const std::string setting = environment("TEGULA_CXX_TIMEOUT");
-  std::string_view digits = setting;
-  const long long seconds = take_number(digits);
-  return std::chrono::seconds(seconds > 0 && seconds < 1'000'000 ? seconds : 300);
-}
+std::chrono::seconds time_limit() { return std::chrono::seconds(number_setting("TEGULA_CXX_TIMEOUT").value_or(300)); }
 
 std::vector<std::string> flags(const Build& build, bool is_clang) {
   std::vector<std::string> words = {"-std=c++20",
@@ -79,7 +75,7 @@ std::vector<std::string> flags(const Build& build, bool is_clang) {
 }  // namespace
 
 std::string host_compiler_path() {
-  if (const std::string named = environment("TEGULA_CXX"); !named.empty()) {
+  if (const std::string named = path_setting("TEGULA_CXX"); !named.empty()) {
     std::string path = find_program(named);
     if (path.empty())
       fail(ErrorKind::Unavailable, "TEGULA_CXX names `{}`, which is not a program. Name g++ or clang++.", named);
@@ -112,6 +108,7 @@ bool compile_for_host(const Build& build, Code& code) {
   code.architecture = build.target.name();
   code.source = generate_source(build);
   const TemporaryFolder folder;
+  const Janitor janitor(folder.path());
   for (const Header& header : language_headers()) folder.write(header.name, header.text);
   const std::string module = folder.path() + "/module.so";
 
@@ -120,7 +117,7 @@ bool compile_for_host(const Build& build, Code& code) {
   words.insert(words.begin(), compiler);
   words.insert(words.end(), {"-I", folder.path(), text_of("-ffile-prefix-map={}/=", folder.path()),
                              folder.write("generated.cpp", code.source), "-o", module, "-lm", "-lc", "-lgcc"});
-  const Outcome outcome = run_command(words, {"LC_ALL=C", "TMPDIR=" + folder.path()}, time_limit());
+  const Outcome outcome = run_command(words, {"LC_ALL=C", "TMPDIR=" + folder.path()}, time_limit(), &janitor);
   code.log = replaced(outcome.output, folder.path() + "/", "");
   if (outcome.timed_out) {
     code.log = text_of("{} was stopped after {} s. Use smaller tiles, or raise TEGULA_CXX_TIMEOUT.", compiler,

@@ -203,7 +203,8 @@ std::size_t Context::dynamic_shared_allowance(const Code& code, const std::strin
        size_text(needed), properties().name, size_text(limit));
 }
 
-void* Context::load(const Code& code, const std::string& name) {
+void Context::load(const Code& code, Function& loaded) {
+  const std::string& name = loaded.name;
   const std::size_t allowance = dynamic_shared_allowance(code, name);
   const Current current(*this);
   const RelaxedCapture relaxed;
@@ -223,11 +224,23 @@ void* Context::load(const Code& code, const std::string& name) {
       TG_CUDA(cuFuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
               static_cast<int>(allowance));
     }
-    return function;
+    loaded.handle = function;
+    loaded.module = {std::shared_ptr<void>(), module};  // `unload` frees it.
   } catch (const Error&) {
     driver.cuModuleUnload(module);
     throw;
   }
+}
+
+bool Context::idle() {
+  bool all_done = false;
+  clean_up(*this, [&] { all_done = memory->own_queues_are_done(); });
+  return all_done;
+}
+
+void Context::unload(const Function& function) {
+  forget_launches(function);
+  clean_up(*this, [&] { driver.cuModuleUnload(static_cast<CUmodule>(function.module.get())); });
 }
 
 void Current::enter(Context& context, CUcontext now) {
@@ -242,6 +255,8 @@ int cuda_device_count() {
   if (driver_problem().empty()) TG_CUDA(cuDeviceGetCount, &count);
   return count;
 }
+
+bool cuda_is_expected() { return driver_problem().empty() ? cuda_device_count() > 0 : !driver_means_no_gpu(); }
 
 Backend& cuda_backend(int index) {
   require_driver();

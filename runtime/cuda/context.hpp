@@ -45,7 +45,9 @@ class Context final : public Backend {
 
  private:
   CUcontext start_primary();
-  void* load(const Code& code, const std::string& name) override;
+  void load(const Code& code, Function& function) override;
+  bool idle() override;
+  void unload(const Function& function) override;
   std::size_t dynamic_shared_allowance(const Code& code, const std::string& name);
 
   std::mutex mutex_;

@@ -1,6 +1,7 @@
 #include "cuda/driver.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -17,6 +18,11 @@ constexpr int kOldestDriver = 12000;
 
 std::array<std::atomic<const Function*>, 8> recent_launches;
 std::atomic<unsigned> launch_count = 0;
+std::mutex reading_launches;
+std::atomic<bool> no_gpu = false;
+
+// The kernel's half of the driver. A container may be given this and not the library.
+bool has_gpu_node() { return ::access("/dev/nvidiactl", F_OK) == 0; }
 
 template <class... Parameters>
 void bind(void* library, const char* name, CUresult (*&function)(Parameters...)) {
@@ -27,7 +33,11 @@ void bind(void* library, const char* name, CUresult (*&function)(Parameters...))
 std::string open_driver() {
   void* const library = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    return text_of("there is no NVIDIA driver ({}).\nInstall one, or use the CPU: TEGULA_DEVICE=cpu.", ::dlerror());
+    // A library that was found is named by its whole path, and one that it lacks by its own name.
+    const std::string reason = ::dlerror();
+    no_gpu = reason.starts_with("libcuda.so.1: ") && !has_gpu_node();
+    return text_of("{} ({}).\nInstall one, or use the CPU: TEGULA_DEVICE=cpu.",
+                   no_gpu ? "there is no NVIDIA driver" : "no NVIDIA driver can be loaded", reason);
   }
 #define TG_QUOTE(symbol) #symbol
 #define TG_BIND(function) bind(library, TG_QUOTE(function), driver.function);
@@ -52,7 +62,8 @@ std::string status_text(CUresult status) {
 
 std::string start_driver() {
   CUresult status = driver.cuInit(0);
-  if (status == CUDA_ERROR_NO_DEVICE || status == CUDA_ERROR_STUB_LIBRARY) {
+  no_gpu = status == CUDA_ERROR_NO_DEVICE || (status == CUDA_ERROR_STUB_LIBRARY && !has_gpu_node());
+  if (no_gpu) {
     return "the NVIDIA driver sees no GPU.\nCheck nvidia-smi and CUDA_VISIBLE_DEVICES, or use the CPU: "
            "TEGULA_DEVICE=cpu.";
   }
@@ -62,8 +73,10 @@ std::string start_driver() {
                    status_text(status));
   }
   if (driver.version >= kOldestDriver) return "";
-  return text_of("the NVIDIA driver is for CUDA {}, and Tegula needs {} or later. Update the driver.",
-                 version_text(driver.version), version_text(kOldestDriver));
+  return text_of(
+      "the NVIDIA driver is for CUDA {}, and Tegula needs {} or later.\nUpdate the driver, or use the CPU: "
+      "TEGULA_DEVICE=cpu.",
+      version_text(driver.version), version_text(kOldestDriver));
 }
 
 // These come from work that ran earlier, and every later call in the context fails with them too.
@@ -77,6 +90,7 @@ bool ends_context(CUresult status) {
 }
 
 std::string recent_launch_names() {
+  const std::lock_guard lock(reading_launches);
   std::vector<std::string> names;
   const unsigned newest = launch_count - 1;
   for (unsigned age = 0; age < recent_launches.size(); ++age) {
@@ -106,6 +120,8 @@ std::string driver_problem() {
   return problem;
 }
 
+bool driver_means_no_gpu() { return no_gpu; }
+
 void fail_cuda(CUresult status, std::string_view call) {
   const std::string reason = status_text(status);
   if (ends_context(status)) {
@@ -131,6 +147,14 @@ void note_launch(const Function& function) noexcept {
   const unsigned count = launch_count.load(std::memory_order_relaxed);
   recent_launches[count % recent_launches.size()].store(&function, std::memory_order_release);
   launch_count.store(count + 1, std::memory_order_relaxed);
+}
+
+void forget_launches(const Function& function) {
+  const std::lock_guard lock(reading_launches);
+  for (std::atomic<const Function*>& recent : recent_launches) {
+    const Function* expected = &function;
+    recent.compare_exchange_strong(expected, nullptr);
+  }
 }
 
 std::string version_text(int version) { return text_of("{}.{}", version / 1000, version % 1000 / 10); }

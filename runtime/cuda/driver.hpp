@@ -42,6 +42,8 @@ extern Driver driver;
 
 /// Opens and starts the driver. Empty if it is ready, else why not and what to do.
 std::string driver_problem();
+/// Whether the last problem is only that there is no GPU to use.
+bool driver_means_no_gpu();
 
 [[noreturn]] void fail_cuda(CUresult status, std::string_view call);
 
@@ -51,6 +53,8 @@ inline void check_cuda(CUresult status, std::string_view call) {
 
 /// For a later fault to name.
 void note_launch(const Function& function) noexcept;
+/// Before the function is destroyed.
+void forget_launches(const Function& function);
 
 /// "13.0" for 13000.
 std::string version_text(int version);

@@ -186,7 +186,14 @@ void CudaMemory::share(Allocation& memory, CudaQueue& queue) {
     TG_CUDA(cuStreamWaitEvent, queue.handle, block.ready->get(), 0);
   }
   const std::lock_guard lock(mutex_);
-  if (!block.has_guest(queue)) block.add_guest(queue);
+  if (block.has_guest(queue)) return;
+  // Scratch memory has no event, so all that its stream has queued stands in for one.
+  if (block.pooled && !block.ready && !block.in_graph && !queue.capturing()) {
+    auto& home = static_cast<CudaQueue&>(*block.home);
+    if (home.streams == 0 ? home.retired : !home.capturing())
+      follow(queue.handle, home.streams == 0 ? reaper() : home.handle);
+  }
+  block.add_guest(queue);
 }
 
 void CudaMemory::release(Block& block) {
@@ -261,6 +268,11 @@ void CudaMemory::trim() {
   }
   TG_CUDA(cuStreamSynchronize, reaper());
   if (pool_ != nullptr) TG_CUDA(cuMemPoolTrimTo, pool_, 0);
+}
+
+bool CudaMemory::own_queues_are_done() {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::all_of(owned_, [](const auto& queue) { return !queue->capturing() && queue->done(); });
 }
 
 CUstream CudaMemory::reaper() {

@@ -28,6 +28,8 @@ class CudaMemory {
   /// Frees what could not be freed because a stream that used it was being captured.
   void release_postponed();
   void trim();
+  /// Whether the streams that Tegula made have no work left, and none is being captured.
+  bool own_queues_are_done();
 
  private:
   class Block;

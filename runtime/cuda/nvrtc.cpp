@@ -12,6 +12,7 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/process.hpp"
+#include "base/settings.hpp"
 #include "compile/compilers.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/precompiled.hpp"
@@ -64,7 +65,7 @@ std::vector<std::string> library_folders() {
 }
 
 std::string library_path() {
-  if (std::string named = environment("TEGULA_NVRTC"); !named.empty()) {
+  if (std::string named = path_setting("TEGULA_NVRTC"); !named.empty()) {
     if (is_file(named)) return named;
     fail(ErrorKind::Unavailable, "NVRTC is not at {}. Set TEGULA_NVRTC to the path of libnvrtc.so, or unset it.",
          named);

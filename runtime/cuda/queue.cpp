@@ -57,7 +57,7 @@ class CudaRecording final : public Recording {
 
   void replay(Queue& queue) override {
     const Current current(context_);
-    TG_CUDA(cuGraphLaunch, ready_, queue.native());
+    TG_CUDA(cuGraphLaunch, ready_, static_cast<CudaQueue&>(queue).handle);
   }
 
  private:
@@ -117,6 +117,9 @@ void CudaQueue::launch(const Function& function, Extents grid, void** arguments)
                                    nullptr);
   }
   if (status != CUDA_SUCCESS) fail_cuda(status, "the launch of " + function.name);
+  if (may_be_captured_.load(std::memory_order_relaxed) && !function.pinned.load(std::memory_order_relaxed)) {
+    function.pinned = true;
+  }
   note_launch(function);
 }
 
@@ -187,6 +190,7 @@ void CudaQueue::wait(Marker& marker) {
   if (marker.backend.target.kind != TargetKind::Gpu) return marker.sync();
   const Current current(context);
   TG_CUDA(cuStreamWaitEvent, handle, static_cast<CudaMarker&>(marker).get(), 0);
+  if (capturing()) may_be_captured_ = true;  // The event has drawn it into a capture.
 }
 
 void CudaQueue::sync() {
@@ -214,6 +218,7 @@ bool CudaQueue::capturing() {
 
 void CudaQueue::begin_capture() {
   const Current current(context);
+  may_be_captured_ = true;
   TG_CUDA(cuStreamBeginCapture, handle, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
 }
 

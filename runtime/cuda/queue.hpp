@@ -40,7 +40,10 @@ class CudaQueue final : public Queue {
   void sync() override;
   bool done() override;
   bool capturing() override;
-  CUstream_st* native() override { return handle; }
+  CUstream_st* native() override {
+    may_be_captured_ = true;
+    return handle;
+  }
   void close() noexcept override;
 
   Context& context;
@@ -55,6 +58,9 @@ class CudaQueue final : public Queue {
   void share(Allocation& memory) override;
   void begin_capture() override;
   std::shared_ptr<Recording> end_capture() override;
+
+  // It has been captured, or the caller has its handle. Asking the driver would cost each launch a call.
+  std::atomic<bool> may_be_captured_ = borrowed;
 };
 
 }  // namespace tegula::detail

@@ -5,9 +5,13 @@
 #include <utility>
 
 #include "base/format.hpp"
+#include "base/process.hpp"
 
 namespace tegula::detail {
 namespace {
+
+// Unused variants that stay loaded, so that a kernel which is made anew at each call is not loaded anew.
+constexpr std::size_t kSpareFunctions = 8;
 
 // By the code's architecture and not the card's, since a bundle may hold older PTX.
 bool can_await_earlier_work(const Code& code) {
@@ -60,25 +64,59 @@ std::shared_ptr<Recording> Queue::capture(const std::function<void()>& work) {
   }
 }
 
-const Function& Backend::function(const std::string& key, const std::string& name, bool early_start,
-                                  const std::function<std::shared_ptr<const Code>()>& obtain) {
+std::shared_ptr<const Function> Backend::function(const std::string& key, const std::string& name, bool early_start,
+                                                  const std::function<std::shared_ptr<const Code>()>& obtain) {
   std::unique_lock lock(functions_mutex_);
-  if (!functions_.contains(key)) {
-    lock.unlock();  // Other kernels may be compiled meanwhile.
-    const std::shared_ptr<const Code> code = obtain();
-    lock.lock();
-    if (!functions_.contains(key)) {
-      void* const handle = load(*code, name);
-      functions_[key] = {name,
-                         code->parameters,
-                         static_cast<unsigned>(code->threads),
-                         static_cast<unsigned>(code->dynamic_shared_bytes),
-                         handle,
-                         code->architecture == "sm_90a",
-                         early_start && can_await_earlier_work(*code)};
-    }
+  if (functions_.contains(key)) return lend(functions_.at(key));
+  lock.unlock();  // Other kernels may be compiled meanwhile.
+  const std::shared_ptr<const Code> code = obtain();
+  lock.lock();
+  if (functions_.contains(key)) return lend(functions_.at(key));
+  unload_beyond(kSpareFunctions);
+  Function& function = functions_[key].function;
+  try {
+    function.name = name;
+    function.parameters = code->parameters;
+    function.threads = static_cast<unsigned>(code->threads);
+    function.dynamic_shared_bytes = static_cast<unsigned>(code->dynamic_shared_bytes);
+    function.uses_tensor_maps = code->architecture == "sm_90a";
+    function.starts_early = early_start && can_await_earlier_work(*code);
+    load(*code, function);
+  } catch (...) {
+    functions_.erase(key);
+    throw;
   }
-  return functions_[key];
+  return lend(functions_.at(key));
+}
+
+// A GPU's code waits for the next load or trim: a destructor should not call the driver for it, which may wait.
+std::shared_ptr<const Function> Backend::lend(Loaded& loaded) {
+  ++loaded.users;
+  loaded.last_lent = ++loans_;
+  return {&loaded.function, [this, &loaded](const Function*) {
+            if (--loaded.users != 0 || target.kind == TargetKind::Gpu || forked()) return;
+            // Not a wait: this may be within a `dlclose`, which the lock's holder may be waiting for.
+            if (const std::unique_lock lock(functions_mutex_, std::try_to_lock); lock) unload_beyond(kSpareFunctions);
+          }};
+}
+
+void Backend::unload_unused() {
+  const std::lock_guard lock(functions_mutex_);
+  unload_beyond(0);
+}
+
+void Backend::unload_beyond(std::size_t spare) {
+  std::vector<decltype(functions_)::iterator> unused;
+  for (auto each = functions_.begin(); each != functions_.end(); ++each) {
+    if (each->second.users == 0 && !each->second.function.pinned) unused.push_back(each);
+  }
+  if (unused.size() <= spare || !idle()) return;
+  std::ranges::sort(unused, {}, [](auto each) { return each->second.last_lent; });
+  unused.resize(unused.size() - spare);
+  for (const auto each : unused) {
+    unload(each->second.function);
+    functions_.erase(each);
+  }
 }
 
 std::string Backend::name() const { return target.kind == TargetKind::Gpu ? text_of("cuda:{}", index) : target.name(); }

@@ -28,7 +28,7 @@ class Pinned {
   virtual ~Pinned() = default;
 };
 
-/// A loaded variant. It is never unloaded, since a launch in flight or a caller's graph may refer to it.
+/// A loaded variant.
 struct Function {
   std::string name;
   std::vector<Parameter> parameters;
@@ -37,6 +37,9 @@ struct Function {
   void* handle = nullptr;
   bool uses_tensor_maps = false;
   bool starts_early = false;
+  std::shared_ptr<void> module;  // The back end's own.
+  /// Set by a launch that a graph may hold, or whose end cannot be known. The code then stays loaded.
+  mutable std::atomic<bool> pinned = false;
 };
 
 /// Each at least 1, and their product under 2^31.
@@ -154,9 +157,11 @@ class Backend : public Pinned {
  public:
   Backend(Target compiled_for, int gpu_index) : target(compiled_for), index(gpu_index) {}
 
-  /// Loads the code that `key` stands for, once.
-  const Function& function(const std::string& key, const std::string& name, bool early_start,
-                           const std::function<std::shared_ptr<const Code>()>& obtain);
+  /// Loads the code that `key` stands for, once. It may be unloaded when no copy of the result is left.
+  std::shared_ptr<const Function> function(const std::string& key, const std::string& name, bool early_start,
+                                           const std::function<std::shared_ptr<const Code>()>& obtain);
+  /// Unloads all the code that no kernel or graph refers to.
+  void unload_unused();
   [[nodiscard]] std::string name() const;
 
   virtual const DeviceProperties& properties() = 0;
@@ -170,18 +175,34 @@ class Backend : public Pinned {
   const int index;
 
  protected:
-  /// Gives `Function::handle`.
-  virtual void* load(const Code& code, const std::string& name) = 0;
+  /// Sets the function's `handle` and `module`.
+  virtual void load(const Code& code, Function& function) = 0;
+  /// Whether no launch that is not pinned can still be running.
+  virtual bool idle() { return true; }
+  /// Comes before the function is destroyed.
+  virtual void unload(const Function& /*function*/) {}
 
  private:
+  struct Loaded {
+    Function function;
+    std::atomic<int> users = 0;
+    std::size_t last_lent = 0;
+  };
+
+  std::shared_ptr<const Function> lend(Loaded& loaded);
+  void unload_beyond(std::size_t spare);
+
   std::mutex functions_mutex_;
-  std::map<std::string, Function> functions_;
+  std::map<std::string, Loaded> functions_;
+  std::size_t loans_ = 0;
 };
 
 /// The CPU, or for tests the CPU with a GPU's layouts.
 Backend& host_backend(Target target);
 
 int cuda_device_count();
+/// Whether the machine has a GPU, or a driver that fails to say. The driver may still be unusable.
+bool cuda_is_expected();
 Backend& cuda_backend(int index);
 std::shared_ptr<Queue> borrow_cuda_queue(CUstream_st* handle);
 

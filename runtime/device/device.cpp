@@ -3,6 +3,7 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/process.hpp"
+#include "base/settings.hpp"
 #include "compile/compilers.hpp"
 #include "device/backend.hpp"
 
@@ -10,8 +11,9 @@ namespace tegula {
 namespace {
 
 Device default_device() {
+  detail::check_settings();
   const std::string named = detail::environment("TEGULA_DEVICE");
-  if (named.empty()) return Device::cuda_count() > 0 ? Device::cuda() : Device::cpu();
+  if (named.empty()) return detail::cuda_is_expected() ? Device::cuda() : Device::cpu();
   try {
     return Device::parse(named);
   } catch (const Error& error) {
@@ -60,10 +62,12 @@ const DeviceProperties& Device::properties() const {
 void Device::trim() const {
   detail::claim_process();
   backend_->trim();
+  backend_->unload_unused();
 }
 
 Toolchain toolchain() {
   detail::claim_process();
+  detail::check_settings();
   Toolchain tools;
   tools.tegula_version = TEGULA_VERSION;
   detail::describe_cuda_tools(tools);

@@ -31,6 +31,28 @@ void check_rows(std::string_view side, const Region& region, std::size_t pitch, 
        row_bytes, pitch, side, region.bytes);
 }
 
+// Rows may interleave, as two bands of columns of one matrix do.
+bool sides_overlap(const RowCopy& copy) {
+  auto to = reinterpret_cast<std::uintptr_t>(copy.to);
+  auto from = reinterpret_cast<std::uintptr_t>(copy.from);
+  const std::uintptr_t last_to = to + (copy.rows - 1) * copy.to_pitch;
+  const std::uintptr_t last_from = from + (copy.rows - 1) * copy.from_pitch;
+  if (last_to + copy.row_bytes <= from || last_from + copy.row_bytes <= to) return false;
+  while (to <= last_to && from <= last_from) {
+    if (std::max(to, from) - std::min(to, from) < copy.row_bytes) return true;
+    if (to < from) {
+      to += copy.to_pitch;
+    } else {
+      from += copy.from_pitch;
+    }
+  }
+  return false;
+}
+
+[[noreturn]] void fail_overlap() {
+  fail(ErrorKind::InvalidArgument, "a copy's two sides overlap. Copy through a scratch buffer.");
+}
+
 void check_managed(Queue& queue, const Region& region) {
   if (region.allocation != nullptr && region.allocation->kind != MemoryKind::Managed) {
     fail(ErrorKind::InvalidArgument, "only managed memory takes a prefetch or advice. Make it with alloc_managed.");
@@ -180,8 +202,7 @@ void Stream::copy_bytes(const Region& to, const Region& from) const {
   const auto [low, high] =
       std::minmax({reinterpret_cast<std::uintptr_t>(to.address), reinterpret_cast<std::uintptr_t>(from.address)});
   if (low == high) return;
-  if (high - low < to.bytes)
-    fail(ErrorKind::InvalidArgument, "a copy's two sides overlap. Copy through a scratch buffer.");
+  if (high - low < to.bytes) detail::fail_overlap();
   on.copy(to.address, from.address, to.bytes);
 }
 
@@ -200,7 +221,10 @@ void Stream::copy_rows(const Region& to, std::size_t to_pitch, const Region& fro
   detail::use_memory(on, to);
   detail::note_written(to);
   detail::use_memory(on, from);
-  on.copy_rows({to.address, to_pitch, from.address, from_pitch, rows, row_bytes});
+  if (to.address == from.address && to_pitch == from_pitch) return;
+  const detail::RowCopy copy{to.address, to_pitch, from.address, from_pitch, rows, row_bytes};
+  if (detail::sides_overlap(copy)) detail::fail_overlap();
+  on.copy_rows(copy);
 }
 
 void Stream::fill_bytes(const Region& to, const void* value, std::size_t value_bytes) const {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <tegula/dynamic_kernel.hpp>
 
-#include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/settings.hpp"
 #include "cache/store.hpp"
 #include "compile/generate.hpp"
 #include "launch/arguments.hpp"
@@ -75,7 +75,7 @@ DynamicKernel DynamicKernel::with(const std::vector<TemplateArgument>& changes, 
 }
 
 void DynamicKernel::launch(const Stream& stream, Grid grid, Arguments arguments) const {
-  static const bool waits = detail::environment_flag("TEGULA_SYNC");
+  static const bool waits = detail::flag_setting("TEGULA_SYNC");
   detail::Queue& queue = stream.queue();
   const Instance& instance = state_->instance;
   if (arguments.size() != instance.categories.size()) fail_argument_count(instance, arguments.size());
@@ -98,7 +98,7 @@ void DynamicKernel::launch(const Stream& stream, Grid grid, Arguments arguments)
 void DynamicKernel::warm(Device device) const { state_->warm(device.backend()); }
 void DynamicKernel::prepare(Device device, Arguments like) const { prepared(*state_, device, like); }
 
-const std::vector<Parameter>& DynamicKernel::parameters(Device device, Arguments like) const {
+const std::vector<Parameter>& DynamicKernel::parameters(Device device, Arguments like) const& {
   return prepared(*state_, device, like).parameters;
 }
 

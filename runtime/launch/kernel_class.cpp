@@ -5,6 +5,7 @@
 #include <mutex>
 #include <tegula/kernel.hpp>
 
+#include "base/digest.hpp"
 #include "base/format.hpp"
 #include "base/process.hpp"
 #include "launch/specialisation.hpp"
@@ -22,7 +23,7 @@ struct Made {
 
 struct Texts {
   std::mutex mutex;
-  std::map<const CapturedText*, std::shared_ptr<const Text>> read;
+  std::map<std::string, std::shared_ptr<const Text>> read;  // By digest: an address may be reused after a `dlclose`.
 };
 
 // Unnamed namespaces are left out: their members are found without them.
@@ -98,6 +99,31 @@ void check_order(const KernelClass& kernel, const Text& text, const Declaration&
   }
 }
 
+// As TG_KERNEL was given it, with its namespaces.
+std::string class_name(const KernelClass& kernel) {
+  const std::string spec = type_name(kernel.spec);
+  return spec.substr(0, spec.rfind("TegulaSpec"));
+}
+
+[[noreturn]] void fail_clash(const KernelClass& kernel, std::string_view one, std::string_view other) {
+  fail(ErrorKind::InvalidArgument,
+       "two different kernels are named {}, in {} and in {}, and the linker gives both one text.\n"
+       "Rename one, or put each in a namespace of its own.",
+       class_name(kernel), one, other);
+}
+
+// The program may include one kernel's file and embed another's.
+void check_origin(const KernelClass& kernel, const Text& text) {
+  const std::string name = class_name(kernel);
+  std::string_view embedded;
+  for (const KernelMacro& macro : text.declarations.macros) {
+    if (scope_of(name) + macro.name != name) continue;
+    if (line_directive(1, base_name(macro.place.file.c_str())) == line_directive(1, base_name(kernel.file))) return;
+    embedded = macro.place.file;
+  }
+  if (!embedded.empty()) fail_clash(kernel, kernel.file, embedded);
+}
+
 Instance instance_of(const KernelClass& kernel, std::shared_ptr<const Text> text,
                      const std::vector<long long>& constants, const Options& options) {
   std::vector<std::string> values;
@@ -127,9 +153,11 @@ Made* make(KernelClass& kernel, const void* constants, const Options& options) {
   auto& texts = immortal<Texts>();
   const std::lock_guard lock(texts.mutex);
   if (Made* const made = find_made(kernel, constants, options)) return made;
-  auto& text = texts.read[kernel.text];
-  if (!text)
-    text = std::make_shared<Text>(kernel.text->scope != nullptr ? inline_text(*kernel.text) : kernel.text->text);
+  const std::string whole = kernel.text->scope != nullptr ? inline_text(*kernel.text) : std::string();
+  const std::string_view source = whole.empty() ? kernel.text->text : whole.c_str();
+  auto& text = texts.read[digest_of(source)];
+  if (!text) text = std::make_shared<Text>(std::string(source));
+  check_origin(kernel, *text);
   std::vector<long long> values(static_cast<std::size_t>(kernel.constant_count));
   if (!values.empty()) std::memcpy(values.data(), constants, values.size() * sizeof(long long));
   auto* const made = new Made{values, options, Specialisation(instance_of(kernel, text, values, options)),
@@ -141,6 +169,10 @@ Made* make(KernelClass& kernel, const void* constants, const Options& options) {
 }  // namespace
 
 DynamicKernel specialise(KernelClass& kernel, const void* constants, const Options& options) {
+  const KernelClaims& claims = *kernel.claims;
+  if (const int kinds = __atomic_load_n(&claims.clashing_kinds, __ATOMIC_ACQUIRE); kinds != 0) {
+    fail_clash(kernel, claims.first[kinds >> 1].file, claims.rival.file);
+  }
   Made* made = find_made(kernel, constants, options);
   if (made == nullptr) made = make(kernel, constants, options);
   // With no owner, copies of the pointer count no references.

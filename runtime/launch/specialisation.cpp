@@ -26,11 +26,12 @@ const Function& Specialisation::prepare(Backend& backend, Facts facts) {
   const std::shared_ptr<const BundleEntry> bundled = find_bundled(instance, target, facts);
   const Facts compiled_for = bundled ? bundled->facts : facts;
   const std::string key = variant_key(instance, target, compiled_for);
-  const Function& function = backend.function(key, instance.name, instance.options.early_start, [&] {
+  const auto loaded = backend.function(key, instance.name, instance.options.early_start, [&] {
     if (!bundled) return obtain_code(instance, target, facts);
     log_variant("bundled", describe_variant(instance, bundled->target, compiled_for));
     return std::shared_ptr<const Code>(bundled, &bundled->code);
   });
+  const Function& function = hold(loaded);
   record_use(instance, facts);
   const Facts assumed = compiled_for.applied_to(function.parameters);
   remember(backend, facts, function, assumed);
@@ -71,6 +72,12 @@ const Specialisation::Choice* Specialisation::best_loaded(const Backend& backend
     if (best == nullptr || choice->assumed.strength() > best->assumed.strength()) best = choice;
   }
   return best;
+}
+
+const Function& Specialisation::hold(const std::shared_ptr<const Function>& function) {
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::count(held_, function) == 0) held_.push_back(function);
+  return *function;
 }
 
 void Specialisation::remember(const Backend& backend, Facts facts, const Function& function, Facts assumed) {

@@ -42,6 +42,7 @@ class Specialisation {
 
   const Function& choose(Backend& backend, Facts facts);
   const Choice* best_loaded(const Backend& backend, Facts facts) const;
+  const Function& hold(const std::shared_ptr<const Function>& function);
   void remember(const Backend& backend, Facts facts, const Function& function, Facts assumed);
 
   const Facts relevant_;
@@ -49,6 +50,7 @@ class Specialisation {
   std::mutex mutex_;
   std::vector<std::unique_ptr<Choice>> owned_;
   std::vector<const Backend*> warmed_;
+  std::vector<std::shared_ptr<const Function>> held_;  // So that they stay loaded.
 };
 
 /// The variants that `warm` loads, each from the parameters' categories. The last is right for every launch.

@@ -3,6 +3,7 @@
 
 #include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/settings.hpp"
 #include "cpu/command.hpp"
 
 namespace tegula {
@@ -11,7 +12,7 @@ namespace {
 constexpr std::chrono::seconds kPatience{120};
 
 std::string find_disassembler() {
-  if (const std::string named = detail::environment("TEGULA_NVDISASM"); !named.empty())
+  if (const std::string named = detail::path_setting("TEGULA_NVDISASM"); !named.empty())
     return detail::find_program(named);
   if (std::string on_path = detail::find_program("nvdisasm"); !on_path.empty()) return on_path;
   const std::string beside_nvrtc = detail::folder_of(toolchain().nvrtc_path);

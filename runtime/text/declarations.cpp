@@ -1,10 +1,12 @@
 #include "text/declarations.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <map>
 #include <utility>
 
 #include "base/format.hpp"
+#include "text/conditions.hpp"
 
 namespace tegula::detail {
 namespace {
@@ -55,23 +57,39 @@ std::vector<Token> without_attributes(Tokens tokens) {
   return kept;
 }
 
-// Without directives, and without what lies between `#if 0` and its `#else` or `#endif`.
-std::vector<Token> live_tokens(Tokens tokens, std::map<int, LineMap>& maps) {
-  std::vector<Token> live;
-  LineMap map;
-  int dead = 0;
-  for (const Token& token : tokens) {
-    if (token.kind != TokenKind::Directive) {
-      if (dead == 0) live.push_back(token);
-      continue;
-    }
-    if (map.follow(token)) maps[token.line] = map;
-    const std::string words = spelled(directive_tokens(token));
-    if (words == "if 0" || (dead > 0 && words.starts_with("if"))) ++dead;
-    if ((dead > 0 && words.starts_with("endif")) || (dead == 1 && words.starts_with("el"))) --dead;
-  }
-  return without_attributes(live);
+// Whether the tokens after an `#ifndef NAME` make it an include guard, and not a default for NAME.
+bool guards(std::string_view name, Tokens next) {
+  const auto words = [&](std::size_t i) {
+    return i < next.size() && next[i].kind == TokenKind::Directive ? spelled(directive_tokens(next[i])) : "";
+  };
+  return words(0) == text_of("define {}", name) || (words(0) == text_of("define {} 1", name) && words(1) != "endif");
 }
+
+// A text as the compiler reads it: no directives, and nothing that they certainly leave out.
+struct LiveText {
+  explicit LiveText(Tokens all) {
+    LineMap map;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const Token& token = all[i];
+      if (token.kind != TokenKind::Directive) {
+        if (conditions.compiled() != Truth::No) tokens.push_back(token);
+        if (conditions.compiled() == Truth::Maybe) doubtful_lines.insert(token.line);
+        continue;
+      }
+      if (map.follow(token)) maps[token.line] = map;
+      for (const std::string_view name : conditions.follow(directive_tokens(token), token.line)) {
+        if (!guards(name, all.subspan(i + 1))) foreign_macros.push_back({std::string(name), map.place_of(token.line)});
+      }
+    }
+    tokens = without_attributes(tokens);
+  }
+
+  std::vector<Token> tokens;
+  std::set<int> doubtful_lines;  // Those that some compilers or targets leave out.
+  std::map<int, LineMap> maps = {{0, LineMap()}};
+  Conditions conditions;
+  std::vector<ForeignMacro> foreign_macros;
+};
 
 // `type name = default`, where any part may be missing.
 TemplateParameter read_parameter(Tokens tokens) {
@@ -96,10 +114,15 @@ TemplateParameter read_parameter(Tokens tokens) {
 
 class Reader {
  public:
-  explicit Reader(Tokens tokens) : tokens_(live_tokens(tokens, maps_)) {}
+  explicit Reader(Tokens tokens) : text_(tokens), tokens_(text_.tokens) {}
 
   Declarations run() {
     while (at_ < tokens_.size()) step();
+    for (const auto& [function, parameter] : disputed_defaults_) {
+      auto& parameters = found_.functions[function].template_parameters;
+      if (parameter < parameters.size()) parameters[parameter].default_value.clear();
+    }
+    found_.foreign_macros = text_.foreign_macros;
     return std::move(found_);
   }
 
@@ -111,7 +134,19 @@ class Reader {
     return at_ + ahead < tokens_.size() && tokens_[at_ + ahead].kind == TokenKind::Word;
   }
   [[nodiscard]] FileLine place() const {
-    return std::prev(maps_.upper_bound(tokens_[at_].line))->second.place_of(tokens_[at_].line);
+    return std::prev(text_.maps.upper_bound(tokens_[at_].line))->second.place_of(tokens_[at_].line);
+  }
+
+  [[nodiscard]] bool in_doubt() const { return text_.doubtful_lines.contains(tokens_[at_].line); }
+
+  // A default is compiled after the whole text, where a macro in it may have come to mean something else.
+  [[nodiscard]] std::string lasting(const std::string& value, int line) const {
+    const std::vector<Token> tokens = tokenize(value, false);
+    const auto here = text_.conditions.expanded(tokens, line);
+    const auto changes = [&](const Token& token) { return text_.conditions.changes_after(token.text, line); };
+    if (!here) return std::ranges::any_of(tokens, changes) ? "" : value;
+    const auto at_end = text_.conditions.expanded(tokens, INT_MAX);
+    return at_end && spelled(*here) == spelled(*at_end) ? value : spelled(*here);
   }
 
   [[nodiscard]] std::string scope() const {
@@ -140,7 +175,7 @@ class Reader {
       if (peek() == "{") at_ = after_group(tokens_, at_);
     } else {
       if (peek() == "}" && !scopes_.empty()) scopes_.pop_back();
-      if (peek() == ";" || peek() == "{") template_parameters_.clear();
+      if (peek() == ";" || peek() == "{") template_heads_.clear();
       at_ = after_group(tokens_, at_);
     }
   }
@@ -155,15 +190,23 @@ class Reader {
   }
 
   void read_template() {
+    if (!in_doubt()) template_heads_.clear();
+    const int line = tokens_[at_].line;
     at_ += 2;
-    template_parameters_.clear();
-    for (const Tokens item : take_list(tokens_, at_, ">")) template_parameters_.push_back(read_parameter(item));
+    auto& head = template_heads_.emplace_back();
+    for (const Tokens item : take_list(tokens_, at_, ">")) {
+      head.push_back(read_parameter(item));
+      head.back().default_value = lasting(head.back().default_value, line);
+    }
   }
 
   void read_function() {
     const bool returns_void = peek() == "void";
     const FileLine where = place();
-    Declaration function{qualified(peek(1)), std::exchange(template_parameters_, {}), {}, {}};
+    const bool doubtful = in_doubt();
+    auto heads = std::exchange(template_heads_, {});
+    if (heads.empty()) heads.emplace_back();
+    Declaration function{qualified(peek(1)), heads[0], {}, {}};
     at_ += 3;
     for (const Tokens item : take_list(tokens_, at_, ")")) {
       const TemplateParameter parameter = read_parameter(item);
@@ -176,10 +219,29 @@ class Reader {
     if (!returns_void && (peek() != "->" || peek(1) != "void")) return;
     const auto [known, is_new] = indices_.emplace(function.name, found_.functions.size());
     if (is_new) {
-      found_.functions.push_back(std::move(function));
+      found_.functions.push_back(function);
       found_.places.push_back(where);
-    } else {
-      redeclare(found_.functions[known->second], function);
+    }
+    for (const auto& head : heads) {
+      function.template_parameters = head;
+      if (doubtful || heads.size() > 1) compare(known->second, function);
+    }
+    if (!is_new) redeclare(found_.functions[known->second], function);
+  }
+
+  // What two branches of an undecided `#if` say differently is not known.
+  void compare(std::size_t index, const Declaration& other) {
+    const Declaration& known = found_.functions[index];
+    if (known.parameter_names.size() != other.parameter_names.size() ||
+        !std::ranges::equal(known.template_parameters, other.template_parameters, {}, &TemplateParameter::name,
+                            &TemplateParameter::name)) {
+      found_.varying.insert(known.name);
+      return;
+    }
+    for (std::size_t i = 0; i < known.template_parameters.size(); ++i) {
+      const std::string& one = known.template_parameters[i].default_value;
+      const std::string& another = other.template_parameters[i].default_value;
+      if (!one.empty() && !another.empty() && one != another) disputed_defaults_.emplace(index, i);
     }
   }
 
@@ -198,29 +260,38 @@ class Reader {
 
   void read_macro() {
     const FileLine where = place();
+    const bool doubtful = in_doubt();
     at_ += 2;
     const std::vector<Tokens> items = take_list(tokens_, at_, ")");
     if (items.size() < 2 || items[0].size() != 1 || items[0][0].kind != TokenKind::Word) return;
     found_.macros.push_back({scope(), spelled(items[0]), where, std::ranges::count(scopes_, "") != 0});
     const auto known = indices_.find(qualified(spelled(items[1])));
-    if (known == indices_.end() || !with_macro_.insert(known->second).second) return;
-    auto& parameters = found_.functions[known->second].template_parameters;
+    if (known == indices_.end()) return;
+    Declaration function = found_.functions[known->second];
+    auto& parameters = function.template_parameters;
     auto next = std::ranges::find_if(parameters, [](auto& parameter) { return !parameter.type.empty(); });
     for (const Tokens item : std::span(items).subspan(2)) {
       if (item.size() < 3) continue;
       const auto named = std::ranges::find(parameters, item[0].text, &TemplateParameter::name);
       if (named != parameters.end()) next = named;
-      if (next != parameters.end()) (next++)->default_value = spelled(item.subspan(2));
+      if (next != parameters.end()) (next++)->default_value = lasting(spelled(item.subspan(2)), item[0].line);
+    }
+    const auto [first, is_first] = first_macros_.emplace(known->second, items[0][0].text);
+    if (is_first) {
+      found_.functions[known->second] = std::move(function);
+    } else if (doubtful && items[0][0] == first->second) {
+      compare(known->second, function);
     }
   }
 
-  std::map<int, LineMap> maps_ = {{0, LineMap()}};
-  std::vector<Token> tokens_;
+  const LiveText text_;
+  Tokens tokens_;
   std::size_t at_ = 0;
-  std::vector<std::string> scopes_;  // "" is an unnamed namespace, and "-" an extern block.
-  std::vector<TemplateParameter> template_parameters_;
+  std::vector<std::string> scopes_;                             // "" is an unnamed namespace, and "-" an extern block.
+  std::vector<std::vector<TemplateParameter>> template_heads_;  // Several if an undecided `#if` chooses one.
   std::map<std::string, std::size_t> indices_;
-  std::set<std::size_t> with_macro_;
+  std::map<std::size_t, std::string_view> first_macros_;             // The name of each function's first TG_KERNEL.
+  std::set<std::pair<std::size_t, std::size_t>> disputed_defaults_;  // A function, and its template parameter.
   Declarations found_;
 };
 

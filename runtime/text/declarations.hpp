@@ -24,11 +24,19 @@ struct KernelMacro {
   bool in_unnamed_namespace = false;
 };
 
+/// A macro that a directive tests, and that neither the text nor a compiler defines.
+struct ForeignMacro {
+  std::string name;
+  FileLine place;
+};
+
 struct Declarations {
   std::vector<Declaration> functions;
   std::vector<FileLine> places;  // One for each function.
   std::vector<KernelMacro> macros;
   std::set<std::string, std::less<>> enums;
+  std::vector<ForeignMacro> foreign_macros;
+  std::set<std::string> varying;  // Functions whose parameters depend on an `#if` that only a compiler can decide.
 };
 
 Declarations find_declarations(Tokens tokens);

@@ -1,5 +1,6 @@
 // Writes the definitions of the symbols that TG_KERNEL declares.
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tegula/source.hpp>
 
@@ -13,19 +14,23 @@ namespace tegula {
 namespace detail {
 namespace {
 
-std::string define(const KernelMacro& macro, const std::string& text_name) {
+std::string define(const KernelMacro& macro, const std::string& text_name, const Text& text) {
   if (macro.in_unnamed_namespace) {
     fail(ErrorKind::InvalidArgument,
          "{}:{}: TG_KERNEL({}) is in an unnamed namespace, where its text cannot be linked.\n"
          "Name the namespace.",
          macro.place.file, macro.place.line, macro.name);
   }
-  // Weak, because several libraries of one program may embed the same file.
+  // Weak, because several libraries of one program may embed the same file. The claim comes before any of the
+  // program's own static objects is made.
   std::string code = text_of(
-      "[[gnu::weak, gnu::visibility(\"default\")]] extern const ::tegula::detail::CapturedText "
-      "{0}_needs_tegula_embed;\n"
-      "const ::tegula::detail::CapturedText {0}_needs_tegula_embed = {{{1}, \"\", 0, nullptr, false, nullptr}};\n",
-      macro.name, text_name);
+      "[[gnu::weak]] extern const ::tegula::detail::CapturedText {0}_needs_tegula_embed;\n"
+      "const ::tegula::detail::CapturedText {0}_needs_tegula_embed = {{{1}, \"\", 0, nullptr, false, nullptr}};\n"
+      "inline ::tegula::detail::KernelClaims {0}_tegula_claims;\n"
+      "[[gnu::constructor(101)]] static void {0}_tegula_embedded() {{\n"
+      "  ::tegula::detail::claim_kernel({0}_tegula_claims, ::tegula::detail::KernelClaims::kEmbedded,\n"
+      "      0x1{2:.15}, 0x1{2:.15}, {3});\n}}\n",
+      macro.name, text_name, text.digest, string_literal(macro.place.file));
   const std::string scope = replaced(macro.scope, "::", ":");
   const auto names = split_text(scope, ':');
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
@@ -33,6 +38,17 @@ std::string define(const KernelMacro& macro, const std::string& text_name) {
     code = text_of("{}namespace {} {{\n{}}}\n", is_inline ? "inline " : "", name->substr(is_inline ? 7 : 0), code);
   }
   return code;
+}
+
+// Any file of the program may define a macro before it includes the kernel, and no such file is seen from here.
+void check_macros(const Text& text) {
+  if (text.declarations.foreign_macros.empty()) return;
+  const auto& [name, place] = text.declarations.foreign_macros.front();
+  fail(ErrorKind::InvalidArgument,
+       "{0}:{1}: this tests the macro {2}, which the program could set for the host's compiler but not for the "
+       "kernel's.\n"
+       "Make it a constant of the kernel's template, or #define or #undef {2} in this file first.",
+       place.file, place.line, name);
 }
 
 class Embedder {
@@ -64,20 +80,48 @@ class Embedder {
     std::string definitions;
     for (const KernelMacro& macro : text.declarations.macros) {
       if (line_directive(1, macro.place.file) != own_line) continue;
-      if (defined_.insert(macro.scope + "::" + macro.name).second) definitions += define(macro, text_name);
+      const auto [known, is_new] =
+          defined_.try_emplace(macro.scope + "::" + macro.name, Origin{macro.place, text.digest});
+      if (is_new) definitions += define(macro, text_name, text);
+      if (known->second.digest == text.digest) continue;
+      fail(ErrorKind::InvalidArgument,
+           "{}:{}: TG_KERNEL({}) has the name of a different kernel, at {}:{}.\n"
+           "Rename one, or put each in a namespace of its own.",
+           macro.place.file, macro.place.line, macro.name, known->second.place.file, known->second.place.line);
     }
     if (definitions.empty()) return;
+    check_macros(text);
     result_.code +=
         text_of("\nstatic const char {}[] =\n    {};\n{}", text_name, string_literal(text.text), definitions);
   }
 
+  struct Origin {
+    FileLine place;
+    std::string digest;
+  };
+
   const std::vector<std::string>& folders_;
-  std::set<std::string> seen_, defined_;
+  std::set<std::string> seen_;
+  std::map<std::string, Origin> defined_;
   Embedding result_;
 };
 
 }  // namespace
 }  // namespace detail
+
+std::string Embedding::dependencies(const std::string& target) const {
+  const auto escaped = [](const std::string& path) {
+    using detail::replaced;
+    return replaced(replaced(replaced(path, " ", "\\ "), "#", "\\#"), "$", "$$");
+  };
+  std::string rule = escaped(target) + ":";
+  std::string empty_rules;  // So that Make goes on when a file has been removed.
+  for (const std::string& file : files) {
+    rule.append(" ").append(escaped(file));
+    empty_rules.append(escaped(file)).append(":\n");
+  }
+  return rule + "\n" + empty_rules;
+}
 
 Embedding embed(const std::vector<std::string>& paths, const std::vector<std::string>& include_folders) {
   return detail::Embedder(include_folders).run(paths);

@@ -72,7 +72,15 @@ const Declaration& Source::kernel(std::string_view name) const {
     const std::string absolute = "::" + function.name;
     if (absolute == name || absolute.ends_with(suffix)) matches.push_back(function.name);
   }
-  if (matches.size() == 1) return *text_->find(matches[0]);
+  if (matches.size() == 1) {
+    const Declaration& found = *text_->find(matches[0]);
+    if (!text_->declarations.varying.contains(found.name)) return found;
+    const detail::FileLine& place = text_->declarations.places[static_cast<std::size_t>(&found - kernels().data())];
+    fail(ErrorKind::InvalidArgument,
+         "{}:{}: the parameters of {} depend on an #if that only the compiler can decide.\n"
+         "Declare it once, and put the #if in its body.",
+         place.file, place.line, found.name);
+  }
   const std::string where = files().empty() ? "the text" : files()[0];
   const std::string wanted = detail::shortened(name, 200);
   if (!matches.empty()) {

@@ -103,6 +103,12 @@ std::string family_of(const DynamicKernel& candidate) {
   return candidate.declaration().name + types + (types.empty() ? "" : ">");
 }
 
+void check_reference(const SweepOptions& options, std::size_t count) {
+  if (!options.reference || *options.reference < count) return;
+  fail(ErrorKind::InvalidArgument, "the reference is candidate {}, but there are {}, counted from 0.",
+       *options.reference, count);
+}
+
 bool is_one_candidates_fault(const Error& error) {
   const ErrorKind kind = error.kind();
   return kind == ErrorKind::Compile || kind == ErrorKind::Launch || kind == ErrorKind::Check ||

@@ -3,6 +3,7 @@
 #include <string>
 #include <tegula/dynamic_kernel.hpp>
 #include <tegula/error.hpp>
+#include <tegula/sweep.hpp>
 
 namespace tegula::detail {
 
@@ -16,6 +17,9 @@ std::optional<std::size_t> named_by(const std::string& label, const std::vector<
 
 /// The function and its types, such as "vector_add<float>": what all of a tuner's candidates share.
 std::string family_of(const DynamicKernel& candidate);
+
+/// Throws unless the options' reference, if any, is one of `count` candidates.
+void check_reference(const SweepOptions& options, std::size_t count);
 
 /// Whether other candidates may still work after this one's error.
 bool is_one_candidates_fault(const Error& error);

@@ -75,28 +75,20 @@ std::optional<std::string> first_difference(const Bytes& actual, const Bytes& re
   return std::nullopt;
 }
 
-[[noreturn]] void refuse(const Parameter& parameter, std::string_view problem) {
-  fail(ErrorKind::InvalidArgument, "tuning runs the kernel many times and puts its outputs back, but `{}` {}",
-       parameter.name, problem);
-}
-
 }  // namespace
+
+bool is_output(const Parameter& parameter, const Region& memory) {
+  const bool is_memory = parameter.kind == ParameterKind::Pointer || parameter.kind == ParameterKind::Tensor;
+  return is_memory && !parameter.read_only && memory.address != nullptr && memory.bytes != 0;
+}
 
 Outputs::Outputs(const Stream& stream, const std::vector<Parameter>& parameters, Arguments arguments,
                  const SweepOptions& options)
     : stream_(stream), tolerance_(options.tolerance) {
   for (std::size_t i = 0; i < std::min(parameters.size(), arguments.size()); ++i) {
     const Parameter& parameter = parameters[i];
-    if (parameter.kind == ParameterKind::Struct && parameter.bytes >= sizeof(void*) && !options.structs_are_read_only) {
-      refuse(parameter,
-             "is a struct, which may hide a pointer. If nothing is written through it, set `structs_are_read_only`.");
-    }
-    const bool is_memory = parameter.kind == ParameterKind::Pointer || parameter.kind == ParameterKind::Tensor;
-    if (!is_memory || parameter.read_only) continue;
     const Region& region = arguments[i].value().region;
-    if (region.address == nullptr) continue;
-    if (region.bytes == kUnknownSize)
-      refuse(parameter, "is a raw pointer of unknown size. Pass `tg::Span(pointer, count)`.");
+    if (!is_output(parameter, region)) continue;
     const Span<std::byte> memory(region);
     outputs_.push_back({parameter.name, parameter.element, memory, stream.alloc<std::byte>(memory.size()), {}});
     stream.copy(outputs_.back().original, memory);

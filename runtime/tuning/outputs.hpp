@@ -9,6 +9,9 @@
 
 namespace tegula::detail {
 
+/// Whether a launch may write this argument's memory.
+bool is_output(const Parameter& parameter, const Region& memory);
+
 /// The memory that a launch may write, with a copy of what it held.
 class Outputs {
  public:

@@ -9,6 +9,7 @@
 #include "base/process.hpp"
 #include "tuning/candidates.hpp"
 #include "tuning/outputs.hpp"
+#include "tuning/sandbox.hpp"
 
 namespace tegula {
 namespace {
@@ -22,27 +23,39 @@ class Sweeper {
   Sweeper(const Stream& stream, const std::vector<detail::Contestant>& candidates, const SweepOptions& options)
       : stream_(stream), candidates_(candidates), options_(options) {
     if (candidates.empty()) throw Error(ErrorKind::InvalidArgument, "a sweep needs at least one candidate.");
+    detail::check_reference(options, candidates.size());
     if (stream.capturing()) {
       throw Error(ErrorKind::InvalidArgument, "nothing can be timed during a graph's capture. Tune before it begins.");
     }
     for (const detail::Contestant& candidate : candidates) trials_.emplace_back().label = candidate.label;
   }
 
-  // `parameters_of` a candidate that compiled tell which of the arguments are written.
-  Sweep run(Arguments arguments, const std::function<std::vector<Parameter>(std::size_t)>& parameters_of) {
+  /// Gives a candidate that compiled.
+  std::size_t compile() {
     compile_all();
-    detail::Outputs outputs(stream_, parameters_of(remaining().front()), arguments, options_);
-    try {
-      const std::size_t winner = race(outputs);
-      outputs.restore();
-      return {std::move(trials_), winner};
-    } catch (...) {
-      try {
-        outputs.restore();
-      } catch (const Error&) {  // The context is lost, which the first error says.
-      }
-      throw;
+    return remaining().front();
+  }
+
+  /// Runs each candidate once. With no reference, the others are compared with the first that runs.
+  std::vector<Trial> check(detail::Outputs& outputs) {
+    std::vector<std::size_t> field = remaining();
+    std::ranges::stable_partition(field, [&](std::size_t i) { return i == options_.reference; });
+    std::size_t done = 0;
+    for (const std::size_t i : field) {
+      require_reference();
+      tell("checking", done++, field.size());
+      attempt(i, [&] { compare(i, outputs); });
     }
+    tell("checking", done, field.size());
+    require_reference();
+    if (!options_.reference) require_agreement();
+    return trials_;
+  }
+
+  Sweep run(detail::Outputs& outputs) {
+    if (options_.verify) check(outputs);
+    const std::size_t winner = race(outputs);
+    return {std::move(trials_), winner};
   }
 
  private:
@@ -89,9 +102,7 @@ class Sweeper {
     std::size_t done = 0;
     for (const std::size_t i : field) {
       tell("timing", done++, field.size());
-      attempt(i, [&] {
-        if (!options_.verify || agrees(i, outputs)) time(i, heat);
-      });
+      attempt(i, [&] { time(i, heat); });
     }
     tell("timing", done, field.size());
 
@@ -106,17 +117,46 @@ class Sweeper {
     return *std::min_element(field.begin(), field.end(), faster);
   }
 
-  bool agrees(std::size_t i, detail::Outputs& outputs) {
+  void compare(std::size_t i, detail::Outputs& outputs) {
     reset(outputs);
     candidates_[i].queue();
-    if (!reference_) reference_ = i;
+    if (!first_run_) first_run_ = i;
     const std::optional<std::string> difference =
-        outputs.compare(candidates_[i].approximate || candidates_[*reference_].approximate);
-    if (difference) {
-      trials_[i].outcome = Trial::Outcome::Wrong;
-      trials_[i].reason = detail::text_of("{} as with {}", *difference, trials_[*reference_].label);
+        outputs.compare(candidates_[i].approximate || candidates_[*first_run_].approximate);
+    if (!difference) return;
+    trials_[i].outcome = Trial::Outcome::Wrong;
+    trials_[i].reason = detail::text_of("{} as with {}", *difference, trials_[*first_run_].label);
+  }
+
+  void require_reference() const {
+    if (!options_.reference || trials_[*options_.reference].outcome == Trial::Outcome::Timed) return;
+    const Trial& trial = trials_[*options_.reference];
+    detail::fail(last_kind_, "{}\nSo the reference, {}, cannot run. Name another.", trial.reason, trial.label);
+  }
+
+  // Neither the first nor the most need be right: every tile that is too small drops the same tail.
+  void require_agreement() const {
+    const std::vector<std::size_t> agreeing = remaining();
+    std::vector<std::string> labels;
+    for (const std::size_t i : agreeing) labels.push_back(trials_[i].label);
+    std::string differences;
+    for (const Trial& trial : trials_) {
+      if (trial.outcome == Trial::Outcome::Wrong)
+        differences += detail::text_of("\n  {}: {}", trial.label, trial.reason);
     }
-    return !difference;
+    if (!differences.empty()) {
+      detail::fail(
+          ErrorKind::Check,
+          "the candidates disagree on these arguments, so none is trusted. These give one result: {}. These do "
+          "not:{}\nRemove those that are wrong, or name one that is always right as the `reference` "
+          "(--reference). For rounding alone, raise the tolerance.",
+          detail::shortened(detail::joined(labels, "; "), 1000), detail::shortened(differences, 3000));
+    }
+    if (agreeing.size() > 1 || !met_frozen_) return;
+    detail::fail(ErrorKind::Frozen,
+                 "{} has to be checked against the other candidates, which would have to be compiled, and Tegula is "
+                 "frozen.\nWarm or bundle them too, or launch with these arguments before freeze().",
+                 labels.front());
   }
 
   void time(std::size_t i, const TimingOptions& timing) {
@@ -137,6 +177,7 @@ class Sweeper {
       trials_[i].outcome = Trial::Outcome::Skipped;
       trials_[i].reason = error.what();
       last_kind_ = error.kind();
+      if (error.kind() == ErrorKind::Frozen) met_frozen_ = true;
     }
   }
 
@@ -165,25 +206,43 @@ class Sweeper {
   const std::vector<detail::Contestant>& candidates_;
   const SweepOptions& options_;
   std::vector<Trial> trials_;
-  std::optional<std::size_t> reference_;
+  std::optional<std::size_t> first_run_;
+  std::atomic<bool> met_frozen_ = false;
   std::atomic<ErrorKind> last_kind_ = ErrorKind::Compile;
 };
+
+// Gives what `step` does with the kernels, once they are compiled and have copies of the outputs to write to.
+template <class Result>
+Result in_sandbox(Result (Sweeper::*step)(detail::Outputs&), const Stream& stream,
+                  const std::vector<DynamicKernel>& candidates, const GridOf& grid_of, Arguments arguments,
+                  const SweepOptions& options) {
+  const Device device = stream.device();
+  std::optional<detail::Sandbox> sandbox;
+  std::vector<detail::Contestant> contestants(candidates.size());
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    contestants[i].label = detail::label_of(candidates[i]);
+    contestants[i].prepare = [&, i] { candidates[i].prepare(device, arguments); };
+    contestants[i].queue = [&, i] { candidates[i].launch(stream, grid_of(i), sandbox->arguments()); };
+    contestants[i].approximate = candidates[i].options().fast_math || candidates[i].options().tf32;
+  }
+  Sweeper sweeper(stream, contestants, options);
+  const std::vector<Parameter>& parameters = candidates[sweeper.compile()].parameters(device, arguments);
+  if (options.timing.reset) options.timing.reset();  // It knows only the real memory.
+  sandbox.emplace(stream, parameters, arguments, options);
+  detail::Outputs outputs(stream, parameters, sandbox->arguments(), options);
+  return (sweeper.*step)(outputs);
+}
 
 }  // namespace
 
 Sweep sweep(const Stream& stream, const std::vector<DynamicKernel>& candidates, const GridOf& grid_of,
             Arguments arguments, const SweepOptions& options) {
-  const Device device = stream.device();
-  std::vector<detail::Contestant> contestants(candidates.size());
-  for (std::size_t i = 0; i < candidates.size(); ++i) {
-    contestants[i].label = detail::label_of(candidates[i]);
-    contestants[i].prepare = [&, i] { candidates[i].prepare(device, arguments); };
-    contestants[i].queue = [&, i] { candidates[i].launch(stream, grid_of(i), arguments); };
-    contestants[i].approximate = candidates[i].options().fast_math || candidates[i].options().tf32;
-  }
-  return Sweeper(stream, contestants, options).run(arguments, [&](std::size_t i) {
-    return candidates[i].parameters(device, arguments);
-  });
+  return in_sandbox(&Sweeper::run, stream, candidates, grid_of, arguments, options);
+}
+
+std::vector<Trial> detail::cross_check(const Stream& stream, const std::vector<DynamicKernel>& candidates,
+                                       const GridOf& grid_of, Arguments arguments, const SweepOptions& options) {
+  return in_sandbox(&Sweeper::check, stream, candidates, grid_of, arguments, options);
 }
 
 Sweep detail::race(const Stream& stream, const std::vector<Contestant>& contestants, Arguments outputs,
@@ -194,7 +253,10 @@ Sweep detail::race(const Stream& stream, const std::vector<Contestant>& contesta
     parameters[i].kind = ParameterKind::Pointer;
     parameters[i].element = outputs[i].value().element;
   }
-  return Sweeper(stream, contestants, options).run(outputs, [&](std::size_t) { return parameters; });
+  Sweeper sweeper(stream, contestants, options);
+  sweeper.compile();
+  Outputs written(stream, parameters, outputs, options);
+  return sweeper.run(written);
 }
 
 }  // namespace tegula

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <bit>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <tegula/detail/tuning_file.hpp>
 #include <tegula/tuner.hpp>
@@ -12,11 +12,6 @@
 
 namespace tegula {
 namespace {
-
-std::int64_t bucket(std::uint64_t size) {
-  constexpr std::uint64_t kLargest = std::uint64_t{1} << 62;
-  return size == 0 ? 0 : static_cast<std::int64_t>(std::bit_ceil(std::min(size, kLargest)));
-}
 
 // Any thread may read while one at a time writes. Nothing is ever removed.
 class Winners {
@@ -49,14 +44,15 @@ class Winners {
   };
 
   static std::size_t slot(const TuningKey& key) noexcept {
-    std::uint64_t hash = 0;
+    std::uint64_t hash = key.arguments_digest();
     for (const std::int64_t value : key) hash = (hash + static_cast<std::uint64_t>(value)) * 0x9e3779b97f4a7c15;
     return hash >> (64 - kSlotBits);
   }
 
   Node* node_of(Device device, const TuningKey& key) const noexcept {
     for (Node* node = heads_[slot(key)].load(std::memory_order_acquire); node != nullptr; node = node->next) {
-      if (node->device == device && std::equal(key.begin(), key.end(), node->key.begin(), node->key.end())) return node;
+      if (node->key.arguments_digest() != key.arguments_digest() || node->device != device) continue;
+      if (std::ranges::equal(key, node->key)) return node;
     }
     return nullptr;
   }
@@ -66,36 +62,6 @@ class Winners {
 };
 
 }  // namespace
-
-TuningKey::TuningKey(std::initializer_list<std::int64_t> values) {
-  for (const std::int64_t value : values) push_back(value);
-}
-
-void TuningKey::push_back(std::int64_t value) {
-  if (size_ == kCapacity) detail::fail(ErrorKind::InvalidArgument, "a tuning key holds at most {} values.", kCapacity);
-  values_[size_++] = value;
-}
-
-TuningKey TuningKey::of(Arguments arguments) noexcept {
-  TuningKey key;
-  const auto add = [&](std::int64_t value) {
-    if (key.size_ < kCapacity) key.values_[key.size_++] = value;
-  };
-  for (const Argument& argument : arguments) {
-    const detail::ArgumentValue& value = argument.value();
-    if (value.kind == detail::ArgumentKind::Tensor) {
-      const Dimensions& extents = value.tensor.extents;
-      for (int axis = 0; axis < extents.rank(); ++axis) add(bucket(extents[axis]));
-    }
-    const bool is_signed = value.kind == detail::ArgumentKind::Signed || value.is_enumerator;
-    if (is_signed && static_cast<std::int64_t>(value.integer) < 0) {
-      add(-bucket(-value.integer));
-    } else if (is_signed || value.kind == detail::ArgumentKind::Unsigned) {
-      add(bucket(value.integer));
-    }
-  }
-  return key;
-}
 
 class DynamicTuner::State {
  public:
@@ -111,6 +77,7 @@ class DynamicTuner::State {
                    "a tuner's candidates differ only in constants and options, but it has {} and {}.", first.name(),
                    other.name());
     }
+    detail::check_reference(options_.sweep, candidates.size());
     if (options_.file.empty()) return;
     file_ = std::filesystem::absolute(options_.file);
     detail::read_tuning_file(file_);  // Damage shows now, not at some later launch.
@@ -120,23 +87,36 @@ class DynamicTuner::State {
     const std::scoped_lock lock(mutex_);
     const Device device = stream.device();
     if (const std::optional<std::size_t> chosen = winners.find(device, key)) return *chosen;
-    std::optional<std::size_t> winner = stored(device, key, arguments);
-    if (!winner && options_.tune) {
-      return stream.capturing() ? first_that_compiles(device, arguments) : tune(stream, key, grid_of, arguments).winner;
+    const std::optional<Lead> lead = lead_for(device, key, arguments);
+    std::optional<std::size_t> winner;
+    const bool can_run = !stream.capturing();
+    if (lead && (is_trusted(*lead, key) || (can_run && passes(*lead, stream, key, grid_of, arguments)))) {
+      winner = lead->index;
+    } else if (!can_run) {
+      return stand_in(device, arguments);
+    } else if (options_.tune) {
+      return tune(stream, key, grid_of, arguments).winner;
+    } else if (options_.sweep.reference || !compares()) {
+      winner = stand_in(device, arguments);
+    } else {
+      const std::vector<Trial> trials = detail::cross_check(stream, candidates, grid_of, arguments, options_.sweep);
+      winner = std::ranges::find(trials, Trial::Outcome::Timed, &Trial::outcome) - trials.begin();
     }
-    if (!winner) winner = first_that_compiles(device, arguments);
     winners.set(device, key, *winner);
     return *winner;
   }
 
   Sweep tune(const Stream& stream, const TuningKey& key, const GridOf& grid_of, Arguments arguments) {
     const std::scoped_lock lock(mutex_);
+    const Device device = stream.device();
     Sweep result = sweep(stream, candidates, grid_of, arguments, options_.sweep);
-    winners.set(stream.device(), key, result.winner);
-    const Trial& best = result.trials[result.winner];
+    winners.set(device, key, result.winner);
+    fastest_[{device.properties().name, {key.begin(), key.end()}}] = result.winner;
     if (!file_.empty()) {
-      const std::string label = detail::stored_label(candidates[result.winner], stream.device(), arguments);
-      detail::save_tuning_entry(file_, {subject(stream.device(), key), label, best.timing.median});
+      const std::string label = detail::stored_label(candidates[result.winner], device, arguments);
+      detail::TuningEntry entry{subject(device, key), label, result.trials[result.winner].timing.median};
+      if (key.arguments_digest() != 0 && compares()) entry.checked = {key.arguments_digest()};
+      detail::save_tuning_entry(file_, entry);
     }
     return result;
   }
@@ -145,21 +125,68 @@ class DynamicTuner::State {
   Winners winners;
 
  private:
+  // The fastest candidate for a key, which may yet be wrong for a launch's arguments.
+  struct Lead {
+    std::size_t index;
+    std::optional<detail::TuningEntry> stored;
+  };
+
+  [[nodiscard]] bool compares() const { return options_.sweep.verify && candidates.size() > 1; }
+
   detail::TuningSubject subject(Device device, const TuningKey& key) const {
     const DynamicKernel& any = candidates.front();
     return {detail::family_of(any), any.text_digest(), device.properties().name, {key.begin(), key.end()}};
   }
 
-  std::optional<std::size_t> stored(Device device, const TuningKey& key, Arguments arguments) const {
+  std::optional<Lead> lead_for(Device device, const TuningKey& key, Arguments arguments) const {
     const detail::TuningSubject wanted = subject(device, key);
     std::vector<detail::TuningEntry> entries;
     if (!file_.empty()) entries = detail::read_tuning_file(file_);
     entries.insert(entries.end(), table_.begin(), table_.end());
     for (const detail::TuningEntry& entry : entries) {
       if (entry.subject != wanted) continue;
-      if (const auto winner = detail::named_by(entry.winner, candidates, device, arguments)) return winner;
+      if (const auto winner = detail::named_by(entry.winner, candidates, device, arguments))
+        return Lead{*winner, entry};
     }
-    return std::nullopt;
+    const auto timed = fastest_.find({wanted.device, wanted.key});
+    return timed != fastest_.end() ? std::optional(Lead{timed->second, {}}) : std::nullopt;
+  }
+
+  [[nodiscard]] bool is_trusted(const Lead& lead, const TuningKey& key) const {
+    return key.arguments_digest() == 0 || !compares() || lead.index == options_.sweep.reference ||
+           (lead.stored && std::ranges::count(lead.stored->checked, key.arguments_digest()) != 0);
+  }
+
+  // Runs the lead beside the reference, or with none beside all the others.
+  bool passes(const Lead& lead, const Stream& stream, const TuningKey& key, const GridOf& grid_of,
+              Arguments arguments) const {
+    std::vector<std::size_t> field{lead.index};
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      if (i != lead.index && options_.sweep.reference.value_or(i) == i) field.push_back(i);
+    }
+    std::vector<DynamicKernel> kernels;
+    for (const std::size_t i : field) kernels.push_back(candidates[i]);
+    SweepOptions options = options_.sweep;
+    if (options.reference) options.reference = 1;
+    const auto grid = [&](std::size_t i) { return grid_of(field[i]); };
+    if (detail::cross_check(stream, kernels, grid, arguments, options)[0].outcome != Trial::Outcome::Timed)
+      return false;
+    try {
+      if (lead.stored && options_.tune && !file_.empty())
+        detail::save_checked(file_, *lead.stored, key.arguments_digest());
+    } catch (const Error&) {  // A file that cannot be written costs the next process this check, and no more.
+    }
+    return true;
+  }
+
+  // A candidate that needs no check.
+  std::size_t stand_in(Device device, Arguments arguments) const {
+    if (options_.sweep.reference) return *options_.sweep.reference;
+    if (!compares()) return first_that_compiles(device, arguments);
+    detail::fail(ErrorKind::InvalidArgument,
+                 "no candidate of {} has been checked on these arguments, and none can run during a graph's capture.\n"
+                 "Launch it once before the capture, or name a candidate that is always right as the `reference`.",
+                 detail::family_of(candidates.front()));
   }
 
   // The last is not tried: its launch will give the error.
@@ -177,6 +204,7 @@ class DynamicTuner::State {
 
   TunerOptions options_;
   std::vector<detail::TuningEntry> table_;
+  std::map<std::pair<std::string, std::vector<std::int64_t>>, std::size_t> fastest_;  // By the device's model and key.
   std::filesystem::path file_;
   std::recursive_mutex mutex_;
 };

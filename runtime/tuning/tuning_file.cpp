@@ -1,11 +1,7 @@
 #include <tegula/detail/tuning_file.hpp>
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <cerrno>
+#include <charconv>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -20,7 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;  // Version 1 has no "checked".
+constexpr std::size_t kMostChecked = 256;
 constexpr int kDeepestNesting = 32;
 constexpr std::size_t kLargestFile = std::size_t{16} << 20;
 
@@ -57,9 +54,9 @@ Json parse_document(std::string_view text, std::string_view origin) {
     report_damage(origin, what.substr(what.find(' ') + 1));
   }
   if (!document.is_object() || !document["version"].is_number()) report_damage(origin, "it has no \"version\"");
-  if (document["version"] != kVersion) {
-    report_damage(
-        origin, text_of("it is of version {}, and this Tegula reads version {}", document["version"].dump(), kVersion));
+  if (document["version"] != 1 && document["version"] != kVersion) {
+    report_damage(origin, text_of("it is of version {}, and this Tegula reads versions 1 to {}",
+                                  document["version"].dump(), kVersion));
   }
   if (!document["entries"].is_array()) report_damage(origin, "it has no list of \"entries\"");
   return document;
@@ -72,6 +69,24 @@ bool is_key_value(const Json& value) {
   }
   return value.is_number_unsigned() ? value.get<std::uint64_t>() <= std::numeric_limits<std::int64_t>::max()
                                     : value.is_number_integer();
+}
+
+// What is not a digest is passed over, which costs only a check.
+std::vector<std::uint64_t> checked_in(const Json& item) {
+  std::vector<std::uint64_t> digests;
+  for (const Json& word : item.value("checked", Json::array())) {
+    const std::string text = word.is_string() ? word.get<std::string>() : "";
+    std::uint64_t digest = 0;
+    if (std::from_chars(text.data(), text.data() + text.size(), digest, 16).ec == std::errc())
+      digests.push_back(digest);
+  }
+  return digests;
+}
+
+void set_checked(Json& item, const std::vector<std::uint64_t>& digests) {
+  item.erase("checked");
+  for (std::size_t i = digests.size() - std::min(digests.size(), kMostChecked); i < digests.size(); ++i)
+    item["checked"].push_back(text_of("{:016x}", digests[i]));
 }
 
 std::vector<TuningEntry> entries_of(const Json& document, std::string_view origin) {
@@ -96,6 +111,7 @@ std::vector<TuningEntry> entries_of(const Json& document, std::string_view origi
     item["key"].get_to(entry.subject.key);
     if (item.contains("microseconds") && item["microseconds"].is_number())
       item["microseconds"].get_to(entry.microseconds);
+    entry.checked = checked_in(item);
     entries.push_back(std::move(entry));
   }
   return entries;
@@ -118,6 +134,19 @@ std::string laid_out(const Json& document) {
   return text + "\n}\n";
 }
 
+// `edit` is given the list of entries and the subject's place in it, which is one past the end if it has none.
+void edit_entry(const fs::path& path, const TuningSubject& subject,
+                const std::function<bool(Json& items, std::size_t place)>& edit) {
+  update_file(path, [&]() -> std::optional<std::string> {
+    Json document = parse_document(read_text(path), path.string());
+    const std::vector<TuningEntry> entries = entries_of(document, path.string());
+    const auto place = std::ranges::find(entries, subject, &TuningEntry::subject) - entries.begin();
+    if (!edit(document["entries"], static_cast<std::size_t>(place))) return {};
+    document["version"] = kVersion;
+    return laid_out(document);
+  });
+}
+
 }  // namespace
 
 std::vector<TuningEntry> parse_tuning_table(std::string_view text, std::string_view origin) {
@@ -129,30 +158,28 @@ std::vector<TuningEntry> read_tuning_file(const fs::path& path) {
 }
 
 void save_tuning_entry(const fs::path& path, const TuningEntry& entry) {
-  std::error_code unresolved;
-  fs::path target = fs::weakly_canonical(path, unresolved);
-  if (unresolved) target = path;
-  // The folder is what is locked, since the file itself is replaced. Where locks do not exist, the write goes ahead.
-  const Descriptor folder(open(target.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (folder.get() < 0) fail(ErrorKind::File, "cannot write {}: {}.", path.string(), system_message());
-  while (flock(folder.get(), LOCK_EX) != 0 && errno == EINTR) {
-  }
+  edit_entry(path, entry.subject, [&](Json& items, std::size_t place) {
+    Json& item = items[place];
+    item["kernel"] = entry.subject.kernel;
+    item["device"] = entry.subject.device;
+    item["key"] = entry.subject.key;
+    item["winner"] = entry.winner;
+    item["microseconds"] = std::round(entry.microseconds * 100) / 100;
+    item["text"] = entry.subject.text;
+    set_checked(item, entry.checked);
+    return true;
+  });
+}
 
-  Json document = parse_document(read_text(target), path.string());
-  const std::vector<TuningEntry> entries = entries_of(document, path.string());
-  const auto same = std::find_if(entries.begin(), entries.end(),
-                                 [&](const TuningEntry& old) { return old.subject == entry.subject; });
-  Json& item = document["entries"][same - entries.begin()];  // One past the end appends.
-  item["kernel"] = entry.subject.kernel;
-  item["device"] = entry.subject.device;
-  item["key"] = entry.subject.key;
-  item["winner"] = entry.winner;
-  item["microseconds"] = std::round(entry.microseconds * 100) / 100;
-  item["text"] = entry.subject.text;
-  struct stat old {};
-  const bool existed = stat(target.c_str(), &old) == 0;
-  write_file(target, laid_out(document));
-  if (existed) chmod(target.c_str(), old.st_mode & 0777);
+void save_checked(const fs::path& path, const TuningEntry& entry, std::uint64_t arguments_digest) {
+  edit_entry(path, entry.subject, [&](Json& items, std::size_t place) {
+    if (place == items.size() || items[place]["winner"] != entry.winner) return false;
+    std::vector<std::uint64_t> digests = checked_in(items[place]);
+    if (std::ranges::count(digests, arguments_digest) != 0) return false;
+    digests.push_back(arguments_digest);
+    set_checked(items[place], digests);
+    return true;
+  });
 }
 
 }  // namespace tegula::detail

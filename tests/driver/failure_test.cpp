@@ -114,15 +114,20 @@ TEST_CASE("TEGULA_SYNC names the kernel that faulted, and leaves a capture alone
 CHILD_CASE("has an unusable driver") {
   fake::Control& driver = fake::control();
   driver.fail_call = "cuInit";
-  driver.failure = CUDA_ERROR_STUB_LIBRARY;
+  driver.failure = CUDA_ERROR_NO_DEVICE;
   CHECK_ERROR(Unavailable, "sees no GPU", tg::Device::cuda());
+  driver.fail_call = "cuInit";
+  CHECK(tg::Device() == tg::Device::cpu());
+  driver.fail_call = "cuInit";
+  driver.failure = CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
+  CHECK_ERROR(Unavailable, "the NVIDIA driver did not start", tg::Stream());
   driver.version = 11080;
   CHECK_ERROR(Unavailable, "is for CUDA 11.8, and Tegula needs 12.0 or later", tg::Device::cuda());
-  CHECK(tg::Device() == tg::Device::cpu());
+  CHECK_ERROR(Unavailable, "TEGULA_DEVICE=cpu", tg::Stream());
   driver.version = 13000;
   CHECK(tg::Device().is_cuda());
 }
 
-TEST_CASE("a stub or an old driver says what to do, and the default device is then the CPU") {
+TEST_CASE("a broken or an old driver is an error, and the default device is the CPU only if there is no GPU") {
   run_child("has an unusable driver", {"TEGULA_DEVICE="});
 }

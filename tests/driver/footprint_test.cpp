@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include "fixture.hpp"
+#include "runtime/constant_kernel.hpp"
 #include "runtime/kernels/add.tg.hpp"
 
 using namespace tegula::test;
@@ -25,6 +26,22 @@ TEST_CASE_FIXTURE(FakeGpu, "memory is flat over a million launches" * doctest::s
   const std::size_t heap = mallinfo2().uordblks;
   launch(1'000'000);
   CHECK(mallinfo2().uordblks == heap);
+}
+
+TEST_CASE_FIXTURE(FakeGpu, "the code of a kernel that has gone is unloaded, unless a graph may hold it") {
+  const tg::Stream own;
+  const tg::Stream lent;
+  const auto out = own.alloc<int>(1);
+  const tg::DynamicKernel kept = constant_kernel(1);
+  kept.launch(own, 1, {out});
+  constant_kernel(2).launch(own, 1, {out});
+  constant_kernel(3).launch(tg::Stream::borrow(lent.native()), 1, {out});
+  const auto graph = tg::Graph::capture(own, [&] { constant_kernel(4).launch(own, 1, {out}); });
+  CHECK(driver.live.modules == before.modules + 4);
+  own.device().trim();
+  CHECK(driver.live.modules == before.modules + 3);
+  driver.fault = CUDA_ERROR_ILLEGAL_ADDRESS;
+  CHECK_ERROR(Fault, "constant<VALUE=3>, constant<VALUE=1>", own.sync());
 }
 
 // A thousand compiles take minutes, so this is run by name.

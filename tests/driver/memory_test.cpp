@@ -10,7 +10,10 @@ using namespace tegula::test;
 
 namespace {
 
-void use(const tg::Stream& stream, const tg::Pointer<float>& x) { VectorAdd<float>()(stream, 1, x, x, x, 16); }
+template <class Memory>
+void use(const tg::Stream& stream, const Memory& x) {
+  VectorAdd<float>()(stream, 1, x, x, x, 16);
+}
 
 }  // namespace
 
@@ -32,19 +35,21 @@ TEST_CASE_FIXTURE(FakeGpu, "the fake driver notices a free that comes too early"
 
 TEST_CASE_FIXTURE(FakeGpu, "scratch memory costs no wait and no event") {
   const tg::Stream stream;
-  use(stream, stream.scratch<float>(16).data());
+  {
+    const auto exposed = stream.scratch<float>(16);
+    use(stream, exposed.data());
+  }
   use(stream, stream.scratch<float>(16));
   CHECK(count("cuStreamSynchronize") + count("cuEventCreate") == 0);
-  CHECK(tg::detail::kept_counters(stream).data() == tg::detail::kept_counters(stream).data());
+  CHECK(stream.counters().region().address == stream.counters().region().address);
   CHECK(count("cuMemsetD8Async") == 1);
 }
 
-TEST_CASE_FIXTURE(FakeGpu, "a caller's counters are cleared each time, and are not the library's") {
+TEST_CASE_FIXTURE(FakeGpu, "scratch memory that is given to another stream is used there only once it exists") {
   const tg::Stream stream;
-  const auto first = stream.counters(), second = stream.counters();
-  CHECK(count("cuMemsetD8Async") == 2);
-  CHECK(first.data() != second.data());
-  CHECK(first.data() != tg::detail::kept_counters(stream).data());
+  const tg::Stream other;
+  use(other, stream.scratch<float>(16));
+  CHECK(driver.misuse.empty());
 }
 
 TEST_CASE_FIXTURE(FakeGpu, "buffers and streams may be made, shared and destroyed in any order") {

@@ -64,7 +64,7 @@ class DryGpu final : public detail::Backend {
   std::shared_ptr<detail::Queue> make_queue() override { return std::make_shared<DryQueue>(*this); }
 
  private:
-  void* load(const Code& code, const std::string& /*name*/) override { return &loaded_.emplace_back(code); }
+  void load(const Code& code, detail::Function& function) override { function.handle = &loaded_.emplace_back(code); }
 
   DeviceProperties properties_;
   std::list<Code> loaded_;

@@ -19,7 +19,8 @@ using FolderUses = std::map<std::string, std::map<std::string, std::string>>;
 // `prefix` is what an include writes before the name of a folder of `root`.
 FolderUses folder_uses(const fs::path& root, const std::string& prefix) {
   FolderUses uses;
-  for (const fs::path file : fs::recursive_directory_iterator(root)) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(root)) {
+    const fs::path& file = entry.path();
     const std::string folder = *file.lexically_relative(root).begin();
     if (!fs::is_regular_file(file) || !fs::is_directory(root / folder)) continue;
     const std::string text = tegula::detail::read_file(file, 1 << 20);

@@ -18,8 +18,9 @@ void check_add(const tg::Stream& stream, const VectorAdd<float>& add, std::size_
   const auto ys = random_values<float>(n + offset, 2);
   std::vector<float> expected(n + offset + 64, -7);
   auto out = stream.upload(expected);
-  add(stream, tg::cdiv(n, add.constants.BLOCK), stream.upload(xs).subspan(offset), stream.upload(ys).subspan(offset),
-      out.subspan(offset, n), n);
+  const auto x = stream.upload(xs);
+  const auto y = stream.upload(ys);
+  add(stream, tg::cdiv(n, add.constants.BLOCK), x.subspan(offset), y.subspan(offset), out.subspan(offset, n), n);
   for (std::size_t i = offset; i < n + offset; ++i) expected[i] = xs[i] + ys[i];
   CHECK(stream.download(out) == expected);
 }

@@ -117,6 +117,45 @@ CHILD_CASE("names a device") {
   if (tg::Device::cuda_count() == 0) CHECK_ERROR(Unavailable, "", tg::Device::cuda());
 }
 
+CHILD_CASE("compiles") { CHECK(constant_kernel(10).compile("cpu").threads == 1); }
+
+CHILD_CASE("records on a full disk") {
+  const std::string path = environment("TEGULA_RECORD");
+  constant_kernel(11).prepare(tg::Device::cpu());
+  const std::string before = read_file(path, 1 << 20);
+  const tg::DynamicKernel second = constant_kernel(12);
+  ::setenv("TEGULA_RECORD", "", 1);
+  second.prepare(tg::Device::cpu());
+  ::setenv("TEGULA_RECORD", path.c_str(), 1);
+  std::signal(SIGXFSZ, SIG_IGN);
+  const rlimit limit{before.size() + 10, RLIM_INFINITY};
+  REQUIRE(::setrlimit(RLIMIT_FSIZE, &limit) == 0);
+  CHECK_ERROR(File, "TEGULA_RECORD: cannot write", second.prepare(tg::Device::cpu()));
+  CHECK(read_file(path, 1 << 20) == before);
+}
+
+TEST_CASE("process: a full disk leaves a recording as it was") {
+  const TemporaryFolder folder;
+  run_child("records on a full disk", {"TEGULA_RECORD=" + folder.path() + "/used.tgr"});
+  CHECK(names_in(folder.path()).size() == 3);
+}
+
+TEST_CASE("process: an interrupt leaves no compiler running, and no folder") {
+  const TemporaryFolder folder;
+  // It interrupts the test's own child, once that is surely waiting for it.
+  const std::string compiler =
+      folder.write("c++", "#!/bin/sh\necho $$ > \"$0.pid\"\nsleep 1\nkill -INT $PPID\nsleep 60\n");
+  ::chmod(compiler.c_str(), 0700);
+  make_folders(folder.path() + "/tmp");
+  CHECK(start_child("compiles", {"TEGULA_CXX=" + compiler, "TMPDIR=" + folder.path() + "/tmp"}).failed);
+  const std::string process = "/proc/" + std::to_string(std::stoi(read_file(compiler + ".pid", 100)));
+  const auto is_clean = [&] {
+    return real_path(process + "/exe").empty() && names_in(folder.path() + "/tmp").size() == 2;
+  };
+  for (int i = 0; i < 1000 && !is_clean(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  CHECK(is_clean());
+}
+
 TEST_CASE("process: a forked child gets an error, and the parent goes on") { run_child("forks"); }
 
 TEST_CASE("process: an exit is clean, with statics, work in flight or a compile") {

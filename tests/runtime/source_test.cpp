@@ -68,9 +68,10 @@ TEST_CASE("source: enumerators and defaults resolve in the kernel's namespace, a
   const tg::Stream stream(tg::Device::cpu());
   CHECK_ERROR(InvalidArgument, "takes 1 arguments (out), but was given 2", kernel.launch(stream, 1, {1, 2}));
   CHECK_ERROR(InvalidArgument, "a pointer to int32_t, but was given 1", kernel.launch(stream, 1, {1}));
-  CHECK_ERROR(InvalidArgument, "given a pointer to float", kernel.launch(stream, 1, {stream.alloc<float>(1)}));
+  const auto floats = stream.alloc<float>(2);
+  CHECK_ERROR(InvalidArgument, "given a pointer to float", kernel.launch(stream, 1, {floats}));
   CHECK_ERROR(InvalidArgument, "not a multiple of 4",
-              kernel.launch(stream, 1, {stream.alloc<char>(8).subspan(1).as<int>()}));
+              kernel.launch(stream, 1, {floats.as<char>().subspan(1).as<int>()}));
 }
 
 TEST_CASE("source: files as people save them, with includes, in folders with odd names") {
@@ -133,4 +134,12 @@ TEST_CASE("source: a kernel whose registers spill gets more warps") {
       "16)); }");
   CHECK(tg::DynamicKernel(source, "f", {}, {.warps = 4}).compile("sm_90").spill_bytes > 0);
   CHECK(tg::DynamicKernel(source, "f").compile("sm_90").threads > 128);
+}
+
+TEST_CASE("source: two different kernels of one name cannot be embedded together") {
+  const std::string one = "tests/runtime/names/one/put.tg.hpp";
+  CHECK_ERROR(InvalidArgument, "two/put.tg.hpp:5: TG_KERNEL(Put) has the name of a different kernel, at " + one,
+              tg::embed({one, "tests/runtime/names/two/put.tg.hpp"}));
+  const tg::detail::TemporaryFolder folder;
+  CHECK(tg::embed({one, folder.write("put.tg.hpp", tg::detail::read_file(one, 1000))}).files.size() == 2);
 }

@@ -1,5 +1,6 @@
 #include <cfenv>
 #include <tegula/tegula.hpp>
+#include <thread>
 
 #include "kernels/add.tg.hpp"
 #include "support/devices.hpp"
@@ -145,5 +146,25 @@ TEST_CASE("stream: kernels warm in the background, and one's failure spares the 
     add(stream, 1, x, x.subspan(1), x, 1);
     CHECK(stream.download(x)[0] == 3);
     CHECK(tg::compile_counts().compiled + tg::compile_counts().cached == before.compiled + before.cached);
+  }
+}
+
+TEST_CASE("stream: threads that share one have their work run in order") {
+  for (const tg::Device device : every_device(Simulators::Absent)) {
+    const tg::Stream stream(device);
+    const auto ones = stream.upload(std::vector<float>(4096, 1));
+    const auto counts = stream.upload(std::vector<float>(4096, 0));
+    const auto count = [&] { VectorAdd<float>()(stream, 4, counts, ones, counts, 4096); };
+    {
+      std::vector<std::jthread> threads;
+      for (int i = 0; i < 8; ++i) {
+        threads.emplace_back([&] {
+          for (int launch = 0; launch < 500; ++launch) count();
+          const std::vector<float> seen = stream.download(counts);
+          CHECK(seen == std::vector<float>(4096, seen[0]));
+        });
+      }
+    }
+    CHECK(stream.download(counts) == std::vector<float>(4096, 4000));
   }
 }

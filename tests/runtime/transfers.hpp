@@ -50,11 +50,14 @@ inline void check_transfers(const Stream& stream) {
   CHECK_ERROR(InvalidArgument, "cannot copy 240 bytes to 24", stream.copy(corner, from));
   CHECK_ERROR(InvalidArgument, "overlap", stream.copy(from.subspan(1, 9), from.subspan(0, 9)));
   CHECK_ERROR(InvalidArgument, "do not fit in the destination", stream.copy_2d(corner, 2, from, 10, 4, 2));
+  CHECK_ERROR(InvalidArgument, "overlap", stream.copy_2d(from.subspan(10), 10, from, 10, 5, 10));
   CHECK_ERROR(InvalidArgument, "only managed memory", stream.prefetch(from, Device::cpu()));
   CHECK_ERROR(InvalidArgument, "subspan(59, 2) does not lie within 60", from.subspan(59, 2));
   CHECK_ERROR(InvalidArgument, "negative", stream.alloc<int>(-1));
   CHECK_ERROR(OutOfMemory, "cannot allocate 4 TiB", stream.alloc<int>(std::size_t{1} << 40));
   CHECK(stream.download(from) == values);
+  stream.copy_2d(from.subspan(5), 10, from, 10, 6, 5);
+  CHECK(stream.download(from)[59] == values[54]);
 }
 
 }  // namespace tegula::test

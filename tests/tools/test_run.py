@@ -151,6 +151,16 @@ class Housekeeping(CommandTest):
         self.assertEqual(self.json("cache clear")["entries"], 0)
         self.refused("cache empty", "info, path and clear")
 
+    def test_embed_writes_a_depfile_with_the_included_files(self) -> None:
+        Path("top file.tg.hpp").write_text('#include "k.tg.hpp"\n')
+        self.tegula("embed 'top file.tg.hpp' -o text.cpp")
+        rule = "text.cpp: top\\ file.tg.hpp k.tg.hpp\ntop\\ file.tg.hpp:\nk.tg.hpp:\n"
+        self.assertEqual(Path("text.cpp.d").read_text(), rule)
+        self.tegula("embed 'top file.tg.hpp' -o text.cpp --depfile named.d")
+        self.assertEqual(Path("named.d").read_text(), rule)
+        self.refused("embed k.tg.hpp --depfile other.d", "needs -o")
+        self.refused("embed k.tg.hpp -o new.cpp --depfile k.tg.hpp", "would overwrite")
+
     def test_embed_never_overwrites_its_input(self) -> None:
         self.refused("embed k.tg.hpp -o ./k.tg.hpp", "would overwrite")
         self.refused("embed absent.tg.hpp -o text.cpp", "absent.tg.hpp")

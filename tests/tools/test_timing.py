@@ -34,7 +34,10 @@ class Timing(CommandTest):
         self.assertIn("Roofline", " ".join(words_in_picture("p.svg")))
 
     def test_tune_names_the_wrong_and_the_broken_and_stores_the_winner(self) -> None:
-        text = self.tegula(f"tune {BUMP} -D BLOCK=128,16,48 --file t.json").stdout
+        words = f"tune {BUMP} -D BLOCK=16,128,48 --file t.json"
+        self.refused(words, "BLOCK=128: out[1] is 101, not 1 as with BLOCK=16", 1)
+        self.refused(f"{words} --reference BLOCK=64", "fits no candidate")
+        text = self.tegula(f"{words} --reference BLOCK=128").stdout
         self.assertRegex(text, r"BLOCK=16 +rejected.*out\[1\] is 1, not 101")
         self.assertRegex(text, r"BLOCK=48 +skipped.*48 is no block")
         self.assertIn("winner: BLOCK=128", text)

@@ -29,6 +29,18 @@ void total(const float* x, float* out, int n) {
 }
 TG_KERNEL(Total, total, BLOCK = 128);
 
+/// Right only if BLOCK is at least `n`.
+template <int BLOCK, bool SLOW>
+void head(float* out, int n) {
+  auto i = tg::arange<0, BLOCK>();
+  auto x = tg::load(out + i, i < n);
+  if constexpr (SLOW) {
+    for (int round = 0; round < 20000; ++round) x = tg::floor(tg::sqrt(x * x) + 0.5F);
+  }
+  tg::store(out + i, x + 100, i < n);
+}
+TG_KERNEL(Head, head, BLOCK = 1024, SLOW = false);
+
 enum class Way { Up = 3, Down };
 
 /// Its constants can be spelled in many ways.

@@ -52,7 +52,9 @@ TEST_CASE("tuning a kernel that adds 100 to 10 gives 110, by the fastest candida
     const Stream stream(device);
     const auto out = stream.upload(Floats(kCount, 10));
     std::atomic<int> sweeps = 0;
-    const Tuner<Bump> tuner({broken(), slow(), wrong(), quick()}, counting(sweeps));
+    TunerOptions options = counting(sweeps);
+    options.sweep.reference = 1;
+    const Tuner<Bump> tuner({broken(), slow(), wrong(), quick()}, options);
     CHECK(&tuner(stream, kGrid, out, kCount) == &tuner.candidates()[3]);
     CHECK(stream.download(out) == Floats(kCount, 110));
     tuner(stream, kGrid, out, kCount);
@@ -83,7 +85,7 @@ TEST_CASE("sums in another order agree, unless the tolerance is 0") {
         .outcome;
   };
   CHECK(second({}) == Outcome::Timed);
-  CHECK(second({.tolerance = 0}) == Outcome::Wrong);
+  CHECK(second({.reference = 0, .tolerance = 0}) == Outcome::Wrong);
 }
 
 TEST_CASE("what cannot be tuned is refused, and memory is as it was") {
@@ -170,7 +172,7 @@ TEST_CASE("a host class and a kernel read at run time find each other's winner, 
 
   DynamicTuner({spelled("Down")}, counting(sweeps, file)).tune(stream, key, one, arguments);
   CHECK(detail::read_tuning_file(file).at(0).winner == "BLOCK=16 WAY=4 WIDE=true");
-  const TunerOptions stored{.file = file, .tune = false};
+  const TunerOptions stored{.file = file, .tune = false, .sweep = {.verify = false}};
   const Tuner<Shift> typed({Shift(), Shift({.BLOCK = 16, .WAY = tuning::Way::Down})}, stored);
   CHECK(typed(stream, one, out, 2, tuning::Way::Down).constants.BLOCK == 16);
   CHECK(DynamicTuner({spelled("Up"), spelled("Down")}, stored).choose(stream, key, one, arguments) == 1);
@@ -181,7 +183,9 @@ TEST_CASE("nothing is timed during a capture, and the graph is one launch") {
     const Stream stream(device);
     const auto out = stream.upload(Floats(kCount, 10));
     std::atomic<int> sweeps = 0;
-    const Tuner<Bump> tuner({broken(), slow(), quick()}, counting(sweeps));
+    TunerOptions options = counting(sweeps);
+    options.sweep.reference = 1;
+    const Tuner<Bump> tuner({broken(), slow(), quick()}, options);
     const Graph graph = Graph::capture(stream, [&] { tuner(stream, kGrid, out, kCount); });
     CHECK(sweeps == 0);
     graph.replay(stream);

@@ -27,14 +27,22 @@ const std::string kFixture = R"({
 const TuningEntry kFirst{{"vector_add<float>", "00ff", "A card", {1024, -4}}, "BLOCK=512 warps=8", 2.5};
 const TuningEntry kSecond{{"softmax<bf16>", "abcd", "Another card", {}}, "BLOCK=4096", 26.75};
 
-TEST_CASE("version 1 is written and read as the fixture has it, however an editor saves it") {
+const std::string kFixture2 = replaced(replaced(kFixture, R"("version": 1)", R"("version": 2)"), R"("00ff")",
+                                       R"("00ff","checked":["0000000000000003","ffffffffffffffff"])");
+
+TEST_CASE("version 2 is written as its fixture has it, and both are read however an editor saves them") {
   const TemporaryFolder folder;
   const std::string path = folder.write("with space.json", "");
   save_tuning_entry(path, {kFirst.subject, "an earlier winner", 9});
   save_tuning_entry(path, kSecond);
   save_tuning_entry(path, kFirst);
-  CHECK(contents(path) == kFixture);
-  for (const std::string& text : {kFixture, "\xEF\xBB\xBF" + kFixture, replaced(kFixture, "\n", "\r\n"),
+  for (const std::uint64_t digest : {3ULL, ~0ULL, 3ULL}) save_checked(path, kFirst, digest);
+  save_checked(path, {kSecond.subject, "not the winner"}, 5);
+  CHECK(contents(path) == kFixture2);
+  CHECK(read_tuning_file(path).at(0).checked == std::vector<std::uint64_t>{3, ~0ULL});
+  save_tuning_entry(path, kFirst);
+  CHECK(read_tuning_file(path).at(0).checked.empty());
+  for (const std::string& text : {kFixture, kFixture2, "\xEF\xBB\xBF" + kFixture, replaced(kFixture, "\n", "\r\n"),
                                   replaced(kFixture, "1024", "1024.0"), replaced(kFixture, ",", " ,\n\t")}) {
     const std::vector<TuningEntry> entries = parse_tuning_table(text, "a table");
     REQUIRE(entries.size() == 2);
@@ -47,7 +55,7 @@ TEST_CASE("version 1 is written and read as the fixture has it, however an edito
 TEST_CASE("a damaged file is reported and left as it is") {
   const TemporaryFolder folder;
   for (const std::string& text :
-       {kFixture.substr(0, 90), replaced(kFixture, "\"version\": 1", "\"version\": 2"),
+       {kFixture.substr(0, 90), replaced(kFixture, "\"version\": 1", "\"version\": 3"),
         replaced(kFixture, "-4", "\"4\""), replaced(kFixture, "winner", "loser"), "<<<<<<< ours\n" + kFixture,
         std::string("[]"), std::string("{}"), std::string(100000, '['), std::string("\xFF\xFE{\0}\0", 6),
         std::string(R"({"version":1,"entries":[3]})")}) {

@@ -24,6 +24,7 @@ struct Request {
   Word json;
   Word output;
   Word plot;
+  Word depfile;
 
   Words saves;
   Words prints;
@@ -39,6 +40,7 @@ struct Request {
 
   Word key;
   std::optional<double> tolerance;
+  Word reference;
 
   Words lists;
   Word show;

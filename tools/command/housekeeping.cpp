@@ -1,6 +1,7 @@
 // The commands that run no kernel: info, cache and embed.
 #include <algorithm>
 #include <tegula/cache.hpp>
+#include <tegula/error.hpp>
 #include <tegula/source.hpp>
 
 #include "command/commands.hpp"
@@ -63,8 +64,14 @@ Json to_json(Device device) {
 
 int info_command(const Request& request) {
   Results results(request.json);
-  const Device chosen = request.chosen_device();
   const Toolchain tools = toolchain();
+  std::optional<Device> chosen;
+  try {
+    chosen = request.chosen_device();
+  } catch (const Error& error) {
+    // With a broken driver there is no default, and this is the command that tells why.
+    if (request.device || error.what() != tools.driver_problem) throw;
+  }
   const CacheInfo cache = cache_info();
 
   std::string text = line("tegula", tools.tegula_version);
@@ -87,7 +94,7 @@ int info_command(const Request& request) {
     return Json::object({{field, unless_empty(value)}, {"problem", unless_empty(problem)}});
   };
   results.save(Json::object({{"version", tools.tegula_version},
-                             {"default_device", chosen.name()},
+                             {"default_device", chosen ? Json(chosen->name()) : Json()},
                              {"devices", Json::array(devices)},
                              {"driver", tool("version", driver, tools.driver_problem)},
                              {"nvrtc", tool("version", nvrtc, tools.nvrtc_problem)},
@@ -112,14 +119,24 @@ int cache_command(const Request& request) {
 
 int embed_command(const Request& request) {
   OutputFile file(request.output.value_or("-"));
+  std::optional<OutputFile> depfile;
+  const std::string depfile_path = request.depfile.value_or(request.output.value_or("") + ".d");
+  if (request.depfile && file.is_standard_output()) throw InputError("--depfile names the file made, so it needs -o.");
+  if (request.depfile || file.is_replaceable()) depfile.emplace(depfile_path);
+  if (depfile && depfile->replaces_the_same_as(file)) throw InputError("-o and --depfile name one file.");
   Embedding embedding = embed(request.words, request.include_folders);
   for (const std::string& input : embedding.files) {
     std::error_code ignored;
     if (request.output && std::filesystem::equivalent(input, *request.output, ignored)) {
       throw InputError("-o would overwrite the kernel file {}. Name a .cpp file.", input);
     }
+    if (depfile && std::filesystem::equivalent(input, depfile_path, ignored)) {
+      throw InputError("--depfile would overwrite the kernel file {}. Name a .d file.", input);
+    }
   }
-  file.write(std::move(embedding.code));
+  file.stage(std::move(embedding.code));
+  if (depfile) depfile->write(embedding.dependencies(*request.output));
+  file.commit();
   return 0;
 }
 

@@ -153,12 +153,13 @@ class CommandLine {
     time.option("--flops", "EXPR", request_.flops, "Floating-point operations that a launch does");
     time.example(kAboutValues + ("Example: tegula time " + launch + " -D BLOCK=128,1024 --flops n"));
 
-    Grammar tune =
-        add("tune", tune_command, "Find the fastest constants and warps that give the first candidate's result");
+    Grammar tune = add("tune", tune_command, "Check that constants and warps give one result, and find the fastest");
     tune.timing();
     tune.option("-o,--file", "FILE.json", request_.output, "Add the winner to this tuning file");
     tune.option("--key", "EXPR,...", request_.key,
                 "What the winner holds for; default: the integer arguments, bucketed");
+    tune.option("--reference", "NAME=VALUE,...", request_.reference,
+                "The candidate that is right; without one, candidates that disagree are an error");
     tune->add_option_function<double>(
             "--tolerance", [this](double value) { request_.tolerance = value; },
             "Relative difference allowed between outputs; default: by type")
@@ -203,6 +204,8 @@ class CommandLine {
     embed.words("FILES", "The *.tg.hpp files; those that they include come too")->required();
     embed.includes();
     embed.option("-o,--output", "FILE.cpp", request_.output, "Default: standard output");
+    embed.option("--depfile", "FILE.d", request_.depfile,
+                 "What it was made from, for Make or Ninja; default: FILE.cpp.d");
   }
 
   void add_bundle_command() {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <tegula/tuner.hpp>
 
 #include "command/delivery.hpp"
@@ -14,7 +15,7 @@ TuningKey default_key(const BoundCall& bound) {
   for (std::size_t i = 0; i < bound.parameters().size(); ++i) {
     const Parameter& parameter = bound.parameters()[i];
     const bool is_integer = parameter.kind == ParameterKind::Number && parameter.element <= ElementType::U64;
-    if (is_integer || parameter.kind == ParameterKind::Tensor) {
+    if (is_integer || parameter.kind != ParameterKind::Number) {
       counted.push_back(bound.arguments()[i]);
     }
   }
@@ -27,6 +28,22 @@ TuningKey key_of(const Request& request, const BoundCall& bound, const DynamicKe
   for (const std::string& part : split_list(*request.key))
     key.push_back(evaluate_expression("--key", part, bound.names(kernel, part)));
   return key;
+}
+
+// The first candidate that has each of the settings, such as "BLOCK=1024,warps=4".
+std::optional<std::size_t> reference_of(const Request& request, const std::vector<DynamicKernel>& candidates) {
+  if (!request.reference) return {};
+  std::string settings = *request.reference;
+  std::ranges::replace(settings, ' ', ',');
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    std::vector<std::string> own{fmt::format("warps={}", candidates[i].options().warps),
+                                 fmt::format("vector={}", candidates[i].options().vector)};
+    for (const TemplateArgument& each : candidates[i].template_arguments()) own.push_back(each.name + "=" + each.value);
+    const auto is_own = [&](const std::string& setting) { return std::ranges::count(own, setting) != 0; };
+    if (!settings.empty() && std::ranges::all_of(split_list(settings), is_own)) return i;
+  }
+  throw InputError("--reference `{}` fits no candidate. Write it like BLOCK=1024,warps=4, with values that are swept.",
+                   excerpt(*request.reference));
 }
 
 }  // namespace
@@ -43,7 +60,9 @@ int tune_command(const Request& request) {
   std::optional<OutputFile> plot;
   if (request.plot) plot.emplace(*request.plot);
   if (request.output && !OutputFile(*request.output).is_replaceable()) throw InputError("--file takes a regular file.");
-  const DynamicTuner tuner(candidates, {.file = request.output.value_or(""), .sweep = sweep_options(request)});
+  TunerOptions options{.file = request.output.value_or(""), .sweep = sweep_options(request)};
+  options.sweep.reference = reference_of(request, candidates);
+  const DynamicTuner tuner(candidates, options);
 
   const Stream stream(request.chosen_device());
   const BoundCall bound(call, candidates, stream);

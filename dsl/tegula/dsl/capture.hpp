@@ -8,6 +8,7 @@
 
 #else
 
+#include <tegula/dsl/claims.hpp>
 #include <tegula/dsl/constant.hpp>
 
 namespace tegula {
@@ -84,6 +85,18 @@ constexpr bool is_inline(InlineLink latest, const char* file) {
   return latest.rank != 0 && (!is_kernel_file(file) || is_kernel_file(latest.text->file));
 }
 
+// A kernel is known by its TG_KERNEL's place, with any TG_INLINEs of that file, or else by all of its TG_INLINEs.
+// Only a path's last part is the same however the file is included.
+inline bool declare_kernel(KernelClaims& claims, InlineLink latest, const char* file, int line, const char* words) {
+  unsigned long long place = claim_digest(claim_digest(static_cast<unsigned>(line), base_name(file)), words);
+  unsigned long long whole = is_inline(latest, file) ? claim_digest(0, words) : place;
+  for (const CapturedText* piece = is_inline(latest, file) ? latest.text : nullptr; piece; piece = piece->previous) {
+    whole = claim_digest(whole, piece->text);
+    if (__builtin_strcmp(piece->file, file) == 0) place = claim_digest(place, piece->text);
+  }
+  return claim_kernel(claims, KernelClaims::kDeclared, place, whole, file);
+}
+
 }  // namespace detail
 
 // Found only where `using namespace tegula` is in force.
@@ -100,49 +113,55 @@ constexpr tegula::detail::InlineLink tegula_latest_inline(tegula::detail::Inline
 
 // The second declaration of `function` makes `function<...>` parse even when the kernel is no template. The embedded
 // text is an ordinary symbol, so that a static library keeps it; its name is what a linker's error will show.
-#define TG_KERNEL(Name, function, ...)                                                               \
-  [[maybe_unused]] extern const ::tegula::detail::CapturedText Name##_needs_tegula_embed;            \
-  struct Name##TegulaPlain {                                                                         \
-    template <class Delay>                                                                           \
-    static constexpr auto plain() {                                                                  \
-      return ::tegula::detail::address_of<Delay>(function);                                          \
-    }                                                                                                \
-  };                                                                                                 \
-  template <::tegula::detail::Never*>                                                                \
-  void function(::tegula::detail::Never&);                                                           \
-  struct Name##TegulaSpec : Name##TegulaPlain {                                                      \
-    static constexpr const char* kFunction = #function;                                              \
-    static constexpr const char* kConstants = #__VA_ARGS__;                                          \
-    static constexpr auto kInline = tegula_latest_inline(::tegula::detail::TopInlineRank{});         \
-    template <bool INLINE = ::tegula::detail::is_inline(kInline, __FILE__)>                          \
-    static const ::tegula::detail::CapturedText* text() {                                            \
-      if constexpr (INLINE) {                                                                        \
-        return kInline.text;                                                                         \
-      } else {                                                                                       \
-        return &Name##_needs_tegula_embed;                                                           \
-      }                                                                                              \
-    }                                                                                                \
-    struct Constants {                                                                               \
-      __VA_OPT__(::tegula::Constant __VA_ARGS__;)                                                    \
-    };                                                                                               \
-    static constexpr auto defaults() {                                                               \
-      __VA_OPT__([[maybe_unused]] ::tegula::Constant __VA_ARGS__;)                                   \
-      return ::tegula::detail::list_constants(__VA_ARGS__);                                          \
-    }                                                                                                \
-    template <class... TegulaTypes>                                                                  \
-    struct Of {                                                                                      \
-      template <::tegula::detail::AnyConstant... TEGULA_VALUES>                                      \
-      static constexpr auto with() {                                                                 \
-        return ::tegula::detail::address_of(function<TegulaTypes..., TEGULA_VALUES...>);             \
-      }                                                                                              \
-    };                                                                                               \
-  };                                                                                                 \
-  template <class... TegulaTypes>                                                                    \
-  struct Name : ::tegula::detail::Kernel<Name##TegulaSpec, TegulaTypes...> {                         \
-    Name() : Name::Kernel(Name##TegulaSpec::Constants{}) {}                                          \
-    explicit Name(const Name##TegulaSpec::Constants& tegula_values) : Name::Kernel(tegula_values) {} \
-    Name(const Name##TegulaSpec::Constants& tegula_values, const ::tegula::Options& tegula_options)  \
-        : Name::Kernel(tegula_values, tegula_options) {}                                             \
+#define TG_KERNEL(Name, function, ...)                                                                                \
+  [[maybe_unused]] extern const ::tegula::detail::CapturedText Name##_needs_tegula_embed;                             \
+  inline ::tegula::detail::KernelClaims Name##_tegula_claims;                                                         \
+  [[maybe_unused]] static const bool Name##_tegula_declared =                                                         \
+      ::tegula::detail::declare_kernel(Name##_tegula_claims, tegula_latest_inline(::tegula::detail::TopInlineRank{}), \
+                                       __FILE__, __LINE__, #function " " #__VA_ARGS__);                               \
+  struct Name##TegulaPlain {                                                                                          \
+    template <class Delay>                                                                                            \
+    static constexpr auto plain() {                                                                                   \
+      return ::tegula::detail::address_of<Delay>(function);                                                           \
+    }                                                                                                                 \
+  };                                                                                                                  \
+  template <::tegula::detail::Never*>                                                                                 \
+  void function(::tegula::detail::Never&);                                                                            \
+  struct Name##TegulaSpec : Name##TegulaPlain {                                                                       \
+    static constexpr const char* kFile = __FILE__;                                                                    \
+    static const ::tegula::detail::KernelClaims* claims() { return &Name##_tegula_claims; }                           \
+    static constexpr const char* kFunction = #function;                                                               \
+    static constexpr const char* kConstants = #__VA_ARGS__;                                                           \
+    static constexpr auto kInline = tegula_latest_inline(::tegula::detail::TopInlineRank{});                          \
+    template <bool INLINE = ::tegula::detail::is_inline(kInline, __FILE__)>                                           \
+    static const ::tegula::detail::CapturedText* text() {                                                             \
+      if constexpr (INLINE) {                                                                                         \
+        return kInline.text;                                                                                          \
+      } else {                                                                                                        \
+        return &Name##_needs_tegula_embed;                                                                            \
+      }                                                                                                               \
+    }                                                                                                                 \
+    struct Constants {                                                                                                \
+      __VA_OPT__(::tegula::Constant __VA_ARGS__;)                                                                     \
+    };                                                                                                                \
+    static constexpr auto defaults() {                                                                                \
+      __VA_OPT__([[maybe_unused]] ::tegula::Constant __VA_ARGS__;)                                                    \
+      return ::tegula::detail::list_constants(__VA_ARGS__);                                                           \
+    }                                                                                                                 \
+    template <class... TegulaTypes>                                                                                   \
+    struct Of {                                                                                                       \
+      template <::tegula::detail::AnyConstant... TEGULA_VALUES>                                                       \
+      static constexpr auto with() {                                                                                  \
+        return ::tegula::detail::address_of(function<TegulaTypes..., TEGULA_VALUES...>);                              \
+      }                                                                                                               \
+    };                                                                                                                \
+  };                                                                                                                  \
+  template <class... TegulaTypes>                                                                                     \
+  struct Name : ::tegula::detail::Kernel<Name##TegulaSpec, TegulaTypes...> {                                          \
+    Name() : Name::Kernel(Name##TegulaSpec::Constants{}) {}                                                           \
+    explicit Name(const Name##TegulaSpec::Constants& tegula_values) : Name::Kernel(tegula_values) {}                  \
+    Name(const Name##TegulaSpec::Constants& tegula_values, const ::tegula::Options& tegula_options)                   \
+        : Name::Kernel(tegula_values, tegula_options) {}                                                              \
   }
 
 #define TG_DETAIL_JOIN(a, b) a##b

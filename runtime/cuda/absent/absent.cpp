@@ -13,6 +13,7 @@ constexpr const char* kProblem = "Tegula was built without CUDA. Install the CUD
 }  // namespace
 
 int cuda_device_count() { return 0; }
+bool cuda_is_expected() { return false; }
 Backend& cuda_backend(int /*index*/) { refuse(); }
 std::shared_ptr<Queue> borrow_cuda_queue(CUstream_st* /*handle*/) { refuse(); }
 std::string gpu_compiler_identity() { refuse(); }

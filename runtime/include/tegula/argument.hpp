@@ -69,6 +69,8 @@ class Argument {
   Argument(const Span<T>& span) noexcept : Argument(Pointer<T>(span)) {}
   template <class T>
   Argument(T* raw) noexcept : Argument(Pointer<T>(raw)) {}
+  template <class T>
+  Argument(const Buffer<T>&&) = delete;  // The argument may outlive the buffer. Give the buffer a name.
 
   template <class T>
   Argument(const Tensor<T>& tensor) noexcept : Argument(tensor.view(), element_type_of<T>, std::is_const_v<T>) {}
@@ -80,6 +82,7 @@ class Argument {
     argument.value_.element = element;
     return argument;
   }
+  static void pointer(const Buffer<std::byte>&&, ElementType) = delete;  // Give the buffer a name.
   /// A struct, byte for byte. It is not copied until the launch, so it must outlive this.
   template <class T>
   static Argument bytes_of(const T& value) noexcept {
@@ -93,6 +96,8 @@ class Argument {
     }
     return argument;
   }
+  template <class T>
+  static void bytes_of(const T&&) = delete;  // The argument may outlive the value. Give the value a name.
 
   [[nodiscard]] const detail::ArgumentValue& value() const noexcept { return value_; }
 

@@ -49,6 +49,9 @@ concept PointsTo = KeepsConst<From, To> &&(std::is_void_v<To> || std::is_same_v<
 
 }  // namespace detail
 
+template <class T>
+class Buffer;
+
 /// Elements in device memory that something else owns. As with `std::span`, `const` applies to `T`, not to the span.
 template <class T>
 class Span {
@@ -60,6 +63,10 @@ class Span {
   explicit Span(detail::Region region) noexcept : region_(region) {}
   template <detail::PointsTo<T> U>
   Span(const Span<U>& other) noexcept : region_(other.region()) {}
+  template <class U>
+  Span(const Buffer<U>&&) = delete;  // The span would outlive the buffer. Give the buffer a name.
+  template <class U>
+  Span& operator=(const Buffer<U>&&) = delete;  // The span would outlive the buffer. Give the buffer a name.
 
   /// The device's address. The host can read through it only on the CPU and in pinned or managed memory.
   [[nodiscard]] T* data() const noexcept {
@@ -109,11 +116,25 @@ class Buffer : public Span<T> {
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() = default;
 
+  [[nodiscard]] T* data() const& noexcept { return Span<T>::data(); }
+  [[nodiscard]] Span<T> subspan(std::size_t offset, std::size_t count) const& {
+    return Span<T>::subspan(offset, count);
+  }
+  [[nodiscard]] Span<T> subspan(std::size_t offset) const& { return Span<T>::subspan(offset); }
+  template <class U>
+  requires detail::KeepsConst<T, U>
+  [[nodiscard]] Span<U> as() const& noexcept { return Span<T>::template as<U>(); }
+
+  void data() const&& = delete;  // The address would outlive the buffer. Give the buffer a name.
+  void subspan(std::size_t, std::size_t = 0) const&& = delete;  // The span would outlive the buffer. Give it a name.
+  template <class U>
+  void as() const&& = delete;  // The span would outlive the buffer. Give the buffer a name.
+
  private:
   std::shared_ptr<detail::Allocation> owner_;
 };
 
-/// Whatever a kernel's `T*` parameter takes: a buffer, a span or a raw pointer. For functions that wrap a launch.
+/// Whatever a kernel's `T*` parameter takes: a buffer, a span or a raw pointer.
 template <class T>
 class Pointer {
  public:
@@ -125,6 +146,8 @@ class Pointer {
   Pointer(const Span<U>& span) noexcept : region_(span.region()) {}
   template <detail::PointsTo<T> U>
   Pointer(const Pointer<U>& other) noexcept : region_(other.region()) {}
+  template <class U>
+  Pointer(const Buffer<U>&&) = delete;  // The pointer would outlive the buffer. Give the buffer a name.
 
   explicit operator bool() const noexcept { return region_.address != nullptr; }
 
@@ -139,6 +162,18 @@ class Pointer {
 
  private:
   detail::Region region_;
+};
+
+/// For a function that wraps a launch. A parameter ends with its call, so this `Pointer` takes a temporary buffer too.
+template <class T>
+struct PointerParameter : Pointer<T> {
+  PointerParameter() = default;
+  template <class Memory>
+  requires std::is_convertible_v<const Memory&, Pointer<T>> PointerParameter(const Memory& memory)
+      : Pointer<T>(converted(memory)) {}
+
+ private:
+  static Pointer<T> converted(Pointer<T> pointer) { return pointer; }
 };
 
 }  // namespace tegula

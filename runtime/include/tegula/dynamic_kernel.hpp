@@ -24,6 +24,7 @@ struct TemplateArgument {
 };
 
 /// One specialisation. Making it compiles nothing. It is free to copy, and may be used from any thread.
+/// Once its last copy has gone, its code may be unloaded.
 ///
 /// On a GPU a specialisation has variants, by the alignment of its arguments. Where a function takes `like`, it means
 /// the variant that a launch with those arguments would use; with none, the one for aligned arguments.
@@ -46,7 +47,10 @@ class DynamicKernel {
 
   /// As `prepare`. Before the types are known, `like` may hold `nullptr` for each pointer: then the variant that is
   /// compiled to answer is the one that the launch needs.
-  [[nodiscard]] const std::vector<Parameter>& parameters(Device device, Arguments like = {}) const;
+  [[nodiscard]] const std::vector<Parameter>& parameters(Device device, Arguments like = {}) const&;
+  [[nodiscard]] std::vector<Parameter> parameters(Device device, Arguments like = {}) const&& {
+    return parameters(device, like);
+  }
   /// As `prepare`. How many programs fit on one multiprocessor at once; 1 on the CPU.
   [[nodiscard]] int occupancy(Device device, Arguments like = {}) const;
 

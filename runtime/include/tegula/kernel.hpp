@@ -23,7 +23,7 @@ struct Accepts {
 
 template <class T>
 struct Accepts<T*> {
-  using Type = const Pointer<T>&;
+  using Type = const PointerParameter<T>&;
   static constexpr char kCategory = 'p';
   static Argument argument(Type pointer) { return pointer; }
 };
@@ -72,6 +72,8 @@ struct Accepts<T> {
 // All that the runtime is told about one TG_KERNEL with one list of types.
 struct KernelClass {
   const CapturedText* text;
+  const KernelClaims* claims;
+  const char* file;  // Of the TG_KERNEL.
   const char* function;
   const char* constants;     // As TG_KERNEL lists them.
   const char* spec;          // These two are results of `spelling`.
@@ -167,8 +169,9 @@ class Kernel : public Launcher<FunctionOf<Spec, Types...>> {
  private:
   static KernelClass& kernel_class() {
     static const char* const types[] = {spelling<Types>()..., nullptr};
-    static KernelClass instance{Spec::text(), Spec::kFunction,   Spec::kConstants,     spelling<Spec>(),
-                                types,        Base::kCategories, kConstantCount<Spec>, nullptr};
+    static KernelClass instance{Spec::text(),         Spec::claims(),   Spec::kFile, Spec::kFunction,
+                                Spec::kConstants,     spelling<Spec>(), types,       Base::kCategories,
+                                kConstantCount<Spec>, nullptr};
     return instance;
   }
 };

@@ -52,6 +52,9 @@ class Source {
 struct Embedding {
   std::string code;                ///< A C++ file to compile and link.
   std::vector<std::string> files;  ///< All that it was made from.
+
+  /// A depfile for Make or Ninja, which says that `target` is made from `files`.
+  [[nodiscard]] std::string dependencies(const std::string& target) const;
 };
 
 /// What the TG_KERNEL classes of these files, and of those that they include, need in order to link.

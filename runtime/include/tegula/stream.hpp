@@ -134,6 +134,10 @@ class Stream {
     copy_bytes(writable(to), from.region());
   }
   template <class T>
+  void copy(const Span<T>& to, const Buffer<T>& from) const {
+    copy_bytes(to.region(), from.region());
+  }
+  template <class T>
   void copy(T* to, const T* from, std::size_t count) const {
     copy(Span(to, count), Span(from, count));
   }

@@ -12,18 +12,21 @@
 namespace tegula {
 
 struct SweepOptions {
-  /// Whether each candidate's outputs must match those of the first that runs.
+  /// Whether the candidates' outputs are compared. If any two differ, that is an error, unless there is a `reference`.
   bool verify = true;
+  /// The index of a candidate that is right for all arguments. One whose outputs differ from its is only rejected.
+  std::optional<std::size_t> reference = {};
   /// The difference allowed between floating-point outputs, relative to the element's size plus a typical element's.
   /// Left unset, it follows the type. Integers must be equal.
   std::optional<double> tolerance = {};
   /// Whether every candidate gets the full timing. Otherwise each gets 7 runs, and the best three the full timing.
   bool exhaustive = false;
-  /// Memory behind a pointer in a struct cannot be put back, so a kernel with a struct parameter needs this promise.
+  /// A promise that nothing is written through a pointer that a struct or an array holds, which a sweep cannot
+  /// redirect.
   bool structs_are_read_only = false;
   TimingOptions timing = {.rest = false};
   int compile_threads = 0;  ///< Left at 0: one a core, up to 16.
-  /// Told of each step of the stages "compiling" and "timing", by one thread at a time.
+  /// Told of each step of the stages "compiling", "checking" and "timing", by one thread at a time.
   std::function<void(std::string_view stage, std::size_t done, std::size_t total)> progress = {};
 };
 
@@ -45,7 +48,7 @@ struct Sweep {
 /// The grid of the candidate with this index.
 using GridOf = std::function<Grid(std::size_t candidate)>;
 
-/// Every run starts from the memory as it is now, and it is left so. Throws if no candidate can run.
+/// Every run writes to a copy of the outputs as they are now. Throws if no candidate can run, or if they disagree.
 Sweep sweep(const Stream& stream, const std::vector<DynamicKernel>& candidates, const GridOf& grid_of,
             Arguments arguments, const SweepOptions& options = {});
 
@@ -59,7 +62,11 @@ struct Contestant {
   bool approximate = false;
 };
 
-/// As `sweep`. The contestants must agree on `outputs`, which are left as they were.
+/// A `sweep` that times nothing, and so has no winner.
+std::vector<Trial> cross_check(const Stream& stream, const std::vector<DynamicKernel>& candidates,
+                               const GridOf& grid_of, Arguments arguments, const SweepOptions& options);
+
+/// As `sweep`. The contestants must agree on `outputs`, which they overwrite.
 Sweep race(const Stream& stream, const std::vector<Contestant>& contestants, Arguments outputs,
            const SweepOptions& options);
 

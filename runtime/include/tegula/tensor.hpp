@@ -98,6 +98,8 @@ class AnyTensor {
  public:
   AnyTensor(const Span<std::byte>& memory, ElementType element, const Dimensions& extents,
             const Dimensions& strides = {});
+  /// The tensor would outlive the buffer.
+  AnyTensor(const Buffer<std::byte>&&, ElementType, const Dimensions&, const Dimensions& = {}) = delete;
 
   [[nodiscard]] ElementType element() const noexcept { return element_; }
   [[nodiscard]] const detail::HostTensor& view() const noexcept { return view_; }

@@ -13,12 +13,12 @@
 
 namespace tegula {
 
-/// Launches with equal keys share a winner.
+/// Launches with equal keys share a winner. A default key also notes the exact arguments, to check the winner on them.
 class TuningKey {
  public:
   static constexpr std::size_t kCapacity = 16;
 
-  /// These values exactly.
+  /// These values exactly. It is a promise that a winner is right for every launch with this key.
   TuningKey(std::initializer_list<std::int64_t> values = {});
   /// The default: the first 16 integer arguments and tensors' extents, each rounded up in size to a power of two.
   static TuningKey of(Arguments arguments) noexcept;
@@ -26,8 +26,11 @@ class TuningKey {
   void push_back(std::int64_t value);
   [[nodiscard]] const std::int64_t* begin() const noexcept { return values_; }
   [[nodiscard]] const std::int64_t* end() const noexcept { return values_ + size_; }
+  /// Of a default key, a digest of all but addresses, contents and floating-point numbers; else 0. Files store it.
+  [[nodiscard]] std::uint64_t arguments_digest() const noexcept { return arguments_digest_; }
 
  private:
+  std::uint64_t arguments_digest_ = 0;
   std::int64_t values_[kCapacity] = {};
   std::size_t size_ = 0;
 };
@@ -35,7 +38,7 @@ class TuningKey {
 struct TunerOptions {
   std::string file = {};   ///< Winners are looked for here, and new ones are added.
   std::string table = {};  ///< The text of such a file, built into the program. `file` comes first.
-  bool tune = true;        ///< If not, a key with no stored winner gets the first candidate that compiles.
+  bool tune = true;        ///< If not, nothing is timed or written: with no stored winner, a candidate is only checked.
   SweepOptions sweep = {};
 };
 
@@ -47,8 +50,8 @@ class DynamicTuner {
 
   /// The index of the winner that this tuner has already chosen. It takes no lock and allocates nothing.
   [[nodiscard]] std::optional<std::size_t> find(Device device, const TuningKey& key) const noexcept;
-  /// The winner already chosen, else the stored one, else that of a sweep. A graph's capture gets a stand-in, which is
-  /// not remembered, instead of a sweep.
+  /// The winner already chosen, else the stored one, else that of a sweep. Nothing can run during a graph's
+  /// capture, so there the reference stands in for a winner that has not been checked; with none, this throws.
   [[nodiscard]] std::size_t choose(const Stream& stream, const TuningKey& key, const GridOf& grid_of,
                                    Arguments arguments) const;
   /// Sweeps whatever is stored, and keeps the winner. Like `choose`, it leaves the arguments' memory as it was.

@@ -35,7 +35,8 @@ void timing(const tg::Stream& stream) {
 
 void tuning(const tg::Stream& stream, const Scale& scale) {
   const auto x = stream.upload(std::vector<float>{1, 2});
-  const tg::SweepOptions quick{.verify = true, .tolerance = 0, .exhaustive = true, .timing = {.runs = 3}};
+  const tg::SweepOptions quick{
+      .verify = true, .reference = 0, .tolerance = 0, .exhaustive = true, .timing = {.runs = 3}};
   const auto one = [](const auto& /*candidate*/) { return 1; };
   const tg::Sweep sweep = tg::sweep(stream, {scale}, one, {x, 2, 2}, quick);
   EXPECT(sweep.winner == 0 && sweep.trials.at(0).outcome == tg::Trial::Outcome::Timed);

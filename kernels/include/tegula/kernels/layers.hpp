@@ -40,9 +40,9 @@ void dropout(const Stream& stream, detail::InputLike<Out> in, const Out& out, st
 /// Rotary position embedding of [tokens, heads, head_size]: each pair (x, y) becomes (x cos - y sin, x sin + y cos).
 /// `cosines` and `sines` are wide, and [tokens, head_size / 2]. `out` may be `in`.
 template <detail::Reals Out>
-void rope(const Stream& stream, detail::InputLike<Out> in, Pointer<const detail::WideBehind<Out>> cosines,
-          Pointer<const detail::WideBehind<Out>> sines, const Out& out, std::int64_t tokens, std::int64_t heads,
-          std::int64_t head_size, RopePairs pairs = RopePairs::Halves, const Tiling& tiling = {}) {
+void rope(const Stream& stream, detail::InputLike<Out> in, PointerParameter<const detail::WideBehind<Out>> cosines,
+          PointerParameter<const detail::WideBehind<Out>> sines, const Out& out, std::int64_t tokens,
+          std::int64_t heads, std::int64_t head_size, RopePairs pairs = RopePairs::Halves, const Tiling& tiling = {}) {
   detail::untyped::rope(stream, in, cosines, sines, detail::OutputLike<Out>(out), tokens, heads, head_size, pairs,
                         tiling);
 }
@@ -50,16 +50,16 @@ void rope(const Stream& stream, detail::InputLike<Out> in, Pointer<const detail:
 /// For each row of [tokens, experts], the k experts with the greatest logits, greatest first, and the softmax of those
 /// k logits. Both results are [tokens, k], and `weights` is wide. Each k, up to 1024, is a kernel of its own.
 template <detail::Reals In>
-void route_topk(const Stream& stream, const In& logits, Pointer<std::int32_t> chosen,
-                Pointer<detail::WideBehind<In>> weights, std::int64_t tokens, std::int64_t experts, std::int64_t k,
-                const Tiling& tiling = {}) {
+void route_topk(const Stream& stream, const In& logits, PointerParameter<std::int32_t> chosen,
+                PointerParameter<detail::WideBehind<In>> weights, std::int64_t tokens, std::int64_t experts,
+                std::int64_t k, const Tiling& tiling = {}) {
   detail::untyped::route_topk(stream, detail::InputLike<In>(logits), chosen, weights, tokens, experts, k, tiling);
 }
 
 /// y[i] = the sum over j of (q[i, j] - 8) * scales[i, j / group] * x[j], in `float`. The 4-bit q[i, j] is nibble j % 8,
 /// from the lowest, of packed[i, j / 8]. `group` is a multiple of 8 that divides `columns`.
 template <detail::Reals Out>
-void gemv_int4(const Stream& stream, Pointer<const std::uint32_t> packed, detail::InputLike<Out> scales,
+void gemv_int4(const Stream& stream, PointerParameter<const std::uint32_t> packed, detail::InputLike<Out> scales,
                detail::InputLike<Out> x, const Out& y, std::int64_t rows, std::int64_t columns, std::int64_t group,
                const Tiling& tiling = {}) {
   static_assert(sizeof(detail::Behind<Out>) <= 4, "gemv_int4 takes f16, bf16 or float");

@@ -84,7 +84,7 @@ void matmul(const Stream& stream, const Tensor<In>& a, const detail::TensorLike<
 /// c = gelu(a b + bias), in the tanh form, with one bias for each column.
 template <class In, class Out>
 void matmul_bias_gelu(const Stream& stream, const Tensor<In>& a, const detail::TensorLike<In>& b,
-                      Pointer<const std::type_identity_t<Out>> bias, const Tensor<Out>& c,
+                      PointerParameter<const std::type_identity_t<Out>> bias, const Tensor<Out>& c,
                       const MatmulOptions& options = {}) {
   static_assert(!std::is_const_v<Out>, "the result is const");
   detail::untyped::matmul_bias_gelu(stream, a, b, bias, c, options);
@@ -103,7 +103,7 @@ void matmul_with(const Stream& stream, const Tensor<In>& a, const detail::Tensor
 /// k and v each serve an equal group of q's. `log_sum_exp` is [batch, head, query], or null.
 template <class T>
 void attention(const Stream& stream, const detail::TensorLike<T>& q, const detail::TensorLike<T>& k,
-               const detail::TensorLike<T>& v, const Tensor<T>& out, Pointer<float> log_sum_exp = nullptr,
+               const detail::TensorLike<T>& v, const Tensor<T>& out, PointerParameter<float> log_sum_exp = nullptr,
                const AttentionOptions& options = {}) {
   detail::untyped::attention(stream, q, k, v, out, log_sum_exp, options);
 }
@@ -113,8 +113,9 @@ void attention(const Stream& stream, const detail::TensorLike<T>& q, const detai
 template <class T>
 void attention_backward(const Stream& stream, const detail::TensorLike<T>& q, const detail::TensorLike<T>& k,
                         const detail::TensorLike<T>& v, const detail::TensorLike<T>& out,
-                        Pointer<const float> log_sum_exp, const detail::TensorLike<T>& d_out, const Tensor<T>& d_q,
-                        const Tensor<T>& d_k, const Tensor<T>& d_v, const AttentionOptions& options = {}) {
+                        PointerParameter<const float> log_sum_exp, const detail::TensorLike<T>& d_out,
+                        const Tensor<T>& d_q, const Tensor<T>& d_k, const Tensor<T>& d_v,
+                        const AttentionOptions& options = {}) {
   detail::untyped::attention_backward(stream, {q, k, v, out}, log_sum_exp, {d_q, d_k, d_v, d_out}, options);
 }
 
@@ -123,7 +124,8 @@ void attention_backward(const Stream& stream, const detail::TensorLike<T>& q, co
 template <class T>
 void paged_attention(const Stream& stream, const detail::TensorLike<T>& q, const detail::TensorLike<T>& key_cache,
                      const detail::TensorLike<T>& value_cache, const Tensor<const std::int32_t>& pages,
-                     Pointer<const std::int32_t> lengths, const Tensor<T>& out, const AttentionOptions& options = {}) {
+                     PointerParameter<const std::int32_t> lengths, const Tensor<T>& out,
+                     const AttentionOptions& options = {}) {
   detail::untyped::paged_attention(stream, {q, key_cache, value_cache, out}, pages, lengths, options);
 }
 

@@ -26,9 +26,9 @@ using Behind = OurTwin<std::remove_const_t<typename decltype(element_behind(std:
 
 /// Parameters whose element type is that of another argument.
 template <class Memory>
-using InputLike = Pointer<const Behind<Memory>>;
+using InputLike = PointerParameter<const Behind<Memory>>;
 template <class Memory>
-using OutputLike = Pointer<Behind<Memory>>;
+using OutputLike = PointerParameter<Behind<Memory>>;
 
 /// The type that arithmetic on its elements is done in.
 template <class Memory>

@@ -36,8 +36,8 @@ void softmax(const Stream& stream, detail::InputLike<Out> in, const Out& out, st
 /// label, such as -100, is ignored: its loss and gradient are 0. For a label past the last column they are NaN. Losses
 /// are `float`, or `double` for `double`.
 template <detail::Reals Out>
-void cross_entropy(const Stream& stream, detail::InputLike<Out> logits, Pointer<const std::int32_t> labels,
-                   Pointer<detail::WideBehind<Out>> losses, const Out& gradient, std::int64_t rows,
+void cross_entropy(const Stream& stream, detail::InputLike<Out> logits, PointerParameter<const std::int32_t> labels,
+                   PointerParameter<detail::WideBehind<Out>> losses, const Out& gradient, std::int64_t rows,
                    std::int64_t columns, const Tiling& tiling = {}) {
   detail::untyped::cross_entropy(stream, logits, labels, losses, detail::OutputLike<Out>(gradient), rows, columns,
                                  tiling);

@@ -55,15 +55,15 @@ void histogram(const Stream& stream, const In& samples, const Out& counts, std::
 /// Copies each in[i] for which `in[i] how bound` holds to the front of `out`, in order, and sets *kept to their number.
 /// `out` has room for n. The comparison is of exact values, whatever the type of `bound`.
 template <detail::Numbers Out>
-void select_if(const Stream& stream, detail::InputLike<Out> in, Comparison how, const detail::ExactNumber& bound,
-               const Out& out, Pointer<std::int64_t> kept, std::int64_t n, const Tiling& tiling = {}) {
-  detail::untyped::select_if(stream, in, how, bound.value, detail::OutputLike<Out>(out), kept, n, tiling);
+void select_if(const Stream& stream, detail::InputLike<Out> in, Comparison how, detail::Behind<Out> bound,
+               const Out& out, PointerParameter<std::int64_t> kept, std::int64_t n, const Tiling& tiling = {}) {
+  detail::untyped::select_if(stream, in, how, bound, detail::OutputLike<Out>(out), kept, n, tiling);
 }
 
 /// The same for each in[i] whose flags[i] is not 0.
 template <detail::Numbers Out>
-void select_flagged(const Stream& stream, detail::InputLike<Out> in, Pointer<const std::uint8_t> flags, const Out& out,
-                    Pointer<std::int64_t> kept, std::int64_t n, const Tiling& tiling = {}) {
+void select_flagged(const Stream& stream, detail::InputLike<Out> in, PointerParameter<const std::uint8_t> flags,
+                    const Out& out, PointerParameter<std::int64_t> kept, std::int64_t n, const Tiling& tiling = {}) {
   detail::untyped::select_flagged(stream, in, flags, detail::OutputLike<Out>(out), kept, n, tiling);
 }
 
@@ -77,8 +77,8 @@ void merge(const Stream& stream, detail::InputLike<Out> a, detail::InputLike<Out
 /// Sorted lists that lie end to end in `in`, n keys in all, as one. List k starts at starts[k], which is in device
 /// memory. Of equal keys, those of an earlier list come first.
 template <detail::Numbers Out>
-void merge_lists(const Stream& stream, detail::InputLike<Out> in, Pointer<const std::int64_t> starts, const Out& out,
-                 std::int64_t lists, std::int64_t n, const Tiling& tiling = {}) {
+void merge_lists(const Stream& stream, detail::InputLike<Out> in, PointerParameter<const std::int64_t> starts,
+                 const Out& out, std::int64_t lists, std::int64_t n, const Tiling& tiling = {}) {
   detail::untyped::merge_lists(stream, in, starts, detail::OutputLike<Out>(out), lists, n, tiling);
 }
 

@@ -1,0 +1,32 @@
+# Programs with two libraries that each have a kernel named Put. Each runs its own, or the clash is reported.
+add_library(names_main OBJECT main.cpp)
+
+# A kernel is a file in one/ or two/, or a number for a TG_INLINE. Shared libraries hide all but the user's function.
+function(tegula_add_names_test name type first second expected)
+  add_executable(names_${name} $<TARGET_OBJECTS:names_main>)
+  foreach(user first second)
+    set(library names_${name}_${user})
+    add_library(${library} ${type} user.cpp)
+    target_link_libraries(${library} PRIVATE tegula::runtime)
+    target_compile_definitions(${library} PRIVATE USER=${user})
+    if(${user} MATCHES "^[0-9]$")
+      target_compile_definitions(${library} PRIVATE INLINE_VALUE=${${user}})
+    else()
+      target_compile_definitions(${library} PRIVATE KERNEL_FILE="${${user}}/put.tg.hpp")
+      tegula_embed(${library} ${${user}}/put.tg.hpp)
+    endif()
+    if(type STREQUAL "SHARED")
+      set_target_properties(${library} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+      target_link_options(${library} PRIVATE "LINKER:--exclude-libs,ALL")
+    endif()
+    target_link_libraries(names_${name} PRIVATE ${library})
+  endforeach()
+  add_test(NAME names.${name} COMMAND names_${name})
+  set_tests_properties(names.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
+endfunction()
+
+set(clash "^two different kernels are named Put, in .* \\| two different kernels")
+tegula_add_names_test(hidden SHARED one two "^1 \\| 2")  # With a static Tegula, each also has its own copy of that.
+tegula_add_names_test(same_file STATIC one one "^1 \\| 1")
+tegula_add_names_test(two_files STATIC one two "${clash}")
+tegula_add_names_test(two_inlines STATIC 1 2 "${clash}")

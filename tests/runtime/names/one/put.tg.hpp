@@ -1,0 +1,5 @@
+#pragma once
+#include <tegula/dsl.hpp>
+
+inline void put(int* out) { tg::store(out, 1); }
+TG_KERNEL(Put, put);
