@@ -1,6 +1,11 @@
 // The tile language. It is freestanding: one standard header would cost more to compile than a whole kernel.
 #pragma once
 
+// A run-time compile reads this before any of the user's text.
+#ifndef TG_JIT
+#include "dsl/macros/hide.hpp"
+#endif
+
 #include "dsl/axes.hpp"
 #include "dsl/grid.hpp"
 #include "dsl/memory.hpp"
@@ -32,3 +37,7 @@
 #include "dsl/capture.hpp"
 
 namespace tg = tegula;
+
+#ifndef TG_JIT
+#include "dsl/macros/restore.hpp"
+#endif

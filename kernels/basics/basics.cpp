@@ -72,9 +72,13 @@ void sum(const Stream& stream, const Argument& in, const Argument& total, std::i
   const std::int64_t programs = plan.programs_for(tiles > 16 ? cdiv(tiles, 16) * 16 : tiles);
   const Scratch partials(stream, element_of(total), programs);
   const int lanes = std::min(plan.block, plan.on_cpu ? 64 : plan.threads() * plan.vector);
-  const Buffer<unsigned> counters = stream.counters();
-  plan.launch(kernels::TwoStageSum<float>({plan.block, lanes, plan.loads}, plan.options()), programs,
-              {in, total, partials, counters, programs, n});
+  const DynamicKernel& kernel =
+      retyped(kernels::TwoStageSum<float, float>({plan.block, lanes, plan.loads}, plan.options()), plan.element,
+              element_of(total));
+  // A checked launch may stop part of the way, and would leave its count for the next sum.
+  const bool may_stop = kernel.options().check || kernel.options().check_bounds;
+  const Buffer<unsigned> counters = may_stop ? stream.counters() : kept_counters(stream);
+  kernel.launch(stream, programs, {in, total, partials, counters, programs, n});
 }
 
 void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n, bool inclusive,

@@ -50,7 +50,8 @@ void normalise(bool centred, const Stream& stream, const Argument& in, const Arg
   }
   const int width = plan.columns_for(columns), height = plan.block / width;
   limit_registers(plan, centred, columns);
-  plan.launch(kernels::Normalise<float>({height, width, columns == width, centred, plan.loads, plan.stores}, plan.fast_options()),
+  plan.launch(kernels::Normalise<float>({height, width, columns == width, centred, plan.loads, plan.stores},
+                                        plan.fast_options()),
               cdiv(rows, height), {in, weight, bias, out, rows, columns, epsilon});
 }
 

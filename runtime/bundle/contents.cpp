@@ -2,7 +2,7 @@
 
 #include "base/format.hpp"
 #include "cache/record.hpp"
-#include "compile/markers.hpp"
+#include "compile/interface.hpp"
 #include "text/language.hpp"
 
 namespace tegula::detail {
@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kMagic = "tegula bundle";
 // It also stands for how a launch calls the code: the facts' bits, `TensorArgument` with its maps, and `HostEntry`.
-constexpr std::uint64_t kFormat = 1;
+constexpr std::uint64_t kFormat = 2;
 
 }  // namespace
 
@@ -36,8 +36,9 @@ std::string encode_bundle(const BundleContents& contents) {
       writer.string(*text);
     }
     writer.string(entry.target.name());
-    writer.number(entry.facts.bits);
+    writer.facts(entry.facts);
     writer.code(entry.code);
+    writer.plan(entry.code.plan);
   }
   return writer.sealed();
 }
@@ -47,9 +48,10 @@ BundleContents decode_bundle(std::string_view bytes, const std::string& name) {
     fail(ErrorKind::File, "{} is not a Tegula bundle.", name);
   RecordReader reader(bytes);
   reader.string();
-  if (const std::uint64_t format = reader.number(); reader.sound() && format != kFormat) {
-    fail(ErrorKind::File, "the bundle {} has format {}, and this Tegula reads format {}. Use a later Tegula.", name,
-         format, kFormat);
+  const std::uint64_t format = reader.number();
+  if (reader.sound() && (format == 0 || format > kFormat)) {
+    fail(ErrorKind::File, "the bundle {} has format {}, and this Tegula reads formats up to {}. Use a later Tegula.",
+         name, format, kFormat);
   }
   BundleContents contents{name, std::string(reader.string()), {}};
   while (!reader.finished()) {
@@ -58,8 +60,9 @@ BundleContents decode_bundle(std::string_view bytes, const std::string& name) {
       *text = reader.string();
     }
     if (const std::string_view target = reader.string(); reader.sound()) entry.target = Target::parse(target);
-    entry.facts.bits = reader.number();
+    entry.facts = format == 1 ? reader.facts_in_one_word() : reader.facts();
     entry.code = reader.code();
+    entry.code.plan = format == 1 ? Plan{.warps = entry.code.threads / 32, .vector = entry.code.vector} : reader.plan();
   }
   if (!reader.sound()) fail(ErrorKind::File, "the bundle {} is damaged or cut short. Copy it or build it again.", name);
   return contents;

@@ -8,8 +8,9 @@
 namespace tegula::detail {
 namespace {
 
-// Then come the record's size, a newline, and the record.
-constexpr std::string_view kHeading = "tegula recording 1 ";
+// Then come the record's version, its size, a newline, and the record. One file may have records of several versions.
+constexpr std::string_view kHeading = "tegula recording ";
+constexpr long long kVersion = 2;
 constexpr std::size_t kRecordingLimit = std::size_t{1} << 30;
 
 std::string encode(const Instance& instance, Facts facts) {
@@ -18,7 +19,7 @@ std::string encode(const Instance& instance, Facts facts) {
   writer.string(instance.declaration.name);
   writer.string(options_text(instance.options));
   writer.string(instance.categories);
-  writer.number(facts.bits);
+  writer.facts(facts);
   for (const std::string& name : instance.declaration.parameter_names) writer.string(name);
   for (std::size_t i = 0; i < instance.arguments.size(); ++i) {
     writer.string(instance.arguments[i].name);
@@ -26,21 +27,21 @@ std::string encode(const Instance& instance, Facts facts) {
     writer.string(instance.arguments[i].value);
   }
   const std::string record = writer.sealed();
-  return text_of("{}{}\n{}", kHeading, record.size(), record);
+  return text_of("{}{} {}\n{}", kHeading, kVersion, record.size(), record);
 }
 
 [[noreturn]] void fail_damaged(const std::string& name) {
   fail(ErrorKind::File, "the recording {} is damaged or cut short. Delete it and record again.", name);
 }
 
-std::pair<Instance, Facts> decode(std::string_view record, const std::string& name) {
+std::pair<Instance, Facts> decode(std::string_view record, long long version, const std::string& name) {
   RecordReader reader(record);
   const auto text = std::make_shared<Text>(std::string(reader.string()));
   Declaration function{std::string(reader.string()), {}, {}, {}};
   Options options;
   for (const std::string_view setting : split_text(reader.string(), ' ')) set_option(options, setting);
   const std::string categories(reader.string());
-  const Facts facts{reader.number()};
+  const Facts facts = version == 1 ? reader.facts_in_one_word() : reader.facts();
   while (function.parameter_names.size() < categories.size()) function.parameter_names.emplace_back(reader.string());
   function.parameter_types.assign(categories.size(), "auto");
   std::vector<TemplateArgument> arguments;
@@ -82,9 +83,15 @@ std::vector<std::pair<Instance, Facts>> read_recording(std::string_view bytes, c
   while (!bytes.empty()) {
     if (!is_recording(bytes)) fail_damaged(name);
     bytes.remove_prefix(kHeading.size());
+    const long long version = take_number(bytes);
+    if (version > kVersion) {
+      fail(ErrorKind::File,
+           "the recording {} has version {}, and this Tegula reads versions up to {}. Use a later Tegula.", name,
+           version, kVersion);
+    }
     const auto size = static_cast<std::size_t>(take_number(bytes));
     if (size >= bytes.size()) fail_damaged(name);
-    uses.push_back(decode(bytes.substr(1, size), name));
+    uses.push_back(decode(bytes.substr(1, size), version, name));
     bytes.remove_prefix(size + 1);
   }
   return uses;

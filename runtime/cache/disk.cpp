@@ -19,7 +19,7 @@ namespace tegula {
 namespace detail {
 namespace {
 
-constexpr std::string_view kFormat = "tegula cache 1";
+constexpr std::string_view kFormat = "tegula cache 2";
 constexpr std::string_view kExtension = ".tgc";
 constexpr std::size_t kEntryLimit = std::size_t{1} << 30;
 constexpr std::time_t kAbandonedAfterSeconds = 3600;
@@ -103,6 +103,7 @@ std::optional<Code> read_cached(const std::string& key) try {
   RecordReader reader(bytes);
   if (reader.string() != kFormat || reader.string() != key) return {};
   Code code = reader.code();
+  code.plan = reader.plan();
   if (!reader.sound()) return {};
   ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
   return code;
@@ -118,6 +119,7 @@ void write_cached(const std::string& key, const Code& code) try {
   writer.string(kFormat);
   writer.string(key);
   writer.code(code);
+  writer.plan(code.plan);
   const std::string bytes = writer.sealed();
   write_file(entry_path(folder, key), bytes, 0600);
   trim(folder, bytes.size());

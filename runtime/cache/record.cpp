@@ -1,7 +1,6 @@
 #include "cache/record.hpp"
 
 #include "base/digest.hpp"
-#include "compile/instance.hpp"
 
 namespace tegula::detail {
 
@@ -33,6 +32,45 @@ void RecordWriter::code(const Code& value) {
     number(parameter.tile.size());
     for (const int extent : parameter.tile) number(static_cast<std::uint64_t>(extent));
   }
+}
+
+void RecordWriter::counts(const std::vector<int>& values) {
+  number(values.size());
+  for (const int value : values) number(static_cast<std::uint64_t>(value));
+}
+
+void RecordWriter::plan(const Plan& value) {
+  counts({static_cast<int>(value.origin), value.warps, value.vector});
+  for (const bool flag : {value.lazy_indices, value.products, value.bulk_loads, value.bulk_stores, value.whole_rounds})
+    number(static_cast<std::uint64_t>(flag));
+  number(value.accesses.size());
+  for (const AccessPlan& access : value.accesses) {
+    counts({access.site, access.line, access.element_bytes, access.axis, access.width, access.tests,
+            static_cast<int>(access.limit)});
+    counts(access.shape);
+    string(access.file);
+    string(access.argument);
+    number(access.layout);
+  }
+  number(value.layouts.size());
+  for (const LayoutPlan& tile : value.layouts) {
+    number(static_cast<std::uint64_t>(tile.site));
+    counts(tile.shape);
+    number(tile.layout);
+  }
+  number(value.buffers.size());
+  for (const BufferPlan& buffer : value.buffers) {
+    counts(buffer.sites);
+    number(static_cast<std::uint64_t>(buffer.kibibytes));
+  }
+  counts(value.fused_products);
+  number(value.reasons.size());
+  for (const std::string& reason : value.reasons) string(reason);
+}
+
+void RecordWriter::facts(const Facts& value) {
+  for (const std::uint64_t word : value.words) number(word);
+  number(static_cast<std::uint64_t>(value.any_grid));
 }
 
 std::string RecordWriter::sealed() const { return bytes_ + digest_of(bytes_); }
@@ -87,6 +125,57 @@ Code RecordReader::code() {
     for (int& extent : parameter.tile) extent = static_cast<int>(number_up_to(1 << 30));
   }
   return value;
+}
+
+std::vector<int> RecordReader::counts() {
+  std::vector<int> values(length());
+  for (int& value : values) value = count();
+  return values;
+}
+
+Plan RecordReader::plan() {
+  // A later format may add to a list of counts, and what an earlier one lacks is 0.
+  const auto read_counts = [this](std::initializer_list<int*> fields) {
+    std::vector<int> values = counts();
+    values.resize(fields.size());
+    for (std::size_t i = 0; i < values.size(); ++i) *fields.begin()[i] = values[i];
+  };
+  Plan value;
+  int choice = 0;
+  read_counts({&choice, &value.warps, &value.vector});
+  value.origin = static_cast<Plan::Origin>(choice);
+  for (bool* flag : {&value.lazy_indices, &value.products, &value.bulk_loads, &value.bulk_stores, &value.whole_rounds})
+    *flag = number() != 0;
+  value.accesses.resize(length());
+  for (AccessPlan& access : value.accesses) {
+    read_counts(
+        {&access.site, &access.line, &access.element_bytes, &access.axis, &access.width, &access.tests, &choice});
+    access.limit = static_cast<AccessPlan::Limit>(choice);
+    access.shape = counts();
+    access.file = string();
+    access.argument = string();
+    access.layout = number();
+  }
+  value.layouts.resize(length());
+  for (LayoutPlan& tile : value.layouts) tile = {count(), counts(), number()};
+  value.buffers.resize(length());
+  for (BufferPlan& buffer : value.buffers) buffer = {counts(), count()};
+  value.fused_products = counts();
+  value.reasons.resize(length());
+  for (std::string& reason : value.reasons) reason = string();
+  return value;
+}
+
+Facts RecordReader::facts() {
+  Facts value;
+  for (std::uint64_t& word : value.words) word = number();
+  value.any_grid = number() != 0;
+  return value;
+}
+
+Facts RecordReader::facts_in_one_word() {
+  const std::uint64_t word = number();
+  return {{word << 2 >> 2}, word >> 63 != 0};
 }
 
 }  // namespace tegula::detail

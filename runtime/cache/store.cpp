@@ -22,7 +22,7 @@ namespace detail {
 namespace {
 
 // Raise it when the runtime generates or compiles source differently.
-constexpr int kGeneratorVersion = 2;
+constexpr int kGeneratorVersion = 3;
 
 std::atomic<bool> is_frozen = false;
 std::atomic<std::size_t> compiled_count = 0;
@@ -95,7 +95,7 @@ Code read_or_build(const Instance& instance, Target target, Facts facts, const s
 
 std::string variant_key(const Instance& instance, Target target, Facts facts) {
   return digest_of(text_of("{} {} {} {} {} {} {} {}", TEGULA_VERSION, kGeneratorVersion, language_digest(),
-                           instance.text->exact_digest, options_text(instance.options), target.name(), facts.bits,
+                           instance.text->exact_digest, options_text(instance.options), target.name(), facts.key(),
                            instance.call));
 }
 

@@ -5,11 +5,12 @@
 
 #include "base/format.hpp"
 #include "base/process.hpp"
-#include "compile/buffers.hpp"
-#include "compile/compilers.hpp"
+#include "compile/attempt.hpp"
 #include "compile/diagnostics.hpp"
-#include "compile/map_accesses.hpp"
-#include "compile/markers.hpp"
+#include "compile/guess.hpp"
+#include "compile/plain_accesses.hpp"
+#include "compile/resources.hpp"
+#include "plan/planner.hpp"
 
 namespace tegula::detail {
 namespace {
@@ -19,91 +20,192 @@ namespace {
        build.target.name());
 }
 
-[[noreturn]] void refuse_foreign_store(Build build) {
+// Compiles again with line information, to say where `find` finds its statement.
+FileLine locate(Build build, const Statement* (*find)(const Ptx&)) {
   build.line_info = true;
   Code located;
-  compile_for_gpu(build, located);
-  refuse(build, error_at(foreign_store(located.ptx).value_or(FileLine{}),
-                         "memory is written through a plain pointer, which every thread of a GPU program would do. "
-                         "Use store(pointer, value) or an atomic.",
-                         *build.instance.text));
+  attempt(build, "finding a line", located);
+  const Ptx ptx(located.ptx);
+  const Statement* const found = find(ptx);
+  return found != nullptr ? FileLine{std::string(found->file), found->line} : FileLine{};
 }
 
-[[noreturn]] void refuse_read_inside_map(Build build) {
-  build.line_info = true;
-  Code located;
-  compile_for_gpu(build, located);
-  fail(ErrorKind::Check, "{}",
-       error_at(read_inside_map(located.ptx).value_or(FileLine{}),
-                "memory is accessed inside `map`, whose function must be pure. Load a tile, as in load(table + index), "
-                "and give that to `map`.",
-                *build.instance.text));
+const Statement* narrowed_number(const Ptx& ptx) {
+  const std::vector<const Statement*> found = ptx.all("tg.narrowed");
+  return found.empty() ? nullptr : found[0];
 }
 
-Code attempt(const Build& build) {
-  const bool on_gpu = build.target.kind == TargetKind::Gpu;
-  Code code;
-  if (!(on_gpu ? compile_for_gpu(build, code) : compile_for_host(build, code))) {
-    refuse(build, fold_log(code.log, *build.instance.text));
+// The mistakes that only a GPU's compiled code shows.
+void refuse_mistakes(const Build& build, const Ptx& ptx) {
+  if (narrowed_number(ptx) != nullptr) {
+    refuse(build, error_at(locate(build, narrowed_number), kNarrowedNumber, *build.instance.text));
   }
-  if (on_gpu && foreign_store(code.ptx)) refuse_foreign_store(build);
-  if (on_gpu && read_inside_map(code.ptx)) refuse_read_inside_map(build);
-  code.entry = entry_name(build.instance);
-  code.threads = build.threads();
-  code.vector = build.vector;
-  code.parameters = reported_parameters(on_gpu ? code.ptx : code.binary, build.instance.declaration.parameter_names);
-  if (on_gpu) read_resources(code);
-  return code;
-}
-
-// The language can ask, from within the optimised code, to be compiled again with a macro set.
-Code settle(Build& build) {
-  for (;;) {
-    Code code = attempt(build);
-    // The declaration hid a tensor behind an alias.
-    const std::string categories = categories_of(code.parameters);
-    bool again = build.target.kind == TargetKind::Gpu &&
-                 std::ranges::count(categories, 't') != std::ranges::count(build.categories, 't');
-    build.categories = categories;
-    for (const std::string& macro : requested_macros(code.ptx))
-      again = std::exchange(build.macros[macro], 1) != 1 || again;
-    // A wide access that falls back is slower than a narrow one, whose warp reads adjacent elements.
-    const bool falls_back =
-        build.facts.know_all(categories) ? has_shifted_accesses(code.ptx) : has_unproven_access(code.ptx);
-    const bool narrow = build.instance.options.vector == 0 && build.vector != 1 && falls_back;
-    if (narrow) build.vector = 1;
-    if (!again && !narrow) return code;
+  if (plain_store(ptx) != nullptr) {
+    refuse(build, error_at(locate(build, plain_store),
+                           "memory is written through a plain pointer, which every thread of a GPU program would do. "
+                           "Use store(pointer, value) or an atomic.",
+                           *build.instance.text));
+  }
+  if (read_inside_map(ptx) != nullptr) {
+    fail(ErrorKind::Check, "{}",
+         error_at(locate(build, read_inside_map),
+                  "memory is accessed inside `map`, whose function must be pure. Load a tile, as in "
+                  "load(table + index), and give that to `map`.",
+                  *build.instance.text));
   }
 }
 
-// Far more shared memory would mean that the conversions which remain are of larger tiles.
-Code with_fewer_conversions(Build& build, Code best) {
-  for (const std::string& macro : suggested_macros(best.ptx)) {
-    Build other = build;
-    other.macros[macro] = 1;
-    try {
-      Code next = settle(other);
-      if (count_shared_conversions(next.ptx) >= count_shared_conversions(best.ptx) ||
-          next.dynamic_shared_bytes > 2 * best.dynamic_shared_bytes || next.spill_bytes > best.spill_bytes) {
-        continue;
-      }
-      best = std::move(next);
-      build.macros = other.macros;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Compile) throw;  // The kernel may rely on two tiles having one type.
+std::vector<Cause> parameter_causes(const Build& build) {
+  std::vector<Cause> causes(build.categories.size());
+  for (std::size_t i = 0; i < causes.size(); ++i) {
+    const Fact fact = build.facts.of(i);
+    const bool is_tensor = build.categories[i] == 't';
+    if (build.categories[i] == '-' || fact == Fact::Aligned) continue;
+    causes[i] = {is_tensor ? Cause::kOddTensor : Cause::kOddArgument, static_cast<int>(i)};
+  }
+  return causes;
+}
+
+void plan_tensors(Build& build) {
+  build.plan.bulk_loads = build.plan.bulk_stores = !build.instance.is_checked();
+  for (std::size_t i = 0; i < build.categories.size(); ++i) {
+    if (build.categories[i] != 't') continue;
+    const bool is_read = build.read_only.empty() || build.read_only[i];
+    const bool is_written = build.read_only.empty() || !build.read_only[i];
+    if (is_read && build.facts.of(i) == Fact::Unknown) build.plan.bulk_loads = false;
+    if (is_written && build.facts.of(i) != Fact::Aligned) build.plan.bulk_stores = false;
+  }
+}
+
+// Tries the plans in turn, from the one that is quickest to make, until the kernel compiles with one.
+class Builder {
+ public:
+  Builder(const Instance& instance, Target target, Facts facts, int warps)
+      : build_{instance, target, facts, {.warps = warps}} {}
+
+  Code compile() {
+    if (!(has_plans() && (compile_guess() || compile_traced()))) compile_from_types();
+    if (build_.target.kind != TargetKind::Gpu) return std::move(code_);
+    const Ptx ptx(code_.ptx);
+    refuse_mistakes(build_, ptx);
+    read_resources(ptx, code_);
+    return std::move(code_);
+  }
+
+  std::string source() {
+    if (!has_plans() || (!guess(Stage::kPtx) && !(trace() && (plan(true), true)))) use_types();
+    return generate_source(build_);
+  }
+
+ private:
+  // Checked mode gains nothing from a plan. The simulator runs a GPU's, if NVRTC is there to make it.
+  [[nodiscard]] bool has_plans() const {
+    if (build_.target.kind == TargetKind::Cpu || build_.instance.is_checked()) return false;
+    return has_gpu_compiler();
+  }
+
+  [[nodiscard]] Build on_gpu(Stage stage) const {
+    Build build = build_;
+    build.target.kind = TargetKind::Gpu;
+    build.stage = stage;
+    return build;
+  }
+
+  // The declaration may hide a tensor behind an alias. True if the entry point was right about them.
+  bool learn_parameters() {
+    const std::string before = std::exchange(build_.categories, categories_of(code_.parameters));
+    build_.read_only.clear();
+    for (const Parameter& parameter : code_.parameters) build_.read_only.push_back(parameter.read_only);
+    return std::ranges::count(before, 't') == std::ranges::count(build_.categories, 't');
+  }
+
+  bool guess(Stage stage) {
+    const std::optional<Plan> guessed = guess_plan(build_);
+    if (!guessed) return false;
+    build_.plan = *guessed;
+    return attempt(on_gpu(stage), "guessed plan", code_) && learn_parameters() &&
+           bears_out_guess(Ptx(code_.ptx), build_);
+  }
+
+  bool compile_guess() {
+    if (build_.target.kind == TargetKind::Gpu) return guess(Stage::kWhole);
+    return guess(Stage::kPtx) && attempt(build_, "guessed plan", code_);
+  }
+
+  bool trace() {
+    build_.plan = {.warps = build_.plan.warps};
+    build_.sites = &sites_.emplace(*build_.instance.text);
+    if (!attempt(on_gpu(Stage::kTrace), "trace", code_)) {
+      reasons_.emplace_back("it could not be traced");
+      return false;
     }
+    learn_parameters();
+    traced_ = std::move(code_.ptx);
+    hopper_ = code_.architecture == "compute_90" && !build_.target.ptx_only && build_.target.architecture == 90 &&
+              !build_.instance.options.portable;
+    return true;
   }
-  return best;
-}
+
+  void plan(bool may_be_lazy) {
+    const Instance& instance = build_.instance;
+    build_.plan =
+        plan_from_trace(Ptx(traced_), {build_.plan.warps, instance.options.vector, hopper_, may_be_lazy,
+                                       instance.declaration.parameter_names, parameter_causes(build_), sites_->places});
+    build_.plan.reasons.insert(build_.plan.reasons.end(), reasons_.begin(), reasons_.end());
+    plan_tensors(build_);
+  }
+
+  // A plan changes tiles' types, and a kernel may rely on two tiles having one type.
+  bool compile_traced() {
+    if (!trace()) return false;
+    plan(true);
+    if (attempt(build_, "traced plan", code_)) return true;
+    if (build_.plan.lazy_indices) {
+      reasons_.emplace_back(
+          "vectors of indices are kept in registers, because the kernel needs their types to be those of others");
+      plan(false);
+      if (attempt(build_, "traced plan with indices in registers", code_)) return true;
+    }
+    reasons_ = {
+        "it did not compile with the plan from its trace, most likely because it needs two tiles to have one type. "
+        "Declare them as `Tile`"};
+    return false;
+  }
+
+  void use_types() {
+    const int vector = build_.instance.options.vector;
+    build_.plan = {.warps = build_.plan.warps, .vector = vector != 0 ? vector : 4, .reasons = reasons_};
+    build_.sites = nullptr;
+    plan_tensors(build_);
+  }
+
+  // The text is the user's own, so this is also the compile whose errors are shown.
+  void compile_from_types() {
+    do {
+      use_types();
+      if (!attempt(build_, "no plan", code_)) refuse(build_, fold_log(code_.log, *build_.instance.text));
+    } while (!learn_parameters() && build_.target.kind == TargetKind::Gpu);
+  }
+
+  Build build_;
+  Code code_;
+  std::optional<Sites> sites_;
+  std::string traced_;
+  bool hopper_ = false;
+  std::vector<std::string> reasons_;
+};
+
+int first_warps(const Instance& instance) { return instance.options.warps != 0 ? instance.options.warps : 4; }
 
 // Twice the warps halve the lanes that a thread holds, but past 8 they also halve the registers that it may have.
-Code with_fewer_spills(Build build, Code best) {
-  const int programs = std::max(1, build.instance.options.programs_per_multiprocessor);
-  while (best.spill_bytes != 0 && build.warps < 32 && 2 * build.warps * programs <= 64) {
-    build.warps *= 2;
+Code with_fewer_spills(const Instance& instance, Target target, Facts facts, Code best) {
+  const int programs = std::max(1, instance.options.programs_per_multiprocessor);
+  for (int warps = 2 * best.plan.warps; best.spill_bytes != 0 && warps <= 32 && warps * programs <= 64; warps *= 2) {
     try {
-      Code next = settle(build);
+      Code next = Builder(instance, target, facts, warps).compile();
       if (next.spill_bytes >= best.spill_bytes) break;
+      next.plan.reasons.push_back(
+          text_of("it has {} warps, because {} spilled {} bytes a thread", warps, warps / 2, best.spill_bytes));
       best = std::move(next);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Compile) throw;
@@ -113,27 +215,21 @@ Code with_fewer_spills(Build build, Code best) {
   return best;
 }
 
-// Last, since the buffers' sizes must be those of the code that was read.
-Code with_common_buffers(Build build, Code apart) {
-  const auto sizes = common_buffers(apart.ptx);
-  if (!sizes) return apart;
-  build.warps = apart.threads / 32;
-  build.macros["TG_COMMON_LEAST"] = sizes->least;
-  build.macros["TG_COMMON_MOST"] = sizes->most;
-  return settle(build);
-}
-
 }  // namespace
 
 Code build_variant(const Instance& instance, Target target, Facts facts) {
   Code code;
   run_compile([&] {
-    Build build{instance, target, facts};
-    code = with_fewer_conversions(build, settle(build));
-    if (instance.options.warps == 0) code = with_fewer_spills(build, std::move(code));
-    code = with_common_buffers(build, std::move(code));
+    code = Builder(instance, target, facts, first_warps(instance)).compile();
+    if (instance.options.warps == 0) code = with_fewer_spills(instance, target, facts, std::move(code));
   });
   return code;
+}
+
+std::string planned_source(const Instance& instance, Target target, Facts facts) {
+  std::string source;
+  run_compile([&] { source = Builder(instance, target, facts, first_warps(instance)).source(); });
+  return source;
 }
 
 }  // namespace tegula::detail

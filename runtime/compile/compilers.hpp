@@ -12,6 +12,9 @@ namespace tegula::detail {
 std::string gpu_compiler_identity();
 std::string host_compiler_identity();
 
+/// Whether NVRTC can be loaded.
+bool has_gpu_compiler();
+
 /// Each fills in the architecture, source, log, and PTX or binary. False means that the kernel did not compile.
 bool compile_for_gpu(const Build& build, Code& code);
 bool compile_for_host(const Build& build, Code& code);

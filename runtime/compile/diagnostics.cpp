@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/format.hpp"
+#include "compile/tile_names.hpp"
 
 namespace tegula::detail {
 namespace {
@@ -22,6 +23,7 @@ struct Diagnostic {
   std::vector<FileLine> frames;  // Innermost first.
   std::string_view message;
   std::vector<std::string> details;
+  std::vector<std::string> shapes = {};  // Of the innermost frame that has any.
 };
 
 // "file(9): rest" from NVRTC; "file:9:5: rest" or "file:9: rest" from the host's compiler.
@@ -69,6 +71,7 @@ class LogReader {
       if (const auto located = locate(line, text_)) {
         read_located(*located);
       } else if (line.find(": In ") != kAbsent || line.ends_with(": At global scope:")) {
+        context_shapes_ = shapes_in(line);
         context_.clear();
         open_ = false;
       } else if (open_) {
@@ -81,7 +84,7 @@ class LogReader {
  private:
   void read_located(const Located& line) {
     if (const auto message = error_message(line.rest)) {
-      errors_.push_back({{line.place}, *message, {}});
+      errors_.push_back({{line.place}, *message, {}, context_shapes_});
       errors_.back().frames.insert(errors_.back().frames.end(), context_.begin(), context_.end());
       open_ = true;
     } else if (line.rest.starts_with("required ") || line.rest.starts_with("in ")) {
@@ -100,6 +103,7 @@ class LogReader {
     if (line.starts_with("argument types are") || line.starts_with("operand types are")) {
       error.details.emplace_back(line);
     } else if (line.find("instantiation of") != kAbsent || line.find("processing of") != kAbsent) {
+      if (error.shapes.empty()) error.shapes = shapes_in(line);
       if (const auto frame = instantiation_frame(line, error.frames.front().file)) error.frames.push_back(*frame);
     }
   }
@@ -107,6 +111,7 @@ class LogReader {
   const Text& text_;
   std::vector<Diagnostic> errors_;
   std::vector<FileLine> context_;
+  std::vector<std::string> context_shapes_;
   bool open_ = false;
 };
 
@@ -114,6 +119,7 @@ std::string tidy(std::string_view message, std::size_t limit) {
   std::string text = replaced(replaced(std::string(message), "tegula::detail::", ""), "tegula::", "");
   // On a GPU the language renames a few functions by macro, out of the way of NVRTC's own.
   for (const char* before : {"\"", " ", "::"}) text = replaced(text, text_of("{}tg_", before), before);
+  text = with_plain_tiles(text);
   for (const std::string_view preamble :
        {"static assertion failed: ", "static assertion failed with ", "#error directive: ", "#error "}) {
     if (!text.starts_with(preamble)) continue;
@@ -121,6 +127,15 @@ std::string tidy(std::string_view message, std::size_t limit) {
     if (text.size() > 2 && text.starts_with('"') && text.ends_with('"')) text = text.substr(1, text.size() - 2);
   }
   return shortened(text, limit);
+}
+
+// Only a `consteval` constructor can ask whether a number is a constant, and it fails in the compiler's own words.
+bool may_narrow_number(const Diagnostic& error, const Text& text) {
+  const std::string_view line = text.line_at(error.frames.front());
+  const bool needs_constant = error.message.find("constexpr") != kAbsent ||
+                              error.message.find("constant expression") != kAbsent ||
+                              error.message.find("use_cast_to_assign") != kAbsent;
+  return needs_constant && line.find('=') != kAbsent && line.find("constexpr") == kAbsent;
 }
 
 std::string first_lines(std::string_view log) {
@@ -155,7 +170,15 @@ std::string fold_log(std::string_view log, const Text& text) {
     if (!placeless(error)) std::erase_if(error.frames, is_ours);
     const FileLine& place = error.frames.front();
     if (std::ranges::count(places, place) != 0) continue;
-    std::string entry = error_at(place, error.message, text);
+    std::string entry =
+        error_at(place,
+                 may_narrow_number(error, text)
+                     ? text_of("{}. If this line assigns a number to a tile, {}", error.message, kNarrowedNumber)
+                     : std::string(error.message),
+                 text);
+    if (error.shapes.size() > 1 && error.message.find("static assertion") != kAbsent) {
+      error.details.insert(error.details.begin(), text_of("the shapes are {}", joined(error.shapes, " and ")));
+    }
     if (error.frames.size() > 1 && error.frames.back() != place) {
       error.details.insert(error.details.begin(),
                            text_of("reached from {}:{}", error.frames.back().file, error.frames.back().line));

@@ -7,6 +7,10 @@
 
 namespace tegula::detail {
 
+inline constexpr std::string_view kNarrowedNumber =
+    "the tile's type cannot hold every value of the number. Make the tile wider, or ask for the narrowing "
+    "with cast<T>(value)";
+
 /// Reads the logs of NVRTC, g++ and clang. The result has under 36 lines and 5000 characters.
 std::string fold_log(std::string_view log, const Text& text);
 

@@ -1,5 +1,7 @@
 #include "compile/facts.hpp"
 
+#include <bit>
+
 #include "base/format.hpp"
 
 namespace tegula::detail {
@@ -32,7 +34,28 @@ bool Facts::know_all(std::string_view categories) const {
 }
 
 Facts Facts::applied_to(const std::vector<Parameter>& parameters) const {
-  return {bits & (aligned(categories_of(parameters)).bits * 3 | kAnyGrid)};
+  Facts applied = *this;
+  applied.keep_those_in(aligned(categories_of(parameters)));
+  return applied;
+}
+
+bool Facts::covers(const Facts& launch) const {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if ((words[i] & ~launch.words[i]) != 0) return false;
+  }
+  return any_grid || !launch.any_grid;
+}
+
+int Facts::strength() const {
+  int count = static_cast<int>(!any_grid);
+  for (const std::uint64_t word : words) count += std::popcount(word);
+  return count;
+}
+
+std::string Facts::key() const {
+  std::string text = any_grid ? "any" : "";
+  for (const std::uint64_t word : words) text += text_of("/{:x}", word);
+  return text;
 }
 
 std::string Facts::describe(const std::vector<std::string>& names, std::string_view categories) const {
@@ -43,7 +66,7 @@ std::string Facts::describe(const std::vector<std::string>& names, std::string_v
     if (of(i) == Fact::One) parts.push_back(names[i] + (categories[i] == 't' ? " has aligned rows" : " = 1"));
   }
   parts.insert(parts.begin(), (aligned_names.empty() ? "nothing" : joined(aligned_names)) + " aligned");
-  if (any_grid()) parts.emplace_back("any grid");
+  if (any_grid) parts.emplace_back("any grid");
   return joined(parts, "; ");
 }
 

@@ -21,17 +21,53 @@ std::string settings(const Build& build) {
   if (build.target.kind == TargetKind::Simulator) define("SIMULATOR", 1);
   if (build.target.kind != TargetKind::Cpu) define("ARCH", build.target.architecture);
   define("THREADS", build.threads());
-  define("VECTOR", build.vector);
+  define("VECTOR", build.plan.vector);
   define("FAST_MATH", static_cast<int>(options.fast_math));
   define("TF32", static_cast<int>(options.tf32));
   define("PORTABLE", static_cast<int>(options.portable));
   define("CHECK", static_cast<int>(build.instance.is_checked()));
   if (options.check_bounds) define("CHECK_BOUNDS", 1);
-  define("ANY_GRID", static_cast<int>(build.facts.any_grid()));
+  define("ANY_GRID", static_cast<int>(build.facts.any_grid));
   define("FAMILIES_NAMED", 1);
-  if (build.instance.text->words.contains("dot")) define("HAS_DOT", 1);
-  for (const auto& [name, value] : build.macros) text += text_of("#define {} {}\n", name, value);
+  const Plan& plan = build.plan;
+  const std::pair<const char*, bool> choices[] = {
+      {"TRACE", build.stage == Stage::kTrace}, {"GUESSED", plan.origin == Plan::Origin::Guess},
+      {"LAZY_INDICES", plan.lazy_indices},     {"PRODUCTS", plan.products},
+      {"BULK_LOADS", plan.bulk_loads},         {"BULK_STORES", plan.bulk_stores},
+      {"WHOLE_ROUNDS", plan.whole_rounds}};
+  for (const auto& [name, is_chosen] : choices) {
+    if (is_chosen) define(name, 1);
+  }
   return text;
+}
+
+std::string shape_type(const std::vector<int>& shape) {
+  std::vector<std::string> extents;
+  for (const int extent : shape) extents.push_back(text_of("{}", extent));
+  return text_of("Shape<{}>", joined(extents));
+}
+
+// The specialisations that dsl/plan.hpp describes.
+std::string site_plans(const Plan& plan) {
+  std::string text;
+  for (const LayoutPlan& tile : plan.layouts) {
+    const std::string name = tile.site == 0 ? text_of("Home<{}>", shape_type(tile.shape))
+                                            : text_of("FreshAt<{}, {}>", tile.site, shape_type(tile.shape));
+    text += text_of("template <> struct {} : LaidOut<{:#x}> {{}};\n", name, tile.layout);
+  }
+  for (const AccessPlan& access : plan.accesses) {
+    text +=
+        text_of("template <> struct AccessAt<{}, {}, {}> : Access<{:#x}, {}, {}, {}> {{}};\n", access.site,
+                shape_type(access.shape), access.element_bytes, access.layout, access.axis, access.width, access.tests);
+  }
+  for (const BufferPlan& buffer : plan.buffers) {
+    for (const int site : buffer.sites)
+      text += text_of("template <> struct PipelineAt<{}> : InGroup<{}, {}> {{}};\n", site, buffer.sites[0],
+                      buffer.kibibytes);
+  }
+  for (const int site : plan.fused_products)
+    text += text_of("template <> struct ProductAt<{}> : FusedProduct {{}};\n", site);
+  return text.empty() ? text : text_of("namespace tegula::detail {{\n{}}}\n", text);
 }
 
 // Parsing is a large part of a small kernel's compile, so a family of operations is included only if it is named.
@@ -110,9 +146,17 @@ std::string entry_point(const Build& build) {
     text += line_directive(place.line, place.file);
   }
   text += text_of("using TegulaKernel = decltype({});\n{}", instance.call, line_directive(3, kEntryFile));
+  std::string types;
+  std::string members;
+  for (std::size_t i = 0; i < instance.categories.size(); ++i) {
+    types += text_of("class TegulaT{}, ", i);
+    members += text_of("  using Tegula{0} = tegula::detail::EntryType<TegulaT{0}>;\n", i);
+  }
+  text += text_of("template <{}class...>\nstruct TegulaNames {{\n{}}};\n", types, members);
+  text += "using TegulaParameters = tegula::detail::EntryParameters<TegulaNames, TegulaKernel>;\n";
   std::string reports;
   for (std::size_t i = 0; i < instance.categories.size(); ++i) {
-    text += text_of("using TegulaP{0} = tegula::detail::EntryParameter<{0}, TegulaKernel>;  // {1}\n", i,
+    text += text_of("using TegulaP{0} = TegulaParameters::Tegula{0};  // {1}\n", i,
                     instance.declaration.parameter_names[i]);
     reports += text_of("  TG_REPORT_PARAMETER({0}, TegulaP{0});\n", i);
   }
@@ -151,17 +195,6 @@ void append_with_headers(std::string_view text, std::set<std::string_view>& open
 
 }  // namespace
 
-// With every argument aligned, the slow paths of wide accesses are seldom needed, and they double the optimiser's work.
-std::map<std::string, int> first_macros(const Instance& instance, Target target, Facts facts) {
-  // Markers exist only in PTX, so one simulator stands for each choice.
-  if (target.kind == TargetKind::Simulator && target.architecture == 80) return {{"TG_COLUMNS_DECIDE", 1}};
-  if (target.kind != TargetKind::Gpu || instance.is_checked() || !facts.know_all(instance.categories)) return {};
-  for (std::size_t i = 0; i < instance.categories.size(); ++i) {
-    if (instance.categories[i] == 't' && facts.of(i) != Fact::Aligned) return {};
-  }
-  return {{"TG_FALLBACKS", 0}};
-}
-
 std::string entry_name(const Instance& instance) {
   const std::string& name = instance.declaration.name;
   return "tg_" + name.substr(name.rfind(':') + 1);
@@ -169,9 +202,10 @@ std::string entry_name(const Instance& instance) {
 
 std::string generate_source(const Build& build) {
   const Instance& instance = build.instance;
-  return text_of("// {} for {}, generated by Tegula\n{}{}{}\n{}\n{}", instance.name, build.target.name(),
+  return text_of("// {} for {}, generated by Tegula\n{}{}{}{}\n{}\n{}", instance.name, build.target.name(),
                  settings(build), language_includes(*instance.text),
-                 build.target.kind == TargetKind::Gpu ? kEndOfHeaders : "", instance.text->text, entry_point(build));
+                 build.target.kind == TargetKind::Gpu ? kEndOfHeaders : "", site_plans(build.plan),
+                 build.sites != nullptr ? build.sites->text : instance.text->text, entry_point(build));
 }
 
 }  // namespace detail

@@ -1,27 +1,33 @@
-// The source that a compiler is given: settings, the language, the user's text unchanged, and an entry point.
+// The source that a compiler is given: settings, the language, the plan, the user's text, and an entry point.
 #pragma once
-#include <map>
 #include <string>
 #include <string_view>
+#include <tegula/plan.hpp>
 
 #include "compile/instance.hpp"
+#include "compile/sites.hpp"
 
 namespace tegula::detail {
 
-std::map<std::string, int> first_macros(const Instance& instance, Target target, Facts facts);
+enum class Stage {
+  kTrace,  // The language's stand-ins make the PTX a list of the kernel's operations.
+  kPtx,
+  kWhole,
+};
 
 /// One attempt at a variant.
 struct Build {
   const Instance& instance;
   Target target;
   Facts facts;
-  int warps = instance.options.warps != 0 ? instance.options.warps : 4;
-  int vector = instance.options.vector != 0 ? instance.options.vector : instance.usual_vector;
+  Plan plan = {};
+  Stage stage = Stage::kWhole;
+  const Sites* sites = nullptr;  // Without them the text is the user's own.
   bool line_info = instance.options.line_info;
   std::string categories = instance.categories;
-  std::map<std::string, int> macros = first_macros(instance, target, facts);  // A compile may ask for others.
+  std::vector<bool> read_only = {};  // For each parameter, once a compile has shown it.
 
-  [[nodiscard]] int threads() const { return target.kind == TargetKind::Cpu ? 1 : 32 * warps; }
+  [[nodiscard]] int threads() const { return target.kind == TargetKind::Cpu ? 1 : 32 * plan.warps; }
 };
 
 /// In a GPU's source, what comes between the language and the user's text. The first line is a comment.

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "compile/facts.hpp"
+#include "compile/options.hpp"
+#include "compile/target.hpp"
 #include "text/text.hpp"
 
 namespace tegula::detail {
-
-inline constexpr std::size_t kMaxParameters = 256;
 
 struct Instance {
   /// Checks the arguments' names and the options, and fills in defaults.
@@ -29,27 +29,9 @@ struct Instance {
   std::string call;                    // For the compiler: "::vector_add<float, 128>".
   std::vector<std::string> spellings;  // Of the template arguments in `call`.
   std::string categories;              // As `categories_of`, but from the host's types or else a guess.
-  int usual_vector = 4;                // Adjacent lanes a thread holds, unless the options or the alignment say less.
 };
 
 /// Refuses any value that is not one literal, enumerator or type name.
 void check_values(const std::vector<TemplateArgument>& arguments);
-
-enum class TargetKind { Cpu, Gpu, Simulator };
-
-struct Target {
-  TargetKind kind = TargetKind::Cpu;
-  int architecture = 0;
-  bool ptx_only = false;  // For the driver to compile, on this architecture or any later one.
-
-  /// "cpu", "sm_NN" or "compute_NN".
-  static Target parse(std::string_view name);
-  [[nodiscard]] std::string name() const;
-};
-
-/// The options that are set, such as "warps=8 tf32=1".
-std::string options_text(const Options& options);
-/// From one word of such a text.
-void set_option(Options& options, std::string_view setting);
 
 }  // namespace tegula::detail

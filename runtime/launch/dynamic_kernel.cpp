@@ -4,7 +4,7 @@
 #include "base/format.hpp"
 #include "base/settings.hpp"
 #include "cache/store.hpp"
-#include "compile/generate.hpp"
+#include "compile/build.hpp"
 #include "launch/arguments.hpp"
 #include "launch/checked.hpp"
 #include "launch/specialisation.hpp"
@@ -84,7 +84,7 @@ void DynamicKernel::launch(const Stream& stream, Grid grid, Arguments arguments)
   const Target target = queue.backend.target;
   detail::Facts facts = state_->facts_for(target, arguments);
   if (target.kind == detail::TargetKind::Gpu && std::max(grid.y, grid.z) > detail::kShortAxisLimit) {
-    facts.bits |= detail::Facts::kAnyGrid;
+    facts.any_grid = true;
   }
   const detail::Function& function = state_->select(queue.backend, facts);
   const detail::Extents extents = {static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y),
@@ -116,7 +116,7 @@ Code DynamicKernel::compile(Device device, Arguments like) const {
 
 std::string DynamicKernel::source(std::string_view architecture) const {
   const Target target = target_named(architecture);
-  return detail::generate_source({state_->instance, target, state_->facts_for(target, {})});
+  return detail::planned_source(state_->instance, target, state_->facts_for(target, {}));
 }
 
 const std::string& DynamicKernel::name() const { return state_->instance.name; }

@@ -12,12 +12,15 @@
 namespace tegula::detail {
 
 Specialisation::Specialisation(Instance described)
-    : instance(std::move(described)), relevant_{Facts::aligned(instance.categories).bits * 3} {}
+    : instance(std::move(described)), relevant_(Facts::aligned(instance.categories)) {}
 
 Facts Specialisation::facts_for(Target target, Arguments like) const {
   if (like.size() != 0 && like.size() != instance.categories.size()) fail_argument_count(instance, like.size());
-  if (target.kind != TargetKind::Gpu) return {};
-  return like.size() == 0 ? Facts::aligned(instance.categories) : Facts{facts_about(like).bits & relevant_.bits};
+  if (target.kind == TargetKind::Cpu) return {};
+  if (like.size() == 0) return relevant_;
+  Facts facts = facts_about(like);
+  facts.keep_those_in(relevant_);
+  return facts;
 }
 
 const Function& Specialisation::prepare(Backend& backend, Facts facts) {
@@ -41,7 +44,7 @@ const Function& Specialisation::prepare(Backend& backend, Facts facts) {
 
 void Specialisation::warm(Backend& backend) {
   const Function& first = prepare(backend, facts_for(backend.target, {}));
-  if (backend.target.kind != TargetKind::Gpu) return;
+  if (backend.target.kind == TargetKind::Cpu) return;
   const std::string categories = categories_of(first.parameters);
   for (int variant = 1; variant < kCoveringVariants; ++variant) prepare(backend, covering_facts(variant, categories));
   const std::lock_guard lock(mutex_);
@@ -90,7 +93,7 @@ void Specialisation::remember(const Backend& backend, Facts facts, const Functio
 }
 
 Facts covering_facts(int variant, std::string_view categories) {
-  if (variant == kCoveringVariants - 1) return {Facts::kAnyGrid};
+  if (variant == kCoveringVariants - 1) return {.any_grid = true};
   return Facts::aligned(categories, variant == 0 ? "pit" : "pt");
 }
 

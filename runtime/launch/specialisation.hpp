@@ -15,7 +15,7 @@ class Specialisation {
   explicit Specialisation(Instance described);
 
   /// The variant for a launch. Takes no lock and does not allocate if such a launch has been made before.
-  const Function& select(Backend& backend, Facts facts) {
+  const Function& select(Backend& backend, const Facts& facts) {
     for (const Choice* choice = choices_.load(std::memory_order_acquire); choice != nullptr; choice = choice->next) {
       if (choice->facts == facts && choice->backend == &backend) return *choice->function;
     }

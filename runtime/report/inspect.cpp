@@ -3,16 +3,17 @@
 #include <tegula/report.hpp>
 
 #include "base/format.hpp"
-#include "compile/markers.hpp"
+#include "compile/interface.hpp"
+#include "launch/specialisation.hpp"
+#include "ptx/words.hpp"
 #include "report/occupancy.hpp"
 #include "report/ptx_findings.hpp"
 #include "report/warnings.hpp"
-#include "report/words.hpp"
 
 namespace tegula {
 namespace {
 
-// Reads the generated source, since the user's file may be gone or changed.
+// Reads the captured text, since the user's file may be gone or changed.
 void quote_lines(std::string_view source, std::vector<Finding>& findings) {
   constexpr std::size_t kLongestQuote = 120;
   std::string_view file;
@@ -59,12 +60,9 @@ Report inspect(const DynamicKernel& kernel, std::string_view architecture, Argum
   Report report;
   report.kernel = kernel.name();
   report.architecture = code.architecture;
-  report.findings = detail::find_in_ptx(code.ptx);
-  quote_lines(code.source, report.findings);
-  for (Finding& finding : report.findings) {
-    const bool is_access = finding.kind == Finding::Kind::Load || finding.kind == Finding::Kind::Store;
-    if (is_access && code.vector == 1 && options.vector == 0 && finding.how == "layout") finding.how = "arguments";
-  }
+  report.plan = code.plan;
+  report.findings = detail::find_in_ptx(code.ptx, code.plan);
+  quote_lines(kernel.specialisation().instance.text->text, report.findings);
   report.resources = {.warps = code.threads / 32,
                       .registers = code.registers,
                       .spill_bytes = code.spill_bytes,

@@ -1,12 +1,12 @@
+// The findings of a report, from the markers and barriers of PTX that has line information.
 #pragma once
-
 #include <string_view>
 #include <tegula/report.hpp>
 #include <vector>
 
 namespace tegula::detail {
 
-/// The barriers and the language's markers in PTX with line information, by line of the user's text.
-std::vector<Finding> find_in_ptx(std::string_view ptx);
+/// In the order of the user's lines, with equal ones counted together.
+std::vector<Finding> find_in_ptx(std::string_view text, const Plan& plan = {});
 
 }  // namespace tegula::detail

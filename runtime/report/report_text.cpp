@@ -1,6 +1,7 @@
 #include <tegula/report.hpp>
 
 #include "base/format.hpp"
+#include "report/plan_text.hpp"
 
 namespace tegula {
 namespace {
@@ -9,11 +10,15 @@ constexpr int kWidestAccess = 16;
 
 std::string why_not_wider(const Finding& access) {
   const std::string& why = access.how;
-  if (why == "gather") return "the addresses are computed lane by lane, not as `pointer + arange`";
+  if (why == "gather") return "the addresses are not adjacent along any axis";
   if (why == "extent") return "the tile's extent is no multiple of the adjacent lanes that a thread holds";
   if (why == "small") return "the tile has no more lanes for each thread";
   if (why == "layout") return "a thread holds no more adjacent lanes (see the option `vector`)";
-  if (why == "arguments") return "a pointer, a size or an offset is no multiple of 16";
+  if (why == "arguments") return detail::text_of("`{}` is no multiple of 16", access.argument);
+  if (why == "offset") return "the kernel's own offset leaves the addresses unaligned";
+  if (why == "stride")
+    return access.argument.empty() ? "the addresses advance by more than one element"
+                                   : detail::text_of("the stride `{}` is not 1", access.argument);
   return why;
 }
 
@@ -59,6 +64,9 @@ std::string Finding::text() const {
       return detail::text_of("{} by {}{}", counted(count, "product", "products"), how, in_loop ? ", in a loop" : "");
     case Kind::Barrier:
       return counted(count, "barrier", "barriers") + flag;
+    case Kind::Double:
+      return detail::text_of("{} in double{}", counted(count, "instruction", "instructions"),
+                             in_loop ? ", in a loop" : "");
   }
   return {};
 }
@@ -75,6 +83,7 @@ std::string Report::text() const {
     previous = &finding;
   }
   if (previous != nullptr) out += "\n";
+  out += detail::plan_text(plan);
   out += detail::text_of("warps          {} a program\n", resources.warps);
   out += detail::text_of("registers      {} a thread\n", resources.registers);
   out += detail::text_of("spills         {}\n",

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/format.hpp"
-#include "report/words.hpp"
+#include "ptx/words.hpp"
 
 namespace tegula::detail {
 namespace {

@@ -89,7 +89,8 @@ std::string Bundle::linkable_source(const std::string& symbol) const {
 }
 
 void BundleBuilder::add(const DynamicKernel& kernel, Arguments like) {
-  requests_.push_back({kernel, kernel.specialisation().facts_for({detail::TargetKind::Gpu}, like).bits});
+  requests_.push_back(
+      {kernel, std::make_shared<detail::Facts>(kernel.specialisation().facts_for({detail::TargetKind::Gpu}, like))});
 }
 
 std::vector<std::string> BundleBuilder::add_file(const std::string& path,
@@ -97,7 +98,8 @@ std::vector<std::string> BundleBuilder::add_file(const std::string& path,
   const std::string bytes = detail::read_file(path, detail::kBundleLimit);
   if (detail::is_recording(bytes)) {
     for (auto& [instance, facts] : detail::read_recording(bytes, path)) {
-      requests_.push_back({DynamicKernel(std::make_shared<detail::Specialisation>(std::move(instance))), facts.bits});
+      requests_.push_back({DynamicKernel(std::make_shared<detail::Specialisation>(std::move(instance))),
+                           std::make_shared<detail::Facts>(facts)});
     }
     return {path};
   }
@@ -121,7 +123,7 @@ Bundle BundleBuilder::build(const std::vector<std::string>& architectures) const
     const auto target = detail::Target::parse(architecture);
     for (const Request& request : requests_) {
       const detail::Instance& instance = request.kernel.specialisation().instance;
-      want(instance, target, {request.facts});
+      want(instance, target, *request.facts);
       for (int i = 0; i < detail::kCoveringVariants; ++i)
         want(instance, target, detail::covering_facts(i, instance.categories));
     }

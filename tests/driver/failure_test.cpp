@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(FakeGpu, "a refused launch and a later fault are told apart") 
 TEST_CASE_FIXTURE(FakeGpu, "out of memory gives the need and what is free") {
   const tg::Stream stream;
   driver.memory_left = 1 << 20;
-  CHECK_ERROR(OutOfMemory, "4 MiB on cuda:0, which has 1 MiB free of 1 GiB", stream.alloc<float>(1 << 20));
+  CHECK_ERROR(OutOfMemory, "4 MiB on cuda:0, which has 1 MiB free of 16 GiB", stream.alloc<float>(1 << 20));
   CHECK(stream.alloc<float>(1 << 10).size() == 1 << 10);
 }
 
@@ -114,13 +114,13 @@ TEST_CASE("TEGULA_SYNC names the kernel that faulted, and leaves a capture alone
 CHILD_CASE("has an unusable driver") {
   fake::Control& driver = fake::control();
   driver.fail_call = "cuInit";
+  driver.keeps_failing = true;
   driver.failure = CUDA_ERROR_NO_DEVICE;
   CHECK_ERROR(Unavailable, "sees no GPU", tg::Device::cuda());
-  driver.fail_call = "cuInit";
   CHECK(tg::Device() == tg::Device::cpu());
-  driver.fail_call = "cuInit";
   driver.failure = CUDA_ERROR_SYSTEM_DRIVER_MISMATCH;
   CHECK_ERROR(Unavailable, "the NVIDIA driver did not start", tg::Stream());
+  driver.fail_call.clear();
   driver.version = 11080;
   CHECK_ERROR(Unavailable, "is for CUDA 11.8, and Tegula needs 12.0 or later", tg::Device::cuda());
   CHECK_ERROR(Unavailable, "TEGULA_DEVICE=cpu", tg::Stream());

@@ -65,7 +65,7 @@ TEST_CASE_FIXTURE(FakeGpu, "each set of facts gets its variant, and after warm n
   CHECK(driver.launches.back().shared_bytes % 16 == 2);
 
   CHECK(add.dynamic().compile("sm_90", {x, x, x, 3}).vector == 4);
-  CHECK(add.dynamic().compile("sm_90", {x.subspan(1), x, x, 3}).vector == 1);
+  CHECK(add.dynamic().compile("sm_90", {x.subspan(1), x.subspan(1), x, 3}).vector == 1);
 }
 
 TEST_CASE_FIXTURE(FakeGpu, "one kernel object serves several contexts, devices and threads") {

@@ -41,8 +41,16 @@ TEST_CASE_FIXTURE(FakeGpu, "scratch memory costs no wait and no event") {
   }
   use(stream, stream.scratch<float>(16));
   CHECK(count("cuStreamSynchronize") + count("cuEventCreate") == 0);
-  CHECK(stream.counters().region().address == stream.counters().region().address);
+  CHECK(tg::detail::kept_counters(stream).region().address == tg::detail::kept_counters(stream).region().address);
   CHECK(count("cuMemsetD8Async") == 1);
+}
+
+TEST_CASE_FIXTURE(FakeGpu, "a caller's counters are cleared each time, and are not the library's") {
+  const tg::Stream stream;
+  const auto first = stream.counters(), second = stream.counters();
+  CHECK(count("cuMemsetD8Async") == 2);
+  CHECK(first.data() != second.data());
+  CHECK(first.data() != tg::detail::kept_counters(stream).region().address);
 }
 
 TEST_CASE_FIXTURE(FakeGpu, "scratch memory that is given to another stream is used there only once it exists") {

@@ -84,7 +84,7 @@ TEST_CASE("checked mode names a read through a pointer inside map") {
       "[&](int k) { static constexpr int kTable[] = {3, 1, 4, 1, 5}; check(k >= 0, \"\"); "
       "return kTable[k % 5] + n + int(program_id(0)) + int(sin(float(k)) / 2); }",
       "j");
-  if (has_nvrtc()) CHECK_NOTHROW((void)pure.kernel().compile("sm_90"));
+  if (has_nvrtc()) CHECK_NOTHROW((void)pure.kernel().compile("sm_90", {nullptr, nullptr, 3, 5}));
   for (const Device device : every_device(Simulators::Absent)) {
     const Stream stream(device);
     const auto out = stream.alloc<int>(128);
@@ -95,7 +95,9 @@ TEST_CASE("checked mode names a read through a pointer inside map") {
        {with("[&](int k) { return x[k + n]; }", "j"), with("[](const int* p) { return *p; }", "x + j"),
         with("[=](int k) { return load(out + k); }", "j")}) {
     if (has_nvrtc()) {
-      const std::string refusal = error_of(ErrorKind::Check, [&] { (void)faults.kernel().compile("sm_90"); });
+      const std::string refusal = error_of(ErrorKind::Check, [&] {
+        (void)faults.kernel().compile("sm_90", {nullptr, nullptr, 3, 5});
+      });
       CHECK_MESSAGE((has(refusal, words) && has(refusal, "faults.tg.hpp:1:")), refusal);
     }
     for (const Device device : every_device(Simulators::Absent)) {

@@ -15,14 +15,15 @@ class Faults {
   Faults(const std::string& statements, const Options& options)
       : kernel_(Source::string(source_of(statements), "faults.tg.hpp"), "faults", {}, options) {}
 
-  void run(const Stream& stream, int line, Grid grid, Pointer<const int> x, Pointer<int> out, int n = 0) const {
+  void run(const Stream& stream, int line, Grid grid, PointerParameter<const int> x, PointerParameter<int> out,
+           int n = 0) const {
     // Both numbers are odd, so that a GPU needs one variant.
     kernel_.launch(stream, grid, {x, out, 2 * n + 3, 2 * line + 3});
   }
 
   /// The launch must fail at that line, with each part in its message.
-  void expect(const std::vector<std::string>& parts, const Stream& stream, int line, Grid grid, Pointer<const int> x,
-              Pointer<int> out, int n = 0) const {
+  void expect(const std::vector<std::string>& parts, const Stream& stream, int line, Grid grid,
+              PointerParameter<const int> x, PointerParameter<int> out, int n = 0) const {
     const std::string message = error_of(ErrorKind::Check, [&] { run(stream, line, grid, x, out, n); });
     CHECK_MESSAGE(message.starts_with(text("faults.tg.hpp:", line, ": ")), message);
     for (const std::string& part : parts) CHECK_MESSAGE(has(message, part), text(part, " is not in: ", message));

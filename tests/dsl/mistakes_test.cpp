@@ -23,7 +23,7 @@ const Mistake kMistakes[] = {
     {"~(i < 3)", "!(i < 3)", "use !"},
     {"auto m = i < 3; m = m && t > 0", "Tile<bool, 8> m = i < 3; m = m && t > 0", "cannot be reassigned"},
     {"auto j = i; j = j * 2", "auto j = i; j += 2", "cannot be reassigned"},
-    {"t = zeros<float, 4>()", "t = zeros<int, 8>()", "another shape"},
+    {"t = zeros<float, 4>()", "t = zeros<int16_t, 8>()", "another shape"},
     {"store(x + i, t)", "store(out + i, t)", "pointer to const"},
     {"store(t, out + i)", "store(out + i, 1)", "addresses first"},
     {"store(out, t)", "store(out, sum(t))", "must broadcast to the addresses"},
@@ -50,6 +50,26 @@ const Mistake kMistakes[] = {
     {"auto v = infinity<int>", "auto v = highest<int>", "no infinity"},
     {"sin(i)", "sin(cast<float>(i)) + sin(cast<int16_t>(i)) + pow(t, i)", "cast<float>"},
     {"pow(2, i)", "pow(2.0F, i)", "two integers"},
+    {"sum(t, 0)", "sum<0>(t)", "write sum<0>(t)"},
+    {"cumsum(t, 0)", "cumsum<0>(t)", "write cumsum<0>(t)"},
+    {"x += i", "auto p = x + i; p += 8", "auto p = x + offsets"},
+    {"multiple_of<8>(i)", "multiple_of<8>(program_id(0) * 8)", "leave it out for a tile"},
+    {"multiple_of(i, 8)", "multiple_of<8>(8)", "leave it out for a tile"},
+    {"arange(0, 8)", "arange<0, 8>()", "arange<0, N>()"},
+    {"auto b = cast<uint8_t>(t); b = b / 255.0F", "auto b = cast<uint8_t>(t); b = cast<uint8_t>(b / 2.0F)", "cast<T>"},
+    {"auto w = cast<int8_t>(t); w *= 0.4F", "auto w = cast<float>(t); w *= 0.4", "cut floats down"},
+    {"auto w = cast<int8_t>(t); w += 1", "auto w = cast<int8_t>(t); w = 100", "cannot hold every value"},
+    {"auto h = cast<bf16>(t); h = cast<float>(h)", "auto h = cast<bf16>(t); t = h", "would round"},
+    {"auto h = zeros<bf16, 8>(); h += 1", "auto h = zeros<bf16, 8>(); h = 0.5", "would round"},
+    {"auto h = cast<bf16>(t); h = cast<f16>(t)", "auto h = cast<bf16>(t); h = cast<f8e4m3>(t)", "would round"},
+    {"t = cast<double>(t)", "t = i * 0.5", "would round"},
+    {"t = i", "t = program_id(0)", "would round"},
+    {"auto k = cast<int>(t); k = cast<uint32_t>(t)", "auto k = cast<int>(t); k = cast<uint16_t>(t)", "cannot hold"},
+    {"auto k = cast<int>(t); k = program_id(0)", "auto k = cast<int>(t); k = 7L", "cast"},
+    {"auto k = cast<int8_t>(t); k = 300", "auto k = cast<uint32_t>(t); k = 0", "cast"},
+    {"auto j = i; j += program_id(0) * 8", "auto j = cast<int64_t>(i); j += program_id(0) * 8", "cast<int64_t>"},
+    {"bf16 h = 0; h += 1", "bf16 h = 0; h = cast<bf16>(h + 1)", "would round"},
+    {"bf16 h = 0; h = h + 1", "bf16 h = 0; h = 1", "would round"},
     {"t % 2", "i % 2", "integers"},
     {"t & 1", "bitcast<int>(t) & 1", "integers"},
 };
@@ -80,6 +100,19 @@ TEST_CASE("mistakes are refused at the user's line, in the user's words") {
     CAPTURE(target);
     CHECK_NOTHROW((void)kernel_with(twins).compile(target));
     for (const Mistake& mistake : kMistakes) check_refused(mistake, target);
+  }
+}
+
+TEST_CASE("errors show shapes as a user writes them") {
+  for (const std::string target : {"cpu", "sm_90"}) {
+    if (target != "cpu" && !has_nvrtc()) continue;
+    const auto error_in = [&](const std::string& statement) {
+      return error_of(ErrorKind::Compile, [&] { (void)kernel_with(statement).compile(target); });
+    };
+    const std::string mismatch = error_in("zeros<float, 64, 128>() + t");
+    CHECK_MESSAGE(has(mismatch, "the shapes are 64x128 and 8"), mismatch);
+    const std::string no_number = error_in("float one = zeros<float, 64, 128>()");
+    CHECK_MESSAGE((has(no_number, "64x128 tile of float") && !has(no_number, "Held")), no_number);
   }
 }
 

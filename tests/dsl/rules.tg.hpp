@@ -52,8 +52,8 @@ inline void promotions(const uint8_t* bytes, const f16* halves, double* out) {
   static_assert(extent<0>(i) == 256 && lowest<int8_t> == -128 && highest<uint16_t> == 65535);
   static_assert(min(3, 4) == 3 && max(-1, int64_t{2}) == 2);
   f16 plain = load(halves);
-  plain += 2;  // a tie, which goes to even
-  plain /= 2;
+  plain = f16(plain + 2);  // a tie, which goes to even
+  plain = f16(plain / 2);
   store(out + 4, plain);
   store(out, sum(b));
   store(out + 1, sum(h));
@@ -190,7 +190,7 @@ inline void variables(const float* x, const float* const* table, float* out, int
   store(out + cell, doubled(halved(total)));
   total = n > 0 ? trans(load(x + column(j) + arange<0, 4>() * 8)) : full<float, 4, 8>(1);
   store(out + 32 + cell, total);
-  total = cell;
+  total = cast<float>(cell);
   total *= 2;
   store(out + 64 + cell, total - doubled(cell));
   j += 8;

@@ -121,7 +121,7 @@ TEST_CASE("with no options, the GPU's code suits the kernel") {
   CHECK(every_access_has(halves, 16));
   CHECK(count_findings(halves, Finding::Kind::Fallback) == 0);
   CHECK(every_access_has(inspect(shortcuts::BoxSum<>(), "sm_90"), 4));
-  CHECK(count_findings(inspect(shortcuts::Distances<>(), "sm_90"), Finding::Kind::Conversion) == 1);
+  CHECK(count_findings(inspect(shortcuts::Distances<>(), "sm_90"), Finding::Kind::Conversion) == 0);
   CHECK(inspect(shortcuts::OuterProduct<>(), "sm_90").resources.shared_bytes < 1024);
 }
 

@@ -1,4 +1,7 @@
-#include "compile/markers.hpp"
+#include "ptx/ptx.hpp"
+
+#include "compile/interface.hpp"
+#include "compile/resources.hpp"
 #include "fuzzer.hpp"
 #include "report/ptx_findings.hpp"
 
@@ -6,9 +9,8 @@ using namespace tegula::detail;
 
 void fuzz(std::string_view input) {
   find_in_ptx(input);
-  foreign_store(input);
   tegula::Code code;
-  code.ptx = code.log = input;
-  read_resources(code);
+  code.log = input;
+  read_resources(Ptx(input), code);
   reported_parameters(input, {"x"});
 }

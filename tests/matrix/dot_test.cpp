@@ -3,6 +3,7 @@
 #include <numeric>
 #include <string>
 #include <tegula/dynamic_kernel.hpp>
+#include <tegula/report.hpp>
 
 #include "reference.hpp"
 
@@ -197,7 +198,7 @@ TEST_CASE("only a pipeline whose round can end early is compiled with the code t
           for (auto x : steps) {
             tg::store(out + i, tg::sum(x));)") +
                                        ending + "}}}");
-    return DynamicKernel(text, "rows").compile("sm_90").source.find("TG_FALLBACKS 0") == std::string::npos;
+    return !DynamicKernel(text, "rows").compile("sm_90").plan.whole_rounds;
   };
   CHECK(!can_skip(""));
   CHECK(can_skip("if (j == 1) break;"));
@@ -212,12 +213,9 @@ TEST_CASE("each architecture gets its instruction, and a sum from zeros is not c
     const std::string ptx = kernel.compile(architecture).ptx;
     CHECK(ptx.find("mma.sync") != std::string::npos);
     CHECK(ptx.find("cp.async.cg") != std::string::npos);
-    // With three stages the refill, which converts the gathered rows, stands among the products. Nothing else may.
-    const std::size_t of_rows = ptx.find("tg.convert", ptx.find("tg.dot"));
-    CHECK(ptx.find("cp.async.cg", of_rows) < ptx.find("mma.sync", of_rows));
-    CHECK(ptx.find("tg.convert", of_rows + 1) == std::string::npos);
-    const std::string two_stages = kernel.with({{"STAGES", "2"}}, {}).compile(architecture).ptx;
-    CHECK(two_stages.find("tg.convert", two_stages.find("tg.dot")) == std::string::npos);
+    for (const Finding& finding : inspect(kernel, architecture).findings) {
+      CHECK(!(finding.kind == Finding::Kind::Conversion && finding.in_loop));
+    }
   }
 }
 

@@ -10,6 +10,21 @@ foreach(header IN LISTS headers)
   string(APPEND includes "#include \"${header}\"\n")
 endforeach()
 
+# The macros of a CUDA program neither break our headers nor are lost.
+file(WRITE "${WORK}/macros.cpp" "#define N 16
+#define BLOCK 256
+#define T float
+#define max(a, b) ((a) > (b) ? (a) : (b))
+#include <tegula/dsl.hpp>
+#include <tegula/kernels.hpp>
+#include <tegula/report.hpp>
+#include <tegula/tuner.hpp>
+inline void fill(T* x) { tg::store(x + tg::arange<0, BLOCK>(), max(N, 1)); }
+TG_KERNEL(Fill, fill);
+void use(const tg::Stream& stream, T* x) { Fill<>()(stream, 1, x); }
+")
+run("${CXX}" ${flags} -Wall -Wextra -Werror -fsyntax-only macros.cpp)
+
 if(NVCC)
   file(WRITE "${WORK}/all.cu" "${includes}#include \"${consumer}/whole_api.cpp\"
 __global__ void their_own(__half* x) { x[threadIdx.x] = max(1.0F, exp(2.0F)); }

@@ -64,4 +64,5 @@ TEST_CASE("folders: none include each other in a cycle") {
   CHECK(cyclic_uses({{"a", {{"b", "a/x"}, {"c", "a/x"}}}, {"b", {{"a", "b/y"}}}}) ==
         "a/x includes b/\nb/y includes a/\n");
   check_one_way("runtime", "");
+  check_one_way("dsl/tegula/dsl", "tegula/dsl/");
 }

@@ -144,6 +144,8 @@ void tegula_simulator_copy(unsigned to, const void* from) {
   threads[current_thread()].open.push_back({to, from});
 }
 
+void tegula_simulator_stop_early() { threads.erase(current_thread()); }
+
 void tegula_simulator_commit_copies() {
   Thread& mine = threads[current_thread()];
   mine.groups.push_back(std::move(mine.open));

@@ -13,7 +13,7 @@ namespace tegula::tools {
 namespace {
 
 Json to_json(const Finding& finding) {
-  constexpr const char* kKinds[] = {"load", "store", "fallback", "conversion", "product", "barrier"};
+  constexpr const char* kKinds[] = {"load", "store", "fallback", "conversion", "product", "barrier", "double"};
   return Json::object({{"kind", kKinds[static_cast<int>(finding.kind)]},
                        {"file", finding.file},
                        {"line", finding.line},
@@ -22,7 +22,24 @@ Json to_json(const Finding& finding) {
                        {"bytes", finding.bytes},
                        {"element_bytes", finding.element_bytes},
                        {"how", finding.how},
+                       {"argument", finding.argument},
                        {"text", finding.text()}});
+}
+
+Json to_json(const Plan& plan) {
+  constexpr const char* kOrigins[] = {"types", "guess", "trace"};
+  std::vector<Json> accesses;
+  for (const AccessPlan& access : plan.accesses) {
+    accesses.push_back(Json::object({{"line", access.line},
+                                     {"shape", Json::array({access.shape.begin(), access.shape.end()})},
+                                     {"axis", std::ssize(access.shape) - 1 - access.axis},
+                                     {"width", access.width},
+                                     {"proved", access.tests == 0}}));
+  }
+  return Json::object({{"origin", kOrigins[static_cast<int>(plan.origin)]},
+                       {"vector", plan.vector},
+                       {"accesses", Json::array(accesses)},
+                       {"reasons", Json::array({plan.reasons.begin(), plan.reasons.end()})}});
 }
 
 Json to_json(const Report& report) {
@@ -42,6 +59,7 @@ Json to_json(const Report& report) {
   return Json::object({{"kernel", report.kernel},
                        {"architecture", report.architecture},
                        {"findings", Json::array(findings)},
+                       {"plan", to_json(report.plan)},
                        {"warps", report.resources.warps},
                        {"registers", report.resources.registers},
                        {"spill_bytes", report.resources.spill_bytes},

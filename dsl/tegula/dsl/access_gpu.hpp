@@ -1,47 +1,12 @@
 // Loads and stores of a tile on a GPU: as vectors along one axis where that is safe, and lane by lane elsewhere.
 #pragma once
 
-#include "addresses.hpp"
+#include "vectors.hpp"
 
 namespace tegula::detail {
 
-/// How a thread's registers make up vectors along an axis.
-struct Vectors {
-  int adjacent;  // registers in a row along the axis
-  int width;     // lanes in a vector
-  int step;      // between the registers of one
-
-  constexpr Vectors(Dims dims, Layout layout, int back, int element_bytes, bool possible)
-      : adjacent(0), width(0), step(0) {
-    const int registers = register_bits(dims.shift(4), layout),
-              along = (registers & dims.mask(back)) >> dims.shift(back);
-    adjacent = lesser(~along & (along + 1), 16 / element_bytes);
-    width = possible ? lesser(adjacent, dims.extent[back] & -dims.extent[back]) : 1;
-    step = width > 1 ? 1 << count_bits(registers & ((1 << dims.shift(back)) - 1)) : 1;
-  }
-};
-
 template <class M>
 concept TwoSided = bool(M::kHasLow);
-
-/// Whether such a mask changes inside a vector of WIDTH lanes.
-template <int BACK, int WIDTH, class M>
-bool cuts_a_vector([[maybe_unused]] const M& mask) {
-  if constexpr (ShapeOf<M>::extent(BACK) == 1) {
-    return false;
-  } else if constexpr (AnyBox<M>) {
-    return (mask.cuts[BACK] & (WIDTH - 1)) != 0 && ((mask.low[BACK] | mask.high[BACK]) & (WIDTH - 1)) != 0;
-  } else {
-    return cuts_a_vector<BACK, WIDTH>(mask.a) || cuts_a_vector<BACK, WIDTH>(mask.b);
-  }
-}
-
-/// Zero if every run of WIDTH addresses along BACK is one aligned vector.
-template <int BACK, int WIDTH, class T, class S, int UNIT>
-int64_t misalignment(const Affine<T*, S, UNIT>& p) {
-  return (p.odd == 0 ? 0 : reinterpret_cast<int64_t>(p.base) & (WIDTH * sizeof(T) - 1)) | (p.stride[BACK] ^ 1) |
-         ((p.stride[BACK ^ 1] | p.stride[BACK ^ 2] | p.stride[BACK ^ 3]) & (WIDTH - 1));
-}
 
 /// One predicated access of a thread. For a load, `data` starts as the fill.
 template <bool STORE, unsigned HINTS, class V>
@@ -60,33 +25,57 @@ void access_if(bool live, const void* at, V& data) {
   }
 }
 
-#define TG_MARK_ACCESS(why)                                                        \
-  if constexpr (STORE) {                                                           \
-    TG_MARK("store %0 %1" why, "n"(kWidth * int(sizeof(T))), "n"(int(sizeof(T)))); \
-  } else {                                                                         \
-    TG_MARK("load %0 %1" why, "n"(kWidth * int(sizeof(T))), "n"(int(sizeof(T))));  \
+/// For `inspect`, and for the planner's check of a guess.
+template <bool STORE, int BYTES, int ELEMENT_BYTES, int LANES, int LIMIT, int SITE>
+void mark_access() {
+  if constexpr (STORE) {
+    TG_MARK("store %0 %1 %2 %3 %4", "n"(BYTES), "n"(ELEMENT_BYTES), "n"(LANES), "n"(LIMIT), "n"(SITE));
+  } else {
+    TG_MARK("load %0 %1 %2 %3 %4", "n"(BYTES), "n"(ELEMENT_BYTES), "n"(LANES), "n"(LIMIT), "n"(SITE));
   }
+}
+
+/// Moves the vectors V lane by lane, where a test has failed.
+template <bool STORE, unsigned HINTS, class V, bool ROLLED, class Addresses, class Live>
+void access_singly(typename V::Whole (&data)[V::kCount], const Addresses& address, const Live& live) {
+  using Lane = typename V::Lane;
+  if constexpr (ROLLED) {
+    TG_ROLLED
+    for (int i = 0; i < V::kWidth; ++i) {
+      TG_UNROLL
+      for (int v = 0; v < V::kCount; ++v) {
+        const auto first = address(V::at(v));
+        const int64_t gap = (V::kTests & kTestFirstLane) != 0 && i != 0 ? address(V::at(v, 1)) - first - 1 : 0;
+        Lane lane;
+        copy_bytes(&lane, &data[v], sizeof lane);
+        access_if<STORE, HINTS>(live(V::at(v, (V::kTests & kTestMask) != 0 ? i & (V::kWidth - 1) : 0)), first + gap + i,
+                                lane);
+        shift_in(data[v], lane);
+      }
+    }
+  } else {
+    TG_UNROLL
+    for (int v = 0; v < V::kCount; ++v) {
+      Lane parts[V::kWidth];
+      copy_bytes(parts, &data[v], sizeof parts);
+      TG_UNROLL
+      for (int i = 0; i < V::kWidth; ++i) access_if<STORE, HINTS>(live(V::at(v, i)), address(V::at(v, i)), parts[i]);
+      if constexpr (!STORE) copy_bytes(&data[v], parts, sizeof parts);
+    }
+  }
+}
 
 /// Loads or stores `lanes`, which for a load start as the fill.
-template <bool STORE, unsigned HINTS, int BACK, class T, class S, Layout L, class P, class M>
+template <bool STORE, unsigned HINTS, class Plan, class T, class S, Layout L, class P, class M>
 void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
-  constexpr bool kLinear = AnyAffine<P> || (BACK == 0 && is_consecutive<P>());
-  constexpr int kWidth = Vectors(S::dims(), L, BACK, sizeof(T), kLinear).width;
-  constexpr int kStep = Vectors(S::dims(), L, BACK, sizeof(T), kLinear).step;
-  constexpr int kCount = Held<T, S, L>::kCount / kWidth, kCopies = STORE ? copies_of(L) : 0;
-  using Lane = Bytes<sizeof(T)>;
-  using Whole = Bytes<kWidth * sizeof(T)>;
-  if constexpr (kWidth * sizeof(T) == 16) {
-    TG_MARK_ACCESS("")
-  } else if constexpr (!kLinear) {
-    TG_MARK_ACCESS(" why=gather")
-  } else if constexpr (kWidth < Vectors(S::dims(), L, BACK, sizeof(T), kLinear).adjacent) {
-    TG_MARK_ACCESS(" why=extent")
-  } else if constexpr (S::kLanes <= kThreads * kWidth) {
-    TG_MARK_ACCESS(" why=small")
-  } else {
-    TG_MARK_ACCESS(" why=layout")
-  }
+  using V = Vectors<T, S, L, Plan::kBack, Plan::kWidth, Plan::kTests>;
+  using Lane = typename V::Lane;
+  using Whole = typename V::Whole;
+  constexpr int kWidth = V::kWidth, kStep = V::kStep, kCount = V::kCount, kCopies = STORE ? copies_of(L) : 0;
+  constexpr bool kGathers = Same<Plan, TypedAccess<P>> && Plan::kWidth == 1 && S::kLanes > 1;
+  static_assert(!TG_GUESSED || !kGathers || S::kLanes <= kThreads, TG_NEEDS_TRACE);
+  mark_access<STORE, sizeof(Whole), sizeof(T), S::kLanes, kGathers ? int(kGathered) : int(V::kLimit),
+              (HINTS >> kSiteShift)>();
 
   const auto& address = p.template view<S, L>();
   const auto& wanted = view_of<S, L>(mask);
@@ -116,22 +105,10 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
     }
     access_each(live);
   } else {
-    // Both tests fold away when the launch has told the compiler of its arguments' alignment.
-    int64_t misaligned = 0;
-    if constexpr (AnyAffine<P>) {
-      misaligned = misalignment<BACK, kWidth>(p);
-    } else {
-      TG_UNROLL
-      for (int v = 0; v < kCount; ++v)
-        misaligned |= reinterpret_cast<int64_t>(address(v * kWidth)) & (sizeof(Whole) - 1);
-    }
-    bool ragged = false;
-    if constexpr (has_plain_edges<M, BACK>()) {
-      ragged = cuts_a_vector<BACK, kWidth>(mask);
-    } else {
-      TG_UNROLL
-      for (int r = 0; r < kCount * kWidth; ++r) ragged |= bool(wanted(r)) != bool(wanted(r & ~((kWidth - 1) * kStep)));
-    }
+    // Where there is no plan, both tests still fold away if the optimiser can follow the launch's facts.
+    const int64_t misplaced = V::misplaced(p, address);
+    const bool ragged = V::ragged(mask, wanted);
+    constexpr bool kFallsBack = V::kTests != 0 && !TG_GUESSED;
 
     // The data stays packed until both paths have met, so that nothing waits for a load before the next is issued.
     Whole data[kCount];
@@ -144,30 +121,17 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
         copy_bytes(vector + r / kStep % kWidth, &lanes.reg[r], sizeof(T));
       }
     }
-    if (!TG_FALLBACKS && (misaligned != 0 || ragged)) TG_MARK("retry TG_FALLBACKS");
-    if (!TG_FALLBACKS || (misaligned == 0 && !ragged)) {
+    if (TG_GUESSED && (misplaced != 0 || ragged)) TG_MARK("needs_trace");
+    if (!kFallsBack || (misplaced == 0 && !ragged)) {
       TG_UNROLL
-      for (int v = 0; v < kCount; ++v) {
-        const int r = v % kStep + v / kStep * kStep * kWidth;
-        access_if<STORE, HINTS>(live(r), address(r), data[v]);
-      }
-    } else if constexpr (TG_FALLBACKS) {
-      if (misaligned != 0) TG_MARK("unaligned");
+      for (int v = 0; v < kCount; ++v) access_if<STORE, HINTS>(live(V::at(v)), address(V::at(v)), data[v]);
+    } else if constexpr (kFallsBack) {
+      if (misplaced != 0) TG_MARK("unaligned");
       if (ragged) TG_MARK("ragged");
-      TG_UNROLL
-      for (int v = 0; v < kCount; ++v) {
-        Lane parts[kWidth];
-        copy_bytes(parts, &data[v], sizeof parts);
-        TG_UNROLL
-        for (int i = 0; i < kWidth; ++i) {
-          const int r = v % kStep + (v / kStep * kWidth + i) * kStep;
-          access_if<STORE, HINTS>(live(r), address(r), parts[i]);
-        }
-        if constexpr (!STORE) copy_bytes(&data[v], parts, sizeof parts);
-      }
+      access_singly<STORE, HINTS, V, V::template rolls<M>()>(data, address, live);
     }
-#if TG_GPU && TG_FALLBACKS
-    if constexpr (!STORE && sizeof(T) < 4 && sizeof(Whole) >= 4) {
+#if TG_GPU
+    if constexpr (kFallsBack && !STORE && sizeof(T) < 4 && sizeof(Whole) >= 4) {
       // Or the compiler unpacks narrow lanes in each path, which waits for the load.
       TG_UNROLL
       for (int w = 0; w < int(sizeof data / 4); ++w) asm("" : "+r"(reinterpret_cast<unsigned*>(data)[w]));
@@ -185,26 +149,30 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
   }
 }
 
-/// A run of addresses under an upper bound, in the default layout, where no fallback is wanted.
+template <class Plan, class S>
+concept ProvenPlain = Plan::kTests == 0 && Plan::kWidth >= lesser(S::kLanes / kThreads, TG_VECTOR) &&
+                      Plan::kLayout == layouts().plain(S::kBits) && Plan::kLayout == Home<S>::kLayout;
+
+/// A run of addresses under an upper bound, in the default layout, that needs no fallback.
 template <class P, class M, unsigned HINTS>
-concept PlainRun = !TG_FALLBACKS && HINTS == 0 && P::kUnit == 0 && P::Extents::kRank == 1 && !P::Extents::kPadded &&
-                   P::Extents::kLanes >= kThreads && Same<M, Box<typename P::Extents, false>> &&
-                   sizeof(*some<P>().base) * TG_VECTOR <= 16;
+concept PlainRun = (HINTS & kOwnHints) == 0 && P::kUnit == 0 && P::Extents::kRank == 1 && !P::Extents::kPadded
+                   && P::Extents::kLanes >= kThreads && Same<M, Box<typename P::Extents, false>> &&
+                   sizeof(*some<P>().base) * TG_VECTOR <= 16 &&
+                   (TG_GUESSED != 0 || ProvenPlain<PlannedAccess<HINTS, P>, typename P::Extents>);
 
 /// What access_lanes does for a PlainRun. Most kernels have no other access, and this compiles in a third of the time.
 template <bool STORE, class Lanes, class T, class M>
 void access_run(Lanes& lanes, T* base, int odd, const M& mask) {
   constexpr int kWidth = lesser(Lanes::kCount, TG_VECTOR), kCount = Lanes::kCount / kWidth;
   auto* const data = reinterpret_cast<Bytes<kWidth * sizeof(T)>*>(lanes.reg);
-  if constexpr (kWidth * sizeof(T) == 16) {
-    TG_MARK_ACCESS("")
-  } else if constexpr (kCount == 1) {
-    TG_MARK_ACCESS(" why=small")
-  } else {
-    TG_MARK_ACCESS(" why=layout")
-  }
-  if (((odd == 0 ? 0 : reinterpret_cast<int64_t>(base) & (sizeof *data - 1)) | (mask.cuts[0] & (kWidth - 1))) != 0) {
-    TG_MARK("retry TG_FALLBACKS");
+  mark_access<STORE, sizeof *data, sizeof(T), Lanes::Extents::kLanes,
+              sizeof *data == 16 ? kWidest
+              : kCount == 1      ? kFewLanes
+                                 : kLayout,
+              0>();
+  if (TG_GUESSED &&
+      ((odd == 0 ? 0 : reinterpret_cast<int64_t>(base) & (sizeof *data - 1)) | (mask.cuts[0] & (kWidth - 1))) != 0) {
+    TG_MARK("needs_trace");
   }
   const int first = thread() * kWidth, room = mask.on ? mask.high[0] - first : 0;
   if constexpr (!Same<T, const T>) keep_order<T*>();
@@ -218,6 +186,5 @@ void access_run(Lanes& lanes, T* base, int odd, const M& mask) {
     }
   }
 }
-#undef TG_MARK_ACCESS
 
 }  // namespace tegula::detail

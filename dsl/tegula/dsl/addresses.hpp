@@ -1,7 +1,6 @@
 // What the type of a tile of addresses says about the accesses to it.
 #pragma once
 
-#include "hints.hpp"
 #include "operators.hpp"
 
 namespace tegula::detail {
@@ -45,23 +44,6 @@ constexpr bool has_plain_edges() {
     return AnyBox<M> || ShapeOf<M>::extent(BACK) == 1;
   }
 }
-
-/// Whether a warp's accesses in this layout fall in few memory sectors.
-constexpr bool is_coalesced(Dims dims, Layout layout, int back) {
-  const int near = threads_on(layout, dims.mask(back) & 15 << dims.shift(back));
-  const int nearest = threads_on(layout, dims.mask(back) & 7 << dims.shift(back));
-  return nearest >> kWarpBits == 0 && ((near & 31) != 0 || dims.bits(back) <= 2);
-}
-
-template <class P>
-concept Writable = Same < ElementOf<P>,
-        Pointee<ElementOf<P>>
-* > ;
-
-template <class X>
-concept AnyTensor = requires(X x) {
-  x.view_;
-};
 
 template <class P>
 struct ProgramOrder {};

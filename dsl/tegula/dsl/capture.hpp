@@ -133,9 +133,9 @@ constexpr tegula::detail::InlineLink tegula_latest_inline(tegula::detail::Inline
     static constexpr const char* kFunction = #function;                                                               \
     static constexpr const char* kConstants = #__VA_ARGS__;                                                           \
     static constexpr auto kInline = tegula_latest_inline(::tegula::detail::TopInlineRank{});                          \
-    template <bool INLINE = ::tegula::detail::is_inline(kInline, __FILE__)>                                           \
+    template <bool TEGULA_INLINE = ::tegula::detail::is_inline(kInline, __FILE__)>                                    \
     static const ::tegula::detail::CapturedText* text() {                                                             \
-      if constexpr (INLINE) {                                                                                         \
+      if constexpr (TEGULA_INLINE) {                                                                                  \
         return kInline.text;                                                                                          \
       } else {                                                                                                        \
         return &Name##_needs_tegula_embed;                                                                            \

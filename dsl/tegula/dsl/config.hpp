@@ -39,21 +39,35 @@
 #ifndef TG_ANY_GRID
 #define TG_ANY_GRID 0
 #endif
-#ifndef TG_FALLBACKS  // without them a compile is quicker, and asks for a second one if it turns out to need any
-#define TG_FALLBACKS 1
-#endif
-#ifndef TG_ZEROS_ACCUMULATE  // `zeros` and `full` matrices start in the layout of `accumulator`
-#define TG_ZEROS_ACCUMULATE 0
-#endif
-#ifndef TG_HAS_DOT  // the kernel's text names `dot`
-#define TG_HAS_DOT 0
-#endif
-#ifndef TG_COLUMNS_DECIDE  // a column that meets a row gives the result its layout
-#define TG_COLUMNS_DECIDE 0
+#ifndef TG_TRACE  // the kernel computes nothing, and its PTX lists its tile operations for the planner
+#define TG_TRACE 0
 #endif
 
+// What the runtime's plan says of the whole kernel. The defaults are right for any kernel.
+#ifndef TG_GUESSED  // it is taken to be of aligned vectors alone, and asks for a trace if it is not
+#define TG_GUESSED 0
+#endif
+#ifndef TG_LAZY_INDICES  // vectors of integers that are made of indices stay symbolic, so none may be reassigned
+#define TG_LAZY_INDICES 0
+#endif
+#ifndef TG_PRODUCTS  // it uses `dot`
+#define TG_PRODUCTS 0
+#endif
+#ifndef TG_BULK_LOADS  // the copy engine can read every tensor that it fetches
+#define TG_BULK_LOADS 0
+#endif
+#ifndef TG_BULK_STORES  // the copy engine can write every tensor
+#define TG_BULK_STORES 0
+#endif
+#ifndef TG_WHOLE_ROUNDS  // no loop over a pipeline starts after one that was left early
+#define TG_WHOLE_ROUNDS 0
+#endif
+
+/// The runtime looks for this text in a failed compile, which has then cost only the front end.
+#define TG_NEEDS_TRACE "tg.needs_trace"
+
 #define TG_CPU (TG_THREADS == 1)
-#define TG_HOPPER (TG_ARCH == 90 && !TG_PORTABLE && !TG_CPU)
+#define TG_HOPPER (TG_ARCH == 90 && !TG_PORTABLE && !TG_CPU && !TG_TRACE)
 
 #if TG_GPU
 #define TG_UNROLL _Pragma("unroll")

@@ -1,7 +1,7 @@
 // The one conversion between layouts: in registers if it can be, else by shuffles, else through shared memory.
 #pragma once
 
-#include "layout.hpp"
+#include "plan.hpp"
 
 namespace tegula::detail {
 
@@ -112,13 +112,6 @@ Held<T, S, TO> convert_through_memory(const Held<T, S, FROM>& from) {
   return to;
 }
 
-/// The thread bits along which lanes change hands.
-constexpr int moving_threads(Layout from, Layout to) {
-  int threads = 0;
-  for (int t = 0; t < kThreadBits; ++t) threads |= int(target(from, t) >= 0 && target(from, t) != target(to, t)) << t;
-  return threads;
-}
-
 /// Whether each thread bit that differs is in a warp, and changes places with a register bit.
 constexpr bool differs_by_swaps(Layout from, Layout to) {
   for (int t = 0; t < kThreadBits; ++t) {
@@ -135,7 +128,7 @@ constexpr bool differs_by_swaps(Layout from, Layout to) {
 template <Layout TO, class T, class S, Layout FROM>
 Held<T, S, TO> convert_by_swaps(const Held<T, S, FROM>& from) {
   constexpr int kThread = moving_threads(FROM, TO) & -moving_threads(FROM, TO), kBit = log2_ceil(kThread);
-  constexpr Layout kNext = FROM ^ ((FROM ^ TO) & Layout{63} << 6 * kBit);
+  constexpr Layout kNext = with_target(FROM, kBit, target(TO, kBit));
   constexpr int kFrom = register_bits(S::kBits, FROM), kTo = register_bits(S::kBits, kNext), kKept = kFrom & kTo;
   constexpr int kPairs = 1 << count_bits(kKept), kWidth = lesser(kPairs, greater(1, 4 / sizeof(T)));
   const bool upper = (thread() & kThread) != 0;
@@ -171,7 +164,7 @@ Held<T, S, TO> convert(const Held<T, S, FROM>& from) {
   constexpr int kFrom = register_bits(S::kBits, FROM), kTo = register_bits(S::kBits, TO);
   // Index bits that pick a register at the source but a thread here: each doubles the shuffles.
   constexpr int kPicked = kFrom & ~kTo, kChoices = 1 << count_bits(kPicked), kMoving = moving_threads(FROM, TO);
-  if constexpr (differs_by_swaps(FROM, TO) && count_bits(kMoving) <= 2 && sizeof(T) <= 2) {
+  if constexpr (differs_by_swaps(FROM, TO) && count_bits(kMoving) * sizeof(T) <= 4) {
     TG_MARK("convert shuffles");
     return convert_by_swaps<TO>(from);
   } else if constexpr (kMoving >> kWarpBits != 0 || kChoices > (kMoving != 0 ? 2 : 8)) {

@@ -64,7 +64,9 @@ struct EntryType<T*> : EntryDefaults {
 
   template <int FACT>
   static T* with(T* pointer) {
-#ifdef __CUDACC_RTC__
+#if TG_TRACE  // An assumption would not show in the PTX.
+    if constexpr (FACT == kIsAligned) pointer = reinterpret_cast<T*>(reinterpret_cast<int64_t>(pointer) & -16);
+#elif defined(__CUDACC_RTC__)
     if constexpr (FACT == kIsAligned) __builtin_assume((reinterpret_cast<long long>(pointer) & 15) == 0);
 #endif
     return pointer;
@@ -96,14 +98,14 @@ struct EntryType<T* __restrict__> : EntryType<T*> {};
 template <class T>
 struct EntryType<const T&> : EntryType<T> {};
 
-template <int INDEX, class Function>
-struct EntryParameter;
-template <class First, class... Rest>
-struct EntryParameter<0, void(First, Rest...)> : EntryType<First> {};
-template <int INDEX, class First, class... Rest>
-struct EntryParameter<INDEX, void(First, Rest...)> : EntryParameter<INDEX - 1, void(Rest...)> {};
-template <int INDEX, class... All>
-struct EntryParameter<INDEX, void(All...) noexcept> : EntryParameter<INDEX, void(All...)> {};
+// Hands a kernel's parameter types to a template of the generated source, which names each. Picking them out one by one
+// would cost the square of their number.
+template <template <class...> class Names, class Function>
+struct EntryParameters;
+template <template <class...> class Names, class... All>
+struct EntryParameters<Names, void(All...)> : Names<All...> {};
+template <template <class...> class Names, class... All>
+struct EntryParameters<Names, void(All...) noexcept> : Names<All...> {};
 
 #ifndef __CUDACC_RTC__
 // Programs `first` to `end` of a grid, with x counting fastest.

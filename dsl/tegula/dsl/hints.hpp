@@ -17,4 +17,30 @@ enum Hint : unsigned {
   for_dot = 1 << 8,  ///< A load gives a matrix as `dot` wants its left operand, for one that many products use.
 };
 
+namespace detail {
+
+/// Above the hints, or a pipeline's stages, lies the number of the call's site.
+enum { kSiteShift = 12, kOwnHints = (1 << kSiteShift) - 1 };
+
+/// The site of a `zeros` or `full`, which is its first template argument.
+template <int SITE>
+struct At {
+  enum { kSite = SITE };
+};
+
+/// What an access tests at run time before it moves several lanes at once.
+enum AccessTests {
+  kTestAlignment = 1,
+  kTestMask = 2,
+  /// The lanes are adjacent, but a quotient or remainder of a negative number may set a vector's first lane apart.
+  kTestFirstLane = 4,
+  kTestAdjacency = 8,
+  /// Which axis of a matrix has the stride 1.
+  kTestAxis = 16,
+};
+
+/// Why an access is no wider, as its marker says.
+enum AccessLimit { kWidest, kGathered, kOddExtent, kFewLanes, kLayout, kPlanned };
+
+}  // namespace detail
 }  // namespace tegula

@@ -1,7 +1,7 @@
 // Lane-wise operations: broadcasting, the choice of the result's layout, `map`, `cast` and `where`.
 #pragma once
 
-#include "symbolic.hpp"
+#include "exact.hpp"
 #include "tuple.hpp"
 
 namespace tegula {
@@ -10,21 +10,14 @@ namespace detail {
 template <class X, class S>
 concept HeldWhole = InRegisters<X> && Same<typename X::Extents, S>;
 
-/// The first full-sized operand with a layout of its own decides; the default is what fresh variables have.
+/// The first full-sized operand with a layout of its own decides; the shape's home layout is what fresh variables have.
 template <class S, class... X>
 constexpr Layout joint_layout() {
-  const Layout plain = default_layout(S::kBits);
+  const Layout plain = Home<S>::kLayout;
   Layout layout = plain;
   ((layout = layout == plain && HeldWhole<X, S> ? layout_of<X>() : layout), ...);
   return layout;
 }
-
-template <class X, class S>
-concept HeldColumn = S::kRank == 2 && InRegisters<X>&& Same<typename X::Extents, Shape<S::extent(1), 1>>;
-
-/// No operand is as large as the result, and one is a column, as in `row - column(x)`.
-template <class S, class... X>
-concept Outer = !TG_CPU && !(HeldWhole<X, S> || ...) && (HeldColumn<X, S> || ...);
 
 template <class S, Layout L, class F, class... View>
 auto each_register(const F& f, const View&... lane) {
@@ -38,19 +31,8 @@ template <class F, class... X>
 auto each_lane(const F& f, const X&... operands) {
   if constexpr ((AnyTile<X> || ...)) {
     using S = JointShape<X...>;
-    if constexpr (Outer<S, X...> && TG_COLUMNS_DECIDE) {
-      constexpr Layout kLayout = [] {
-        Layout column = 0;
-        ((column = HeldColumn<X, S> ? layout_of<X>() : column), ...);
-        return layout_by_column(column, S::shift(1));
-      }();
-      return each_register<S, kLayout>(f, view_of<S, kLayout>(operands)...);
-    } else {
-      // Which is better depends on what becomes of the result: sums of its rows, or a store.
-      if constexpr (Outer<S, X...>) TG_MARK("try TG_COLUMNS_DECIDE");
-      constexpr Layout kLayout = joint_layout<S, X...>();
-      return each_register<S, kLayout>(f, view_of<S, kLayout>(operands)...);
-    }
+    constexpr Layout kLayout = joint_layout<S, X...>();
+    return each_register<S, kLayout>(f, view_of<S, kLayout>(operands)...);
   } else {
     return f(operands...);
   }
@@ -80,64 +62,57 @@ auto unzipped(const X& x) {
 template <class X>
 concept Symbolic = AnyTile<X> && !InRegisters<X>;
 
-/// Whether a result of type R and shape S waits for its consumer's layout. Vectors of numbers do not, so that they
-/// can be reassigned; nor do floats that are made of loaded values, nor what reads a pipeline's slot.
+/// Whether a result of type R and shape S waits for its consumer's layout. Floats do not, nor vectors of integers that
+/// the kernel may reassign, nor what reads a pipeline's slot.
 template <class R, class S, class... X>
 concept Deferred = (Symbolic<X> || ...) && !((HeldWhole<X, S> || InShared<X>) || ...) &&
-                   (Same<R, bool> || Address<R> || (S::kRank > 1 && !(Floating<R> && (InRegisters<X> || ...))));
+                   (Same<R, bool> || Address<R> || (Integer<R> && (S::kRank > 1 || TG_LAZY_INDICES != 0)));
 
-/// A plain double does not widen a floating tile.
-template <class X, class... Others>
-using Weakened =
-    Either<Same<X, double> &&
-               ((AnyTile<Others> && Floating<ElementOf<Others>> && !Same<ElementOf<Others>, double>) || ...) &&
-               !((AnyTile<Others> && Same<ElementOf<Others>, double>) || ...),
-           float, const X&>;
+template <class S, Layout L>
+struct LooseTile : Held<double, S, L> {
+  TG_CONSTANT(bool, kLoose, true);
+  using Held<double, S, L>::operator=;
+  TG_IF_CHECKED(TG_LOCATED_OPERATORS(LooseTile))
+};
+
+template <class F, class... X>
+auto apply_function(const X&... operands);
+
+/// An operand as it meets the others: as floats if it yields to them, and in 64 bits if it is added to an address.
+template <class... All, class X>
+decltype(auto) among(const X& x) {
+  if constexpr (Yields<X, All...>) {
+    return apply_function<Cast<float>>(x);
+  } else if constexpr (Widens<X, All...>) {
+    return exactly(x);
+  } else {
+    return x;
+  }
+}
 
 /// One of the library's own functions, lane by lane.
 template <class F, class... X>
 auto apply_function(const X&... operands) {
-  if constexpr (sizeof...(X) == 1 && (InRegisters<X> && ...)) {
-    return each_register<typename X::Extents..., X::kLayout...>(F{}, operands...);
-  } else if constexpr (!(Same<Weakened<X, X...>, const X&> && ...)) {
-    return apply_function<F>(Weakened<X, X...>(operands)...);
+  using R = decltype(F{}(some<ElementOf<X>>()...));
+  if constexpr ((Yields<X, X...> || ...) || (!FourBytes<R> && (Widens<X, X...> || ...))) {
+    return apply_function<F>(among<X...>(operands)...);
   } else {
-    using R = decltype(F{}(some<ElementOf<X>>()...));
-    if constexpr (Deferred<R, JointShape<X...>, X...>) {
+    using S = JointShape<X...>;
+    if constexpr (Deferred<R, S, X...>) {
       return Computed<F, R, X...>{operands...};
+    } else if constexpr (GivesLoose<F, R, X...>) {
+      return LooseTile<S, joint_layout<S, X...>()>{each_lane(F{}, operands...)};
+    } else if constexpr (GivesExact<F, R, X...>) {
+      constexpr Layout kLayout = joint_layout<S, X...>();
+      return Exact<R, S, kLayout>{each_lane(F{}, operands...),
+                                  each_register<S, kLayout>(F{}, view_of<S, kLayout>(exactly(operands))...)};
+    } else if constexpr (sizeof...(X) == 1 && (InRegisters<X> && ...)) {
+      return each_register<S, X::kLayout...>(F{}, operands...);
     } else {
       return each_lane(F{}, operands...);
     }
   }
 }
-
-template <class T>
-struct Cast {
-  template <class U>
-  T operator()(U x) const {
-    return T(x);
-  }
-};
-
-template <class T>
-struct Bitcast {
-  template <class U>
-  T operator()(U x) const {
-    return __builtin_bit_cast(T, x);
-  }
-};
-
-struct Where {
-  template <class A, class B>
-  auto operator()(bool condition, A a, B b) const {
-    if constexpr (Same<A, B> || Address<A>) {
-      return condition ? a : b;
-    } else {
-      using R = decltype(a + b);
-      return condition ? R(a) : R(b);
-    }
-  }
-};
 
 }  // namespace detail
 
@@ -151,7 +126,9 @@ template <class T, class X>
 auto cast(const X& x TG_CALLER) {
   TG_IF_CHECKED(detail::check_cast<T>(x, site);)
   using From = detail::ElementOf<X>;
-  if constexpr (detail::InRegisters<X>) {
+  if constexpr (detail::Widens<X, T>) {
+    return cast<T>(detail::exactly(x));
+  } else if constexpr (detail::InRegisters<X>) {
     return detail::tile_from<T, typename X::Extents, X::kLayout>(x);
   } else if constexpr (detail::AnyAffine<X> && detail::Integer<T> && (detail::Same<T, From> || sizeof(T) == 8)) {
     return detail::Affine<T, typename X::Extents, X::kUnit>{

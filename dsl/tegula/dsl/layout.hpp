@@ -1,4 +1,4 @@
-// Which thread and register hold which lane.
+// Which thread and register hold which lane. The runtime's planner reads this too.
 //
 // A layout says which bit of a lane's index each bit of the thread number stands for; a thread bit that stands for none
 // holds copies. The other bits of the index, in rising order, number the registers. With 128 threads, a tile of 1024
@@ -6,22 +6,22 @@
 // lanes 4 to 7 and 516 to 519. A layout fits an integer, so equal layouts are equal template arguments.
 #pragma once
 
-#include "machine.hpp"
 #include "shape.hpp"
 
 namespace tegula::detail {
 
-/// Six bits for each thread bit: its index bit plus one, or 0 for none.
+/// Six bits for each thread bit: its index bit plus one, or 0 for none. Only this file knows that. Layouts that place
+/// different thread bits are joined by `|`.
 using Layout = unsigned long long;
 
+TG_CONSTANT(int, kWarpBits, 5);
+TG_CONSTANT(int, kMostThreadBits, 10);
+
+/// The index bit that a thread bit stands for, or -1.
 constexpr int target(Layout layout, int thread_bit) { return int(layout >> 6 * thread_bit & 63) - 1; }
 constexpr Layout place(int thread_bit, int index_bit) { return Layout(index_bit + 1) << 6 * thread_bit; }
-
-/// Thread bits [from, to) stand for the index bits [first, end), as far as both last.
-constexpr Layout place_run(int from, int to, int first, int end) {
-  Layout layout = 0;
-  while (from < to && from < kThreadBits && first < end) layout |= place(from++, first++);
-  return layout;
+constexpr Layout with_target(Layout layout, int thread_bit, int index_bit) {
+  return (layout ^ place(thread_bit, target(layout, thread_bit))) | place(thread_bit, index_bit);
 }
 
 /// The index bits that threads stand for.
@@ -34,9 +34,6 @@ constexpr int register_bits(int bits, Layout layout) { return ((1 << bits) - 1) 
 constexpr int threads_on(Layout layout, int bits) {
   return layout != 0 ? int((1 << (layout & 63) >> 1 & bits) != 0) | threads_on(layout >> 6, bits) << 1 : 0;
 }
-
-/// The thread bits along which a tile is copied.
-constexpr int copies_of(Layout layout) { return (kThreads - 1) & ~threads_on(layout, -1); }
 
 /// The layout that is left when `bits` leave the index: after a reduction, or before a broadcast.
 constexpr Layout without(Layout layout, int bits) {
@@ -51,60 +48,39 @@ constexpr Layout with_registers(Layout layout, int first, int count) {
   return ((layout & 63) + (target(layout, 0) >= first ? count : 0)) | with_registers(layout >> 6, first, count) << 6;
 }
 
-/// The default depends on the count of lanes alone, so that element types mix and reshapes cost nothing. A tile of 16
-/// lanes a warp lies as the rows of an accumulator do, so that running row statistics need no conversion.
-constexpr Layout default_layout(int bits) {
-  const int spare = bits - kThreadBits;
-  if (spare == -1) return place_run(2, 5, 0, bits) | place_run(5, 10, 4, bits);
-  return place_run(0, 10, greater(0, lesser(spare, log2_ceil(TG_VECTOR))), bits);
-}
-
-/// The default, were axis `back` the last.
-constexpr Layout layout_along(Dims dims, int back) {
-  const Layout plain = default_layout(dims.shift(4));
-  const int own = dims.bits(back), below = dims.shift(back);
-  if (below == 0) return plain;
-  Layout layout = 0;
-  for (int t = 0; t < kThreadBits; ++t) {
-    const int bit = target(plain, t);
-    layout |= place(t, bit < 0 ? bit : bit < own ? bit + below : bit < own + below ? bit - own : bit);
+/// The layout after the axes are added or reordered as `sources` says.
+constexpr Layout moved_layout(Layout layout, Dims from, int rank, int sources) {
+  if (layout == 0) return 0;
+  int bit = target(layout, 0), axis = 0;
+  if (bit >= 0) {
+    while (bit >= from.shift(axis + 1)) ++axis;
+    bit += moved_dims(from, rank, sources).shift(moved_axis(axis, rank, sources)) - from.shift(axis);
   }
-  return layout;
+  return place(0, bit) | moved_layout(layout >> 6, from, rank, sources) << 6;
 }
 
-/// A matrix whose rows lie as the lanes of a column do. The threads that hold copies of the column divide each row.
-constexpr Layout layout_by_column(Layout column, int column_bits) {
-  Layout layout = with_registers(column, 0, column_bits);
-  const int copies = copies_of(column);
-  for (int t = 0, bit = greater(0, lesser(2, column_bits - count_bits(copies))); t < kThreadBits; ++t) {
-    if ((copies >> t & 1) != 0 && bit < column_bits) layout |= place(t, bit++);
-  }
-  return layout;
+/// The thread bits along which lanes change hands in a conversion.
+constexpr int moving_threads(Layout from, Layout to) {
+  if (from == 0) return 0;
+  return int((from & 63) != 0 && (from & 63) != (to & 63)) | moving_threads(from >> 6, to >> 6) << 1;
 }
 
-/// Neighbouring lanes in neighbouring threads, and each warp with one unbroken stretch of the tile.
-constexpr Layout layout_by_warp(int bits) {
-  return place_run(0, 5, 0, bits) | place_run(5, 10, greater(5, bits - (kThreadBits - 5)), bits);
+/// What two layouts agree on. A thread finds the lanes that it has in either among its own registers.
+constexpr Layout common_layout(Layout a, Layout b) {
+  return a != 0 ? ((a & 63) == (b & 63) ? a & 63 : 0) | common_layout(a >> 6, b >> 6) << 6 : 0;
 }
 
-/// The accumulator of mma.sync and wgmma: 16 rows a warp. Warps that find no rows left divide the columns. Without
-/// wgmma a warp reads all of its columns' operands itself, so there a wide tile gives each warp 64 columns.
-constexpr Layout accumulator_layout(int row_bits, int column_bits) {
-  const int end = row_bits + column_bits, warp_bits = greater(0, kThreadBits - 5);
-  const int wanted = !TG_HOPPER && column_bits >= 7 && row_bits - warp_bits >= (column_bits == 7 ? 5 : 0)
-                         ? lesser(warp_bits, column_bits - 6)
-                         : 0;
-  const int on_rows = lesser(warp_bits - wanted, greater(0, row_bits - 4));
-  const int on_columns = lesser(warp_bits - on_rows, greater(0, column_bits - 3));
-  return place_run(0, 2, 1, column_bits) | place_run(2, 5, column_bits, end) |
-         place_run(5, 5 + on_rows, column_bits + 4, end) |
-         place_run(5 + on_rows, 10, column_bits - on_columns, column_bits);
+/// How many lanes in a row along an axis a thread holds.
+constexpr int adjacent_lanes(Dims dims, Layout layout, int back) {
+  const int along = (register_bits(dims.shift(4), layout) & dims.mask(back)) >> dims.shift(back);
+  return ~along & (along + 1);
 }
 
-/// The left operand of a product whose warps all divide the rows.
-constexpr Layout left_operand_layout(int row_bits, int depth_bits) {
-  const int end = row_bits + depth_bits;
-  return place_run(0, 2, 1, depth_bits) | place_run(2, 5, depth_bits, end) | place_run(5, 10, depth_bits + 4, end);
+/// Whether a warp's accesses in this layout fall in few memory sectors, if addresses are adjacent along that axis.
+constexpr bool is_coalesced(Dims dims, Layout layout, int back) {
+  const int near = threads_on(layout, dims.mask(back) & 31 << dims.shift(back));
+  const int nearest = threads_on(layout, dims.mask(back) & 7 << dims.shift(back));
+  return nearest >> kWarpBits == 0 && ((near & 31) != 0 || dims.bits(back) <= 2);
 }
 
 /// Moves x's low bits to the places that MASK has set, or back. One shift for each run of set bits.
@@ -154,13 +130,6 @@ constexpr int holder_of(int index) {
   } else {
     return (index >> kBit & ((1 << kRun) - 1)) | holder_of<(L >> 6 * kRun)>(index) << kRun;
   }
-}
-
-/// Of the threads that hold copies of a lane, one writes it.
-template <Layout L>
-bool is_owner() {
-  constexpr int kCopies = copies_of(L);
-  return (thread() & kCopies) == 0;
 }
 
 }  // namespace tegula::detail

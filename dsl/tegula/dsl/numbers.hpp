@@ -141,6 +141,22 @@ struct E5M2 {
 
 }  // namespace detail
 
+#define TG_ROUNDS_FLOATS                                                                                            \
+  "this assignment would round the value to the variable's narrower type. Make the variable wider, as in auto x = " \
+  "cast<float>(load(p)), or ask for the rounding with cast<T>(value)"
+
+// The host may round a number by assigning it, but a kernel has to ask.
+#ifdef TG_JIT
+#define TG_NO_ROUNDING_ASSIGNMENT(Name)                                              \
+  template <detail::Floating T>                                                      \
+  requires(!detail::Same<T, Name> && sizeof(T) >= sizeof(Bits)) Name& operator=(T) { \
+    static_assert(detail::Impossible<T>, TG_ROUNDS_FLOATS);                          \
+    return *this;                                                                    \
+  }
+#else
+#define TG_NO_ROUNDING_ASSIGNMENT(Name)
+#endif
+
 // For storage: arithmetic on these is done in float.
 #define TG_NARROW_FLOAT(Name, Storage, FormatOfName)                                               \
   struct Name {                                                                                    \
@@ -152,6 +168,7 @@ struct E5M2 {
     requires detail::Integer<T> || detail::Floating<T> Name(T x)                                   \
         : bits(static_cast<Bits>(Format::encode(detail::to_float_for_narrowing<Format>(x), 0))) {} \
     operator float() const { return Format::decode(bits); }                                        \
+    TG_NO_ROUNDING_ASSIGNMENT(Name)                                                                \
     static constexpr Name from_bits(Bits code) {                                                   \
       Name x{};                                                                                    \
       x.bits = code;                                                                               \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "division.hpp"
+#include "divisor.hpp"
 #include "lanewise.hpp"
 #if TG_CHECK
 #include "check/arithmetic.hpp"
@@ -10,73 +11,8 @@
 namespace tegula {
 namespace detail {
 
-#define TG_FUNCTION(Name, ...)        \
-  struct Name {                       \
-    template <class A, class B>       \
-    auto operator()(A a, B b) const { \
-      return __VA_ARGS__;             \
-    }                                 \
-  }
-
-#define TG_INTEGER_FUNCTION(Name, ...)                                                                 \
-  struct Name {                                                                                        \
-    template <class A, class B>                                                                        \
-    auto operator()(A a, B b) const {                                                                  \
-      static_assert(Integer<A> && Integer<B>, "% & | ^ << and >> take integers: use cast or bitcast"); \
-      return __VA_ARGS__;                                                                              \
-    }                                                                                                  \
-  }
-
-/// Masks give masks.
-template <class A, class B>
-using Bitwise = Either<Same<A, bool> && Same<B, bool>, bool, decltype(some<A>() & some<B>())>;
-/// Comparing in this type is what C++ does, without its warning about signs.
-template <class A, class B>
-using Compared = decltype(true ? +some<A>() : +some<B>());
-
-/// A masked-off lane loads 0, and a CPU traps on dividing by that, and on dividing the lowest integer by -1. A GPU
-/// does not trap, but its optimiser would conclude that a divisor is nowhere 0.
-template <class A, class B>
-auto safe_divisor(A a, B b) {
-  if constexpr (Integer<A> && Integer<B>) {
-    using R = decltype(a / b);
-    return R(b) == 0 || (!TG_GPU && Signed<R> && R(b) == R(-1) && R(a) == lowest<R>) ? R(1) : R(b);
-  } else {
-    return b;
-  }
-}
-
-TG_FUNCTION(Plus, a + b);
-TG_FUNCTION(Minus, a - b);
-TG_FUNCTION(Times, a* b);
-TG_FUNCTION(Over, a / safe_divisor(a, b));
-TG_INTEGER_FUNCTION(Remainder, a % safe_divisor(a, b));
-TG_FUNCTION(CeilingOver, cdiv(a, b));
-TG_INTEGER_FUNCTION(ShiftLeft, a << b);
-TG_INTEGER_FUNCTION(ShiftRight, a >> b);
-TG_INTEGER_FUNCTION(BitAnd, Bitwise<A, B>(a& b));
-TG_INTEGER_FUNCTION(BitOr, Bitwise<A, B>(a | b));
-TG_INTEGER_FUNCTION(BitXor, Bitwise<A, B>(a ^ b));
-TG_FUNCTION(Both, bool(int(bool(a)) & int(bool(b))));
-TG_FUNCTION(OneOrBoth, bool(int(bool(a)) | int(bool(b))));
-TG_FUNCTION(Equal, Compared<A, B>(a) == Compared<A, B>(b));
-TG_FUNCTION(Unequal, Compared<A, B>(a) != Compared<A, B>(b));
-TG_FUNCTION(Less, Compared<A, B>(a) < Compared<A, B>(b));
-TG_FUNCTION(AtMost, Compared<A, B>(a) <= Compared<A, B>(b));
-TG_FUNCTION(Greater, Compared<A, B>(a) > Compared<A, B>(b));
-TG_FUNCTION(AtLeast, Compared<A, B>(a) >= Compared<A, B>(b));
-
-#define TG_UNARY_FUNCTION(Name, ...) \
-  struct Name {                      \
-    template <class A>               \
-    auto operator()(A a) const {     \
-      return __VA_ARGS__;            \
-    }                                \
-  }
-TG_UNARY_FUNCTION(Negative, -a);
-TG_UNARY_FUNCTION(Positive, +a);
-TG_UNARY_FUNCTION(Complement, ~a);
-TG_UNARY_FUNCTION(Not, !bool(a));
+template <class F, class A, class B>
+using ResultOf = decltype(F{}(some<ElementOf<A>>(), some<ElementOf<B>>()));
 
 /// Types in which an affine tile's 64-bit strides are exact: a 32-bit unsigned sum may wrap.
 template <class R>
@@ -100,7 +36,8 @@ constexpr int unit_of_sum(int a, Dims a_dims, int b, Dims b_dims) {
 
 template <class F, class A, class B>
 auto combine(const A& a, const B& b) {
-  if constexpr (!TG_CPU && InRegisters<A> && (Same<A, B> || (!AnyTile<B> && !Same<B, double>))) {
+  if constexpr (!TG_CPU && InRegisters<A> && !Loose<A> && (Same<A, B> || (!AnyTile<B> && !Same<B, double>)) &&
+                !MayOverflow<F, A, B>) {
     // The commonest cases, without the cost of compiling views.
     Held<decltype(F{}(a.reg[0], some<ElementOf<B>>())), typename A::Extents, A::kLayout> result;
     TG_UNROLL
@@ -125,14 +62,14 @@ auto combine(const A& a, const B& b) {
 
 TG_OF_TILES(TG_OPERATOR(+, unchecked_plus)) {
   if constexpr (Shiftable<A, B>) {
-    return Affine<decltype(a.base + some<ElementOf<B>>()), typename A::Extents, A::kUnit>{
+    return Affine<ResultOf<Plus, A, B>, typename A::Extents, A::kUnit>{
         a.base + b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}, a.odd | TG_ODD_BITS(b)};
   } else if constexpr (Shiftable<B, A>) {
-    return Affine<decltype(some<ElementOf<A>>() + b.base), typename B::Extents, B::kUnit>{
+    return Affine<ResultOf<Plus, A, B>, typename B::Extents, B::kUnit>{
         a + b.base, {b.stride[0], b.stride[1], b.stride[2], b.stride[3]}, TG_ODD_BITS(a) | b.odd};
   } else if constexpr (AnyAffine<A> && AnyAffine<B>) {
     constexpr int kUnit = unit_of_sum(A::kUnit, A::Extents::dims(), B::kUnit, B::Extents::dims());
-    return Affine<decltype(a.base + b.base), JointShape<A, B>, kUnit>{
+    return Affine<ResultOf<Plus, A, B>, JointShape<A, B>, kUnit>{
         a.base + b.base,
         {a.stride[0] + b.stride[0], a.stride[1] + b.stride[1], a.stride[2] + b.stride[2], a.stride[3] + b.stride[3]},
         a.odd | b.odd};
@@ -144,7 +81,7 @@ TG_OF_TILES(TG_OPERATOR(+, unchecked_plus)) {
 TG_OF_TILES(TG_OPERATOR(*, unchecked_times)) {
   if constexpr (Shiftable<A, B>) {
     const auto times = [by = uint64_t(b)](int64_t stride) { return int64_t(uint64_t(stride) * by); };
-    return Affine<decltype(a.base * b), typename A::Extents, kNoAxis>{
+    return Affine<ResultOf<Times, A, B>, typename A::Extents, kNoAxis>{
         a.base * b,
         {times(a.stride[0]), times(a.stride[1]), times(a.stride[2]), times(a.stride[3])},
         a.odd * TG_ODD_BITS(b) != 0};
@@ -166,7 +103,7 @@ auto operator-(const A& a) {
 
 TG_OF_TILES(TG_OPERATOR(-, unchecked_minus)) {
   if constexpr (Shiftable<A, B> && Integer<B>) {
-    return Affine<decltype(a.base - b), typename A::Extents, A::kUnit>{
+    return Affine<ResultOf<Minus, A, B>, typename A::Extents, A::kUnit>{
         a.base - b, {a.stride[0], a.stride[1], a.stride[2], a.stride[3]}, a.odd | TG_ODD_BITS(b)};
   } else if constexpr (AnyAffine<B> && Signed<ElementOf<B>> && (AnyAffine<A> || Shiftable<B, A>)) {
     return a + -b;
@@ -232,14 +169,26 @@ TG_ON_TILES(&) {
   }
 }
 
+/// A symbolic quotient or remainder is worked out wherever it is used, so only its divisor's reciprocal is made here.
+template <bool REMAINDER, class A, class B>
+auto divide(const A& a, const B& b) {
+  using F = Either<REMAINDER, Remainder, Over>;
+  using R = ResultOf<F, A, B>;
+  if constexpr (TG_LAZY_INDICES && Integer<R> && !AnyTile<B> && Deferred<R, ShapeOf<A>, A, B>) {
+    return Computed<ByDivisor<REMAINDER>, R, A, Divisor<R>>{a, Divisor<R>::of(R(b))};
+  } else {
+    return combine<F>(a, b);
+  }
+}
+
 TG_OF_TILES(TG_OPERATOR(/, unchecked_over)) {
   if constexpr (DividesTogether<A, B>) {
     return divided(a, float(b));
   } else {
-    return combine<Over>(a, b);
+    return divide<false>(a, b);
   }
 }
-TG_OF_TILES(TG_OPERATOR(%, unchecked_remainder)) { return combine<Remainder>(a, b); }
+TG_OF_TILES(TG_OPERATOR(%, unchecked_remainder)) { return divide<true>(a, b); }
 TG_ON_TILES(<<) { return combine<ShiftLeft>(a, b); }
 TG_ON_TILES(>>) { return combine<ShiftRight>(a, b); }
 TG_ON_TILES(|) { return combine<BitOr>(a, b); }
@@ -264,21 +213,23 @@ auto operator~(const A& a) {
   return apply_function<Complement>(a);
 }
 
-#define TG_ASSIGNING(op, name, IS_STEP)                                                      \
-  template <AnyTile A, class B>                                                              \
-  A& name(A& a, const B& b) {                                                                \
-    using T = typename A::Element;                                                           \
-    if constexpr (IS_STEP && AnyAffine<A> && Integer<B>) {                                   \
-      a.base op## = b;                                                                       \
-      a.odd |= TG_ODD_BITS(b);                                                               \
-    } else if constexpr (IS_STEP && AnyComputed<A> && !AnyTile<B> && Same<T, Promoted<T>>) { \
-      a.added op## = b;                                                                      \
-    } else if constexpr (TG_CPU && IS_STEP && InRegisters<A> && Same<A, B> && Floating<T>) { \
-      for (int r = 0; r < a.kCount; ++r) a.reg[r] = T(a.reg[r] op b.reg[r]);                 \
-    } else {                                                                                 \
-      a = a op b;                                                                            \
-    }                                                                                        \
-    return a;                                                                                \
+#define TG_ASSIGNING(op, name, IS_STEP)                                                                         \
+  template <AnyTile A, class B>                                                                                 \
+  A& name(A& a, const B& b) {                                                                                   \
+    using T = typename A::Element;                                                                              \
+    if constexpr (IS_STEP && AnyAffine<A> && Integer<B>) {                                                      \
+      require_step<B, T>();                                                                                     \
+      a.base op## = b;                                                                                          \
+      a.odd |= TG_ODD_BITS(b);                                                                                  \
+    } else if constexpr (IS_STEP && AnyComputed<A> && Integer<B> && Steppable<T>) {                             \
+      require_step<B, T>();                                                                                     \
+      a.added op## = b;                                                                                         \
+    } else if constexpr (TG_CPU && IS_STEP && InRegisters<A> && Same<A, B> && Floating<T> && !NarrowFloat<T>) { \
+      for (int r = 0; r < a.kCount; ++r) a.reg[r] = T(a.reg[r] op b.reg[r]);                                    \
+    } else {                                                                                                    \
+      a = a op b;                                                                                               \
+    }                                                                                                           \
+    return a;                                                                                                   \
   }
 TG_ASSIGNING(+, TG_OPERATOR(+=, unchecked_plus_in_place), true)
 TG_ASSIGNING(-, TG_OPERATOR(-=, unchecked_minus_in_place), true)
@@ -293,18 +244,6 @@ TG_ASSIGNING(>>, operator>>=, false)
 #undef TG_ASSIGNING
 
 }  // namespace detail
-
-// A plain narrow float is computed with in float, and rounded as it is assigned.
-#define TG_ASSIGNING(op)                    \
-  template <detail::NarrowFloat A, class B> \
-  A& operator op##=(A& a, const B& b) {     \
-    return a = a op b;                      \
-  }
-TG_ASSIGNING(+)
-TG_ASSIGNING(-)
-TG_ASSIGNING(*)
-TG_ASSIGNING(/)
-#undef TG_ASSIGNING
 
 template <class A, class B>
 requires detail::AnyTile<A> || detail::AnyTile<B>

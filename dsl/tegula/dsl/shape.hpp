@@ -86,6 +86,37 @@ constexpr int repeated_bits(Dims from, Dims to) {
   return bits;
 }
 
+/// Whether a lane's index is its position: no axis but the outermost is padded.
+constexpr bool is_dense(Dims dims) {
+  int outer = 3;
+  while (outer > 0 && dims.extent[outer] == 1) --outer;
+  for (int back = 0; back < outer; ++back) {
+    if (dims.extent[back] != 1 << dims.bits(back)) return false;
+  }
+  return true;
+}
+
+TG_CONSTANT(int, kNoAxis, -1);
+
+/// For each axis of a result, counting from the last, a hex digit: the axis that it comes from, or kNewAxis.
+TG_CONSTANT(int, kNewAxis, 4);
+constexpr int source_axis(int sources, int back) { return sources >> 4 * back & 15; }
+
+constexpr Dims moved_dims(Dims from, int rank, int sources) {
+  Dims to{rank};
+  for (int back = 0; back < rank; ++back) {
+    if (source_axis(sources, back) != kNewAxis) to.extent[back] = from.extent[source_axis(sources, back)];
+  }
+  return to;
+}
+
+constexpr int moved_axis(int axis, int rank, int sources) {
+  for (int back = 0; back < rank; ++back) {
+    if (source_axis(sources, back) == axis) return back;
+  }
+  return kNoAxis;
+}
+
 template <class A, class B>
 struct Broadcast {
   static_assert(can_broadcast(A::dims(), B::dims()),

@@ -2,6 +2,7 @@
 // how `load` knows, at compile time, that its addresses are adjacent and its mask is a range.
 #pragma once
 
+#include "functions.hpp"
 #include "tile.hpp"
 
 #define TG_SYMBOLIC_MISUSES(Name)                                                                    \
@@ -20,10 +21,9 @@
 namespace tegula {
 namespace detail {
 
-TG_CONSTANT(int, kNoAxis, -1);
 TG_CONSTANT(int, kNoLimit, 1 << 30);
 
-#if TG_GPU && TG_HAS_DOT
+#if TG_GPU && TG_PRODUCTS
 // The optimiser would keep an address for each row across a loop: beside an accumulator, enough registers to halve the
 // occupancy. So the rows are counted from a first address that it cannot see into.
 template <bool HIDDEN, class T>
@@ -31,20 +31,20 @@ T hidden_if(T address) {
   if constexpr (HIDDEN) asm("" : "+l"(address));
   return address;
 }
-#define TG_FIRST_ADDRESS(x) hidden_if<(Address<T> && UNIT == 0 && S::extent(1) > 1)>(x)
+#define TG_FIRST_ADDRESS(x) hidden_if<(Address<T> && S::extent(0) > 1 && S::extent(1) > 1)>(x)
 #else
 #define TG_FIRST_ADDRESS(x) (x)
 #endif
 
 /// base + the sum of stride * coordinate, for an integer or a pointer. The stride along UNIT is known to be 1, and
-/// that of an axis of extent 1 is 0.
+/// that of an axis of extent 1 is 0. An `int` is carried in 64 bits, so that an offset made of it does not overflow.
 template <class T, class S, int UNIT>
 struct Affine {
   using Element = T;
   using Extents = S;
   TG_CONSTANT(int, kUnit, UNIT);
   static_assert(S::kRank >= 0);  // makes S check its extents
-  T base;
+  Either<Same<T, int>, int64_t, T> base;
   int64_t stride[4];
   // Zero only if each term of `base` is a multiple of 16. The optimiser folds this one term at a time, whereas it looks
   // only a few steps into `base` itself.
@@ -115,32 +115,42 @@ concept AnyBox = requires(X x) {
   x.high;
 };
 
-struct Absent {};
-struct Where;
-
 /// `where` of two runs of addresses. Choosing between their starts leaves a lane's offset a constant.
 template <class F, class B, class C>
 concept EitherRun =
     Same<F, Where> && Same<B, C> && Address<typename B::Element> && B::kUnit == 0 && B::Extents::kRank == 1;
 
-/// F of up to three operands that have no layout to give it. It waits for its consumer's, so that a causal mask or a
-/// bias made of indices is never converted.
+template <class R>
+concept Steppable = Address<R> ||(Integer<R> && sizeof(R) >= 4);
+
+/// F of up to three operands that have no layout to give it. It waits for its consumer's, so that a causal mask or an
+/// offset made of indices is never converted.
 template <class F, class R, class A, class B = Absent, class C = Absent>
 struct Computed {
   using Element = R;
   using Extents = JointShape<A, B, C>;
   using Function = F;
-  using Step = Either<Address<R>, int64_t, Promoted<R>>;
   A a;
   B b = {};
   C c = {};
-  Step added = Floating<R> ? Step(-0.0) : Step(0);  // by +=
+  int64_t added = 0;  // by +=, to integers and addresses
   TG_IF_CHECKED(Origin<R> origin = {};)
 
   template <class To, Layout L>
   auto view() const {
+    if constexpr (!TG_CPU && Extents::kLanes < To::kLanes) {
+      // A row or column is worked out once, and not for each lane that repeats it.
+      constexpr Layout kOwn = without(L, repeated_bits(Extents::dims(), To::dims()));
+      return tile_from<R, Extents, kOwn>(lanes<Extents, kOwn>()).template view<To, L>();
+    } else {
+      return lanes<To, L>();
+    }
+  }
+
+  template <class To, Layout L>
+  auto lanes() const {
     return [x = view_of<To, L>(a), y = view_of<To, L>(b), z = view_of<To, L>(c), step = added](int r) {
-      static_cast<void>(step);  // narrow types never add it
+      static_cast<void>(step);  // other types never add it
       R value;
       if constexpr (Same<B, Absent>) {
         value = F{}(x(r));
@@ -151,8 +161,7 @@ struct Computed {
       } else {
         value = F{}(x(r), y(r), z(r));
       }
-      static_cast<void>(step);
-      if constexpr (Same<R, Promoted<R>>) value += step;
+      if constexpr (Steppable<R>) value = R(value + step);
       return value;
     };
   }

@@ -5,35 +5,11 @@
 // use the scratch arena, so an operation makes its views first.
 #pragma once
 
+#include "assignment.hpp"
 #include "convert.hpp"
-#include "numbers.hpp"
-#if TG_CHECK
-#include "check/site.hpp"
-#endif
-
-// Members that put the commonest mistakes in the user's words.
-#define TG_TILE_MISUSES                                                                                              \
-  explicit operator bool() const {                                                                                   \
-    static_assert(Impossible<Extents>, "a tile is not one condition: use where(c, a, b), a mask, any(t) or all(t)"); \
-    return false;                                                                                                    \
-  }                                                                                                                  \
-  Element operator[](int64_t) const {                                                                                \
-    static_assert(Impossible<Extents>,                                                                               \
-                  "a tile has no []: use at<AXIS, I>(t) or gather<AXIS>(t, index), or load(p + i)");                 \
-    return {};                                                                                                       \
-  }                                                                                                                  \
-  Element operator*() const {                                                                                        \
-    static_assert(Impossible<Extents>, "a tile of addresses has no *: use load(p) and store(p, value)");             \
-    return {};                                                                                                       \
-  }
 
 namespace tegula {
 namespace detail {
-
-template <class X>
-concept InRegisters = requires(X x) {
-  x.reg;
-};
 
 template <class X>
 concept InShared = requires(X x) {
@@ -98,6 +74,7 @@ Held<T, To, M> repeated_in_rows(const Held<T, S, L>& tile) {
 
 template <class T, class S, Layout L>
 struct Held {
+  static_assert(!TG_GUESSED || S::kRank <= 1, TG_NEEDS_TRACE);
   using Element = T;
   using Extents = S;
   TG_CONSTANT(Layout, kLayout, L);
@@ -110,9 +87,9 @@ struct Held {
 
   Held() = default;
 
-  // Only the default layout converts implicitly, so that `c ? tile : zeros<...>()` has one type.
+  // Only the shape's home layout converts implicitly, so that `c ? tile : zeros<...>()` has one type.
   template <AnyTile X>
-  explicit(L != default_layout(S::kBits)) Held(const X& other) {
+  explicit(L != Home<S>::kLayout) Held(const X& other) {
     static_assert(Same<typename X::Extents, S>, "the tile assigned has another shape: use broadcast or reshape");
     if constexpr (InRegisters<X> && sizeof(T) < sizeof(typename X::Element) && !TG_CPU) {
       Held<T, S, X::kLayout> narrowed;  // first, so that fewer bytes change hands
@@ -123,21 +100,18 @@ struct Held {
     }
   }
 
-  // A variable keeps the type and layout that it was declared with; what is assigned to it converts.
-  template <class X>
+  // A variable keeps the type and layout that it was declared with.
+  template <NotNarrowedNumber<T> X>
   Held& operator=(const X& other) {
+    require_lossless<X, T>();
     if constexpr (AnyTile<X>) {
-      if constexpr (InRegisters<X> && S::kRank == 2 && !TG_ZEROS_ACCUMULATE) {
-        // A sum that started from `zeros` would be converted in every round of its loop.
-        constexpr Layout kSums = accumulator_layout(S::dims().bits(1), S::dims().bits(0));
-        if constexpr (X::kLayout == kSums && L != kSums) TG_MARK("retry TG_ZEROS_ACCUMULATE");
-      }
       *this = Held(other);
     } else {
       assign_registers(reg, Everywhere<T>{T(other)});
     }
     return *this;
   }
+  Held& operator=(use_cast_to_assign_a_wider_number<T> constant) { return *this = T(constant.value); }
 
   T operator()(int r) const { return reg[r]; }
 
@@ -163,7 +137,7 @@ struct Held {
 };
 
 template <class T, class S>
-using Plain = Held<T, S, default_layout(S::kBits)>;
+using Plain = Held<T, S, Home<S>::kLayout>;
 
 /// The layout that a tile has, or would get.
 template <class X>
@@ -171,7 +145,7 @@ constexpr Layout layout_of() {
   if constexpr (InRegisters<X>) {
     return X::kLayout;
   } else {
-    return default_layout(ShapeOf<X>::kBits);
+    return Home<ShapeOf<X>>::kLayout;
   }
 }
 
@@ -206,59 +180,32 @@ auto relabel(const Held<T, S, L>& tile) {
   }
 }
 
-template <class S>
-constexpr Layout fresh_layout() {
-  if (TG_ZEROS_ACCUMULATE && S::kRank == 2 && S::extent(1) > 8 && S::extent(0) > 4) {
-    return accumulator_layout(S::dims().bits(1), S::dims().bits(0));
-  }
-  return default_layout(S::kBits);
-}
-
 }  // namespace detail
 
-/// The tile in the default layout. Every tile of this shape converts to it.
+/// Every tile of this shape converts to it.
 template <class T, int... EXTENTS>
-using Tile = detail::Held<T, detail::Shape<EXTENTS...>, detail::default_layout(detail::Shape<EXTENTS...>::kBits)>;
+using Tile = detail::Plain<T, detail::Shape<EXTENTS...>>;
 
-template <class X>
-using element_t = detail::ElementOf<decltype(detail::pointee(&detail::some<const X&>()))>;
-
-template <int AXIS, class X>
-constexpr int extent(const X& /*tile*/) {
-  using S = detail::ShapeOf<X>;
-  constexpr int kExtent = S::extent(detail::Back<S, AXIS>::kValue);
-  return kExtent;
-}
-
-template <class T, int... EXTENTS, class V>
+template <class Site, class T, int... EXTENTS, class V>
 auto full(V value) {
   static_assert(!detail::AnyTile<V>, "full takes a plain number: use broadcast for a tile");
   if constexpr (sizeof...(EXTENTS) == 0) {
     return T(value);
   } else {
     using S = detail::Shape<EXTENTS...>;
-    detail::Held<T, S, detail::fresh_layout<S>()> tile;
-    tile = value;
-    return tile;
+    return detail::tile_from<T, S, detail::FreshAt<Site::kSite, S>::kLayout>(detail::Everywhere<T>{T(value)});
   }
-}
-
-template <class T, int... EXTENTS>
-auto zeros() {
-  return full<T, EXTENTS...>(0.0F);
 }
 
 template <class X, class V>
 auto full_like(const X& /*model*/, V value) {
-  detail::Either<detail::AnyTile<X>, detail::Held<detail::ElementOf<X>, detail::ShapeOf<X>, detail::layout_of<X>()>, X>
-      tile;
-  tile = value;
-  return tile;
-}
-
-template <class X>
-auto zeros_like(const X& model) {
-  return full_like(model, 0);
+  using T = detail::ElementOf<X>;
+  if constexpr (detail::AnyTile<X>) {
+    constexpr detail::Layout kLayout = detail::layout_of<X>();
+    return detail::tile_from<T, detail::ShapeOf<X>, kLayout>(detail::view_of<detail::ShapeOf<X>, kLayout>(value));
+  } else {
+    return T(value);
+  }
 }
 
 }  // namespace tegula

@@ -10,7 +10,8 @@
 namespace tegula {
 namespace detail {
 struct BundleContents;
-}
+struct Facts;
+}  // namespace detail
 
 struct BundledVariant {
   std::string kernel;        ///< As `DynamicKernel::name()`.
@@ -57,7 +58,7 @@ class BundleBuilder {
  private:
   struct Request {
     DynamicKernel kernel;
-    unsigned long long facts;
+    std::shared_ptr<const detail::Facts> facts;
   };
 
   std::vector<Request> requests_;

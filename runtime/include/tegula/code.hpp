@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <tegula/argument.hpp>
+#include <tegula/plan.hpp>
 #include <vector>
 
 namespace tegula {
@@ -16,6 +17,7 @@ struct Code {
   std::string binary;  ///< The CUBIN, or the CPU's shared object.
   std::string log;     ///< The compiler's, with ptxas's remarks.
   std::vector<Parameter> parameters;
+  Plan plan;
   int threads = 0;  ///< A program's.
   int vector = 0;   ///< Adjacent lanes a thread holds.
   int registers = 0;

@@ -1,5 +1,7 @@
 // What a kernel became on a GPU, by line of its text. None of this needs a GPU.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -11,7 +13,7 @@ namespace tegula {
 
 /// Something that one line of a kernel does.
 struct Finding {
-  enum class Kind { Load, Store, Fallback, Conversion, Product, Barrier };
+  enum class Kind { Load, Store, Fallback, Conversion, Product, Barrier, Double };
 
   Kind kind = Kind::Load;
   std::string file = {};  ///< Empty where the compiler lost track of the line.
@@ -20,10 +22,12 @@ struct Finding {
   bool in_loop = false;
   int bytes = 0;  ///< Of one thread's load or store.
   int element_bytes = 0;
-  /// Why an access is not wider ("gather", "extent", "small", "layout", "arguments"), when it falls back to single
-  /// elements ("alignment", "mask"), a conversion's way ("shuffles", "shared") or a product's instruction.
+  /// Why an access is not wider ("gather", "extent", "small", "layout", "arguments", "offset", "stride"), when it falls
+  /// back to single elements ("alignment", "mask"), a conversion's way ("shuffles", "shared") or a product's
+  /// instruction.
   std::string how = {};
-  std::string code = {};  ///< The line's text.
+  std::string code = {};      ///< The line's text.
+  std::string argument = {};  ///< The one that keeps an access narrow, if any.
 
   /// In plain words.
   [[nodiscard]] std::string text() const;
@@ -54,6 +58,7 @@ struct Report {
   std::string kernel;
   std::string architecture;
   std::vector<Finding> findings;
+  Plan plan;
   Resources resources;
   std::optional<Occupancy> occupancy;  ///< Nothing for a card that Tegula has no figures for.
   std::vector<Warning> warnings;
@@ -75,3 +80,5 @@ std::string standalone_source(const DynamicKernel& kernel, std::string_view arch
 std::string disassemble(const Code& code);
 
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

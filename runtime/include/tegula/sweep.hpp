@@ -1,5 +1,7 @@
 // Comparing and timing several specialisations of a kernel on the same arguments.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -72,3 +74,5 @@ Sweep race(const Stream& stream, const std::vector<Contestant>& contestants, Arg
 
 }  // namespace detail
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

@@ -1,5 +1,7 @@
 // The host API: devices, streams, buffers and kernels.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <tegula/buffer.hpp>
 #include <tegula/bundle.hpp>
 #include <tegula/cache.hpp>
@@ -14,3 +16,5 @@
 #include <tegula/stream.hpp>
 #include <tegula/tensor.hpp>
 #include <tegula/warming.hpp>
+
+#include <tegula/dsl/macros/restore.hpp>

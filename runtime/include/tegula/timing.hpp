@@ -1,5 +1,7 @@
 // How long work takes on a device, and how fast that device can be.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <functional>
 #include <tegula/stream.hpp>
 
@@ -42,3 +44,5 @@ enum class Arithmetic {
 double measure_arithmetic(const Stream& stream, Arithmetic kind);
 
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

@@ -1,5 +1,7 @@
 // Picks the fastest of several specialisations of a kernel, once for each device and key.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -133,3 +135,5 @@ template <class Kernel>
 Tuner(std::vector<Kernel>, TunerOptions = {}) -> Tuner<Kernel>;
 
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

@@ -1,5 +1,7 @@
 // From an element type as a run-time value to the type itself.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <cstdint>
 #include <tegula/dsl/numbers.hpp>
 #include <tegula/element_type.hpp>
@@ -44,3 +46,5 @@ auto visit_element(ElementType type, Visitor&& visitor) {
 }
 
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

@@ -41,8 +41,9 @@ struct Control {
   bool has_pools = true;
   std::size_t memory_left = std::size_t{16} << 30;
 
-  long fail_after = -1;   // This many calls succeed, and the next fails. Those that only release never fail.
-  std::string fail_call;  // Or the next call of this name does.
+  long fail_after = -1;        // This many calls succeed, and the next fails. Those that only release never fail.
+  std::string fail_call;       // Or the next call of this name does.
+  bool keeps_failing = false;  // And every later call of that name.
   CUresult failure = CUDA_ERROR_UNKNOWN;
   CUresult fault = CUDA_SUCCESS;  // What every wait and launch answers.
 

@@ -70,7 +70,7 @@ CUresult enter(const char* call) {
   Control& state = control();
   if (state.keep_history) state.calls.emplace_back(call);
   const bool named = state.fail_call == call;
-  if (named) state.fail_call.clear();
+  if (named && !state.keeps_failing) state.fail_call.clear();
   return named || (state.fail_after >= 0 && state.fail_after-- == 0) ? state.failure : CUDA_SUCCESS;
 }
 

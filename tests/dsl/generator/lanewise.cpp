@@ -158,8 +158,10 @@ void assignment(Script& s) {
                             : s.one_in(2) ? text("zeros<", type, ", ", a.shape, ">()")
                                           : text("Tile<", type, ", ", a.shape, ">(", a, ")");
   s.line(text("auto ", name, " = ", start, ";"));
-  s.line(text(name, " = ", a, ";"));
-  s.line(text("for (int k = 0; k < zero + 2; ++k) ", name, " += ", step, ";"));
+  s.line(a.type == type ? text(name, " = ", a, ";") : text(name, " = cast<", type, ">(", a, ");"));
+  const bool holds_sum = type == Type::I32 || type == Type::I64 || type == Type::F32 || type == Type::F64;
+  s.line(text("for (int k = 0; k < zero + 2; ++k) ", name,
+              holds_sum ? text(" += ", step) : text(" = cast<", type, ">(", name, " + ", step, ")"), ";"));
   Array total = converted(a, type);
   for (int k = 0; k < 2; ++k) {
     const std::vector<Array> both = in_common_type({total, step});

@@ -30,8 +30,10 @@ Value Script::indices(const Shape& shape, const std::vector<int>& strides, int b
 Value Script::loaded(const Array& contents) {
   const std::string hint = one_of<std::string>({"", "", "", "", "<by_warp>", "<evict_first>", "<evict_last>"});
   const std::string address = input(contents);
-  return let(text("load", hint, "(", address, " + ", indices(contents.shape, strides_of(contents.shape)), ")"),
-             contents);
+  const std::string load =
+      text("load", hint, "(", address, " + ", indices(contents.shape, strides_of(contents.shape)), ")");
+  // A plain `int` is loaded as 64 bits.
+  return let(contents.rank() == 0 && contents.type == Type::I32 ? text("int(", load, ")") : load, contents);
 }
 
 Value Script::mask(const Shape& shape) {

@@ -88,6 +88,8 @@ Value Script::let(const std::string& expression, const Array& value) {
   require_small(value.shape);
   const std::string name = new_name();
   line(text("const auto ", name, " = ", expression, "; EXPECT(", name, ", ", value.type, ", ", value.shape, ");"));
+  // Whether a tile of doubles widens floats depends on how it was made, which the reference does not follow.
+  if (value.type == Type::F64) return {value, text("cast<double>(", name, ")")};
   return {value, name};
 }
 

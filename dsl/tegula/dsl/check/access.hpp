@@ -78,6 +78,11 @@ inline const CheckedRegion* bounds_for(const CheckedAccess& access, const Checke
   return home;
 }
 
+/// What a plain pointer reads is the whole program's, and what a column reads is its whole row's.
+inline bool has_own_lanes(const CheckedAccess& access) {
+  return access.dims.rank != 0 && !(reads(access.use) && access.dims.rank > 1 && access.dims.extent[0] == 1);
+}
+
 TG_OUTLINED void inspect(const CheckedAccess& access, const CheckedLane* lanes, int count) {
   const CheckedRegion* const bounds = bounds_for(access, lanes, count);
   const bool open = bounds != nullptr ? bounds->unbounded : this_program.launch->open;
@@ -101,7 +106,7 @@ TG_OUTLINED void inspect(const CheckedAccess& access, const CheckedLane* lanes, 
                                                                    : Fault::kNone;
       } else if (region != nullptr && races(*region, visit, finding)) {
         finding.fault = Fault::kRace;
-      } else if (region != nullptr && is_aliased(*region, visit, access.dims.rank != 0, finding)) {
+      } else if (region != nullptr && is_aliased(*region, visit, has_own_lanes(access), finding)) {
         finding.fault = Fault::kAliased;
       } else if (region != nullptr && reads(access.use) &&
                  !WrittenBits(*region, lane.address, access.bytes).are_set()) {

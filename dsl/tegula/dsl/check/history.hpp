@@ -56,7 +56,7 @@ inline bool races(const CheckedRegion& region, Visit mine, Finding& finding) {
 }
 
 /// A pointer to const may alias an output only lane for lane: the program has not yet written what it reads there, and
-/// writes an element from the lane that read it. A plain pointer's access has no lane, and is the whole program's.
+/// writes an element from the lane that read it.
 inline bool is_aliased(const CheckedRegion& region, Visit mine, bool has_lanes, Finding& finding) {
   if (region.history == nullptr || finding.bytes >> region.cell_bits == 0 || finding.use == Use::kAtomicLoad)
     return false;

@@ -57,7 +57,12 @@ inline thread_local bool is_in_map[kThreads];
 inline thread_local const char* program_frame;
 
 inline thread_local void* program_exits[kThreads][5];
-TG_OUTLINED void end_program() { __builtin_longjmp(program_exits[thread()], 1); }
+TG_OUTLINED void end_program() {
+#if TG_SIMULATOR
+  tegula_simulator_stop_early();
+#endif
+  __builtin_longjmp(program_exits[thread()], 1);
+}
 
 template <class Body>
 TG_OUTLINED void call_outlined(const Body& body) {

@@ -21,7 +21,11 @@ struct Located {
   X& operand;
   Site site;
 
-  Located(X& x, Site where = Site::here()) : operand(x), site(where) {}
+  // Not for a type derived from X, which has operators of its own.
+  template <Same<X> Y>
+  Located(Y& x, Site where = Site::here()) : operand(x), site(where) {}
+  template <class Y>
+  requires Same<const Y, X> Located(const Y& x, Site where = Site::here()) : operand(x), site(where) {}
 };
 
 struct NoOrigin {};
@@ -40,6 +44,8 @@ struct Operator {};
 // For lanewise.hpp, on which their definitions in values.hpp depend.
 template <class T, class X>
 void check_cast(const X& x, Site site);
+template <class T>
+void check_multiple(T x, int factor, Site site);
 template <class F>
 auto watched(const F& f);
 

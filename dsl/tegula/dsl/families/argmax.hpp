@@ -40,5 +40,7 @@ template <int AXIS = detail::kAllAxes, int KEEP = 0, class X>
 auto argmin(const X& x) {
   return detail::place_of_extreme<false, AXIS, KEEP>(x);
 }
+TG_AXIS_MISUSE(argmax)
+TG_AXIS_MISUSE(argmin)
 
 }  // namespace tegula

@@ -2,6 +2,7 @@
 // The matrix product.
 #pragma once
 
+#include "../matrix/product_types.hpp"
 #include "../operators.hpp"
 #if TG_CPU
 #include "../matrix/product_cpu.hpp"
@@ -13,27 +14,22 @@ namespace tegula {
 namespace detail {
 
 template <class T, int ROWS, int COLUMNS>
-using Accumulator = Held<T, Shape<ROWS, COLUMNS>, accumulator_layout(log2_ceil(ROWS), log2_ceil(COLUMNS))>;
+using Accumulator = Held<T, Shape<ROWS, COLUMNS>, layouts().accumulator(log2_ceil(ROWS), log2_ceil(COLUMNS))>;
 
 struct Nothing {
   void operator()() const {}
 };
 
 template <class A, class B, class Given = bool>
-struct Product {
-  static_assert(ShapeOf<A>::kRank == 2 && ShapeOf<B>::kRank == 2, "dot takes two matrices: use reshape or column");
-  static_assert(ShapeOf<A>::extent(0) == ShapeOf<B>::extent(1),
-                "dot needs shapes MxK and KxN: an operand may want trans");
-  using X = ElementOf<A>;
-  using Y = ElementOf<B>;
-  using Natural = decltype(some<X>() * some<Y>());
-  using Sum = decltype(some<Natural>() + some<Given>());
-  /// Operands of unlike types meet in one that holds both.
-  using Met = Either<!Same<Sum, Natural>, Sum,
-                     Either<Same<X, Y>, X,
-                            Either<NarrowFloat<X> && sizeof(Y) == 1, Either<sizeof(X) == 1, f16, X>,
-                                   Either<NarrowFloat<Y> && sizeof(X) == 1, Either<sizeof(Y) == 1, f16, Y>, Sum>>>>;
-  using Result = Accumulator<Sum, ShapeOf<A>::extent(1), ShapeOf<B>::extent(0)>;
+struct Product : ProductTypes<A, B, Given> {
+  using Result = Accumulator<typename Product::Sum, ShapeOf<A>::extent(1), ShapeOf<B>::extent(0)>;
+};
+
+/// A product that the plan has found to be added to a tile at once.
+template <class A, class B>
+struct Unsummed {
+  A left;
+  B right;
 };
 
 }  // namespace detail
@@ -46,7 +42,7 @@ detail::Accumulator<T, ROWS, COLUMNS> accumulator() {
 
 /// a b + acc. The sums are float, or int32_t for 8-bit integers, or double. meanwhile() is other work of the
 /// program's, which is done while the tensor cores multiply where they can.
-template <class A, class B, class C, class Meanwhile = detail::Nothing>
+template <int SITE = 0, class A, class B, class C, class Meanwhile = detail::Nothing>
 TG_INLINED auto dot(const A& a, const B& b, const C& acc, const Meanwhile& meanwhile = {}) {
   using Product = detail::Product<A, B, detail::ElementOf<C>>;
   static_assert(detail::Same<detail::ShapeOf<C>, typename Product::Result::Extents>,
@@ -56,12 +52,32 @@ TG_INLINED auto dot(const A& a, const B& b, const C& acc, const Meanwhile& meanw
   return sums;
 }
 
-template <class A, class B>
+template <int SITE = 0, class A, class B>
 TG_INLINED auto dot(const A& a, const B& b) {
-  using Product = detail::Product<A, B>;
-  typename Product::Result sums;
-  detail::multiply<false, typename Product::Met>(sums, a, b, detail::Nothing{});
-  return sums;
+  if constexpr (detail::ProductAt<SITE>::kFused) {
+    return detail::Unsummed<A, B>{a, b};
+  } else {
+    using Product = detail::Product<A, B>;
+    typename Product::Result sums;
+    detail::multiply<false, typename Product::Met>(sums, a, b, detail::Nothing{});
+    return sums;
+  }
 }
 
+namespace detail {
+
+template <AnyTile C, class A, class B>
+TG_INLINED auto operator+(const C& acc, const Unsummed<A, B>& product) {
+  return dot(product.left, product.right, cast<typename Product<A, B>::Sum>(acc));  // which may be loose
+}
+template <AnyTile C, class A, class B>
+TG_INLINED auto operator+(const Unsummed<A, B>& product, const C& acc) {
+  return acc + product;
+}
+template <AnyTile C, class A, class B>
+TG_INLINED C& operator+=(C& acc, const Unsummed<A, B>& product) {
+  return acc = acc + product;
+}
+
+}  // namespace detail
 }  // namespace tegula

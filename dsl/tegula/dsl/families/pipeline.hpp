@@ -93,9 +93,10 @@ struct Once {
   Absent operator*() const { return {}; }
 };
 
-template <int STAGES, class Work, class Count, class Source>
+template <int STAGES_AND_SITE, class Work, class Count, class Source>
 class Pipeline {
-  static_assert(STAGES >= 1 && STAGES <= 32, "a pipeline has 1 to 32 stages");
+  TG_CONSTANT(int, kStages, STAGES_AND_SITE& kOwnHints);
+  static_assert(kStages >= 1 && kStages <= 32, "a pipeline has 1 to 32 stages");
 
  public:
   /// It lives as long as a loop does, however that is left.
@@ -134,9 +135,9 @@ class Pipeline {
       holding_ = false;
     }
     // The last round was left early. Few are, and this takes a quarter of a matmul's compile.
-    if constexpr (!TG_FALLBACKS) {
-      if (holding_) TG_MARK("retry TG_FALLBACKS");
-    } else if (holding_) {
+    if constexpr (TG_TRACE) {
+      if (holding_) TG_MARK("broken_round");
+    } else if (!TG_WHOLE_ROUNDS && holding_) {
       ++Iterator{*this};
       TG_ROLLED
       for (; step_ < steps_; ++Iterator{*this}) ring_.wait();
@@ -169,7 +170,7 @@ class Pipeline {
   decltype(*some<Work>()) item_{};
 #endif
   Rounds<Work, Count> rounds_;
-  Ring<STAGES, Feed<Work, Count, Source>> ring_;
+  Ring<kStages, (STAGES_AND_SITE >> kSiteShift), Feed<Work, Count, Source>> ring_;
   int step_ = 0, steps_ = 0;
   bool holding_ = false;  // a step's tiles
 };
@@ -177,8 +178,8 @@ class Pipeline {
 }  // namespace detail
 
 /// A load that a pipeline makes when it sees fit: of addresses under a mask, or of a tensor's tile. The fill is 0.
-template <class P, class M = bool>
-requires(!detail::AnyTensor<P>) detail::FetchedLanes<P, M> fetch(const P& p, const M& mask = true TG_CALLER) {
+template <unsigned SITE = 0, class P, class M = bool>
+requires(!detail::AnyTensor<P>) detail::FetchedLanes<SITE, P, M> fetch(const P& p, const M& mask = true TG_CALLER) {
   static_assert(detail::AnyTile<P> && detail::Address<detail::ElementOf<P>>, "fetch needs a tile of addresses");
   static_assert(detail::Mask<M>, "a mask is a condition, as in fetch(x + i, i < n)");
   static_assert(!detail::Writable<P>, "a pipeline reads ahead of the program's stores, so it needs a pointer to const");
@@ -187,12 +188,12 @@ requires(!detail::AnyTensor<P>) detail::FetchedLanes<P, M> fetch(const P& p, con
   return {p, mask};
 }
 
-template <class T, int... TILE, class... I>
+template <unsigned SITE = 0, class T, int... TILE, class... I>
 auto fetch(const Tiled<T, TILE...>& tensor, I... index) {
   static_assert(detail::Same<T, const T>,
                 "a pipeline reads ahead of the program's stores, so it needs a tensor of const");
   using S = detail::Shape<TILE...>;
-  return detail::FetchedTile<detail::Pointee<T*>, S>{tensor.view_, detail::tile_place<S>(index...)};
+  return detail::FetchedTile<SITE, detail::Pointee<T*>, S>{tensor.view_, detail::tile_place<S>(index...)};
 }
 
 /// for (auto [x, y] : pipeline<STAGES>(steps, [&](int k) { return tuple(fetch(...), fetch(...)); })) gives each step's

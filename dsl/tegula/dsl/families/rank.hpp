@@ -71,7 +71,7 @@ auto counting_rank(const X& bins, const M& mask = {}) {
   static_assert(Mask<M> || Same<M, Absent>, "a mask is a condition, as in counting_rank<BINS>(x, i < n)");
   static_assert(Same<JointShape<X, M>, S>, "the mask must broadcast to the tile");
   constexpr bool kVotes = (HINTS & unordered) == 0 && !TG_CPU;
-  constexpr Layout kLayout = kVotes ? layout_by_warp(S::kBits) : joint_layout<S, X, M>();
+  constexpr Layout kLayout = kVotes ? layouts().by_warp(S::kBits) : joint_layout<S, X, M>();
   // What is not counted goes to a bin past the last.
   constexpr bool kAllCounted = Same<M, Absent> && !S::kPadded && copies_of(kLayout) == 0;
   constexpr int kUsed = kAllCounted ? BINS : BINS + 1, kPitch = (kUsed + 7) / 8 * 8, kSets = kVotes ? kThreads / 32 : 1;

@@ -35,7 +35,7 @@ const T* staged(const Held<T, S, L>& tile) {
 }
 
 /// The tile whose lane `index`, in register r, is lane(index, r).
-template <class T, class S, Layout L = default_layout(S::kBits), class F>
+template <class T, class S, Layout L = Home<S>::kLayout, class F>
 Held<T, S, L> tabulated(const F& lane) {
   Held<T, S, L> to;
   const int first = first_index<L>(thread());
@@ -45,7 +45,7 @@ Held<T, S, L> tabulated(const F& lane) {
 }
 
 /// Lane `index` of the result is lane source(index, r) of x. Padding may ask for any lane.
-template <class To, Layout L = default_layout(To::kBits), class X, class F>
+template <class To, Layout L = Home<To>::kLayout, class X, class F>
 auto rearranged(const X& x, const F& source) {
   using T = ElementOf<X>;
   const auto& tile = held_as<T>(x);
@@ -90,16 +90,6 @@ auto paired(const A& a, const B& b) {
     to.reg[r + r / kBelow * kBelow + kBelow] = T(second(r));
   }
   return to;
-}
-
-/// Whether a lane's index is its position: no axis but the outermost is padded.
-constexpr bool is_dense(Dims dims) {
-  int outer = 3;
-  while (outer > 0 && dims.extent[outer] == 1) --outer;
-  for (int back = 0; back < outer; ++back) {
-    if (dims.extent[back] != 1 << dims.bits(back)) return false;
-  }
-  return true;
 }
 
 constexpr bool differ_only_along(Dims a, Dims b, int back) {

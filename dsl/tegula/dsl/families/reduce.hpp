@@ -229,6 +229,7 @@ auto reduce(const F& f, const X&... operands) {
       return detail::fold<AXIS, KEEP>(detail::Function{}, detail::held_as<T>(x));           \
     }                                                                                       \
   }
+TG_AXIS_MISUSE(sum)
 TG_REDUCTION(sum, Plus, detail::Promoted<detail::ElementOf<X>>)
 TG_REDUCTION(min, Smaller, detail::Promoted<detail::ElementOf<X>>)
 TG_REDUCTION(max, Larger, detail::Promoted<detail::ElementOf<X>>)

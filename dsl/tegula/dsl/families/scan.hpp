@@ -116,7 +116,7 @@ auto scan_bits(const F& f, const Held<T, S, L>& tile) {
   } else if constexpr (ScanLevels(AXIS, L).fits) {
     return scan_levels<AXIS>(f, tile);
   } else {
-    constexpr Layout kPlain = default_layout(S::kBits);
+    constexpr Layout kPlain = layouts().plain(S::kBits);
     return scan_levels<AXIS>(f,
                              convert < ScanLevels(AXIS, kPlain).fits ? kPlain : place_run(0, 10, 0, S::kBits) > (tile));
   }
@@ -141,5 +141,7 @@ template <int AXIS = 0, class X>
 auto cumprod(const X& x) {
   return scan<AXIS>(detail::Times{}, x);
 }
+TG_AXIS_MISUSE(cumsum)
+TG_AXIS_MISUSE(cumprod)
 
 }  // namespace tegula

@@ -10,7 +10,7 @@ namespace tegula {
 namespace detail {
 
 template <class T, class S>
-using ByWarp = Held<T, S, layout_by_warp(S::kBits)>;
+using ByWarp = Held<T, S, layouts().by_warp(S::kBits)>;
 
 /// The first `count` lanes of an image in the arena, and zeros.
 template <class S, class T>

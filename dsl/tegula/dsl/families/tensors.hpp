@@ -80,7 +80,9 @@ struct OpenTensor<FACT, Tiled<T, TILE...>> {
       if constexpr (FACT != kAnyTensor) view.extents[back] = unsigned(view.extents[back]) & 0x7fffffff;
 #endif
     }
-#if TG_GPU
+#if TG_TRACE
+    if constexpr (FACT != kAnyTensor) view.data = reinterpret_cast<T*>(reinterpret_cast<int64_t>(view.data) & -16);
+#elif TG_GPU
     if constexpr (FACT != kAnyTensor) __builtin_assume((reinterpret_cast<int64_t>(view.data) & 15) == 0);
 #endif
 #if TG_GPU && TG_HOPPER
@@ -146,9 +148,7 @@ void store(const Tiled<T, TILE...>& tensor, const Rest&... rest) {
   detail::with_place<S>(
       [&]<class V>(const detail::TilePlace& place, const V& value) {
         if (detail::stored_in_bulk<false, HINTS, S>(tensor.view_, place, value)) return;
-        if constexpr (!TG_FALLBACKS && detail::suits_the_engine<S, T, V>()) {
-          TG_MARK("retry TG_FALLBACKS");
-        } else {
+        if constexpr (!TG_BULK_STORES || !detail::suits_the_engine<S, T, V>()) {
           const auto lanes = detail::lanes_of<S>(tensor.view_, place);
           store<HINTS>(lanes.first, value, lanes.second);
         }

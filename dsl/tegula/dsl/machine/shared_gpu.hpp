@@ -34,23 +34,17 @@ unsigned lasting_buffer() {
   return buffer_of(token, kUnits);
 }
 
-// Buffers of these sizes, in KiB, are never held at one time, as the runtime has seen from an earlier compile.
-#ifndef TG_COMMON_MOST
-#define TG_COMMON_LEAST 0
-#define TG_COMMON_MOST 0
-#endif
-
-/// Shared memory of its own for each place where this is inlined, or else the memory that it has in common with others.
-template <int BYTES>
+/// Shared memory of its own for each place where this is inlined, or else that of its GROUP.
+template <int BYTES, int GROUP, int GROUP_UNITS>
 struct SharedBuffer {
   TG_CONSTANT(int, kUnits, (BYTES + 1023) / 1024);
-  TG_CONSTANT(bool, kCommon, kUnits >= TG_COMMON_LEAST && kUnits <= TG_COMMON_MOST);
+  TG_CONSTANT(bool, kCommon, GROUP != 0 && kUnits <= GROUP_UNITS);
   unsigned address;
   bool held;
 
   TG_INLINED SharedBuffer() {
     if constexpr (kCommon) {
-      address = lasting_buffer<TG_COMMON_MOST * 1024, 0>();
+      address = lasting_buffer<GROUP_UNITS * 1024, -GROUP>();
     } else {
       unsigned token;
       asm volatile("// tg.buffer %2\n\t{.shared .b8 tg_token[%1]; mov.u32 %0, tg_token;}"
@@ -61,16 +55,9 @@ struct SharedBuffer {
     take();
   }
   SharedBuffer(const SharedBuffer&) = delete;
-  TG_INLINED ~SharedBuffer() { give_back(); }
 
-  TG_INLINED void take() {
-    TG_MARK("takes %0", "n"(int(kUnits)));
-    held = true;
-  }
-  TG_INLINED void give_back() {
-    if (held) TG_MARK("gives_back %0", "n"(int(kUnits)));
-    held = false;
-  }
+  void take() { held = true; }
+  void give_back() { held = false; }
 };
 
 /// The warp's number, in a form that the compiler can keep in a uniform register.

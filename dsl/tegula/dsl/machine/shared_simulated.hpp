@@ -38,7 +38,8 @@ unsigned aligned_scratch() {
   return 0;
 }
 
-template <int BYTES>
+/// Here every buffer is handed on as soon as it is given back.
+template <int BYTES, int GROUP, int GROUP_UNITS>
 struct SharedBuffer {
   static constexpr bool kCommon = true;
   unsigned address = 0;

@@ -14,6 +14,8 @@ namespace tegula::detail {
 
 TG_HOOK(void tegula_simulator_run(int /*threads*/, void (* /*body*/)(const void*), const void* /*context*/))
 TG_HOOK(int tegula_simulator_thread())
+/// The thread ends at a fault, and may leave work unfinished.
+TG_HOOK(void tegula_simulator_stop_early())
 TG_HOOK(void tegula_simulator_barrier())
 TG_HOOK(void* tegula_simulator_scratch(int /*bytes*/))
 /// Every thread of a warp offers a word, and gets all 32.

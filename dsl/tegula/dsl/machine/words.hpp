@@ -1,13 +1,12 @@
 // The units in which every machine moves data.
 #pragma once
 
-#include "../traits.hpp"
+#include "../layout.hpp"
 
 namespace tegula::detail {
 
 TG_CONSTANT(int, kThreads, TG_THREADS);
 TG_CONSTANT(int, kThreadBits, log2_ceil(TG_THREADS));
-TG_CONSTANT(int, kWarpBits, 5);
 
 template <class T, int N>
 struct alignas((sizeof(T) & (sizeof(T) - 1)) == 0 && sizeof(T) * N <= 16 ? sizeof(T) * N : alignof(T)) Vector {

@@ -14,7 +14,7 @@ void settle_bulk_stores(ProgramOrder<P> /*access*/) {
 template <class T, class S, Layout L>
 constexpr bool suits_bulk_store() {
   const TensorBox box(sizeof(T), 1, S::extent(1), S::extent(0), true);
-  return S::kRank == 2 && box.rows != 0 && L == accumulator_layout(S::dims().bits(1), S::dims().bits(0)) &&
+  return S::kRank == 2 && box.rows != 0 && L == layouts().accumulator(S::dims().bits(1), S::dims().bits(0)) &&
          S::dims().bits(0) >= 3 && copies_of(L) == 0 && 4 * Blocks<S, L>::kPerRow * int(sizeof(T)) >= box.bytes;
 }
 

@@ -7,36 +7,14 @@
 #pragma once
 
 #include "fetch.hpp"
+#include "steps.hpp"
 
 namespace tegula::detail {
-
-/// f(one fetch, ...) for a fetch or a tuple of them.
-template <class Step, class F>
-auto with_fetches(const Step& step, const F& f) {
-  if constexpr (requires { step.fourth; }) {
-    return f(step.first, step.second, step.third, step.fourth);
-  } else if constexpr (requires { step.third; }) {
-    return f(step.first, step.second, step.third);
-  } else if constexpr (AnyTuple<Step>) {
-    return f(step.first, step.second);
-  } else {
-    return f(step);
-  }
-}
-
-template <class... X>
-auto one_or_tuple(const X&... x) {
-  if constexpr (sizeof...(X) == 1) {
-    return (x, ...);
-  } else {
-    return tuple<X...>(x...);
-  }
-}
 
 #if TG_CPU
 
 /// The CPU's caches prefetch by themselves.
-template <int STAGES, class Feed>
+template <int STAGES, int SITE, class Feed>
 struct Ring {
   Feed feed;
 
@@ -82,16 +60,19 @@ struct Slot<tuple<Fetched...> > : Slot<Fetched...> {};
 template <class Feed>
 using SlotOf = Slot<decltype(some<const Feed&>().peek())>;
 
+template <int SITE, int BYTES>
+using BufferAt = SharedBuffer<BYTES, PipelineAt<SITE>::kGroup, PipelineAt<SITE>::kUnits>;
+
 /// Every thread copies its share. One barrier a step says both that a slot is full and that an earlier one is free.
-template <int STAGES, class Feed>
+template <int STAGES, int SITE, class Feed>
 struct ThreadRing {
   using Tiles = SlotOf<Feed>;
   // With a slot to spare, a step's barrier is passed in the idle time of the step before, so products follow at once.
-  TG_CONSTANT(bool, kEarly, STAGES >= 4 && TG_HAS_DOT);
+  TG_CONSTANT(bool, kEarly, STAGES >= 4 && TG_PRODUCTS);
   // With two slots there is no time to lose, and with no products there is no better time to refill.
-  TG_CONSTANT(bool, kAtOnce, STAGES <= 2 || !TG_HAS_DOT);
+  TG_CONSTANT(bool, kAtOnce, STAGES <= 2 || !TG_PRODUCTS);
   Feed feed;
-  SharedBuffer<STAGES * Tiles::kBytes> buffer;
+  BufferAt<SITE, STAGES * Tiles::kBytes> buffer;
   int warp = warp_number(), slot = 0;
   bool owed = false;
 
@@ -171,12 +152,12 @@ struct ThreadRing {
 
 /// The copy engine fills the slots, and no barrier holds the warps in step. The last warp asks for each refill: it is
 /// the one most likely to find that the others have let go.
-template <int STAGES, class Feed>
+template <int STAGES, int SITE, class Feed>
 struct BulkRing {
   using Tiles = SlotOf<Feed>;
   TG_CONSTANT(int, kWarps, kThreads >> kWarpBits);
   Feed feed;
-  SharedBuffer<STAGES * Tiles::kBytes + 16 * STAGES> buffer;
+  BufferAt<SITE, STAGES * Tiles::kBytes + 16 * STAGES> buffer;
   int warp = warp_number();
   bool asks = warp == kWarps - 1;
   int slot = 0, filled = 0;
@@ -279,19 +260,19 @@ struct BulkRing {
   }
 };
 
-template <int STAGES, class Feed>
-using Slots = Either<SlotOf<Feed>::kBulk, BulkRing<STAGES, Feed>, ThreadRing<STAGES, Feed> >;
+template <int STAGES, int SITE, class Feed>
+using Slots = Either<SlotOf<Feed>::kBulk, BulkRing<STAGES, SITE, Feed>, ThreadRing<STAGES, SITE, Feed> >;
 #else
-template <int STAGES, class Feed>
-using Slots = ThreadRing<STAGES, Feed>;
+template <int STAGES, int SITE, class Feed>
+using Slots = ThreadRing<STAGES, SITE, Feed>;
 #endif
 
 /// Stopping takes a barrier, so a ring stops as it retires only if another may want its memory.
-template <int STAGES, class Feed>
-struct Ring : Slots<STAGES, Feed> {
-  TG_CONSTANT(bool, kCommon, decltype(Slots<STAGES, Feed>::buffer)::kCommon);
+template <int STAGES, int SITE, class Feed>
+struct Ring : Slots<STAGES, SITE, Feed> {
+  TG_CONSTANT(bool, kCommon, decltype(Slots<STAGES, SITE, Feed>::buffer)::kCommon);
 
-  TG_INLINED explicit Ring(const Feed& given) : Slots<STAGES, Feed>{given, {}} { this->start(); }
+  TG_INLINED explicit Ring(const Feed& given) : Slots<STAGES, SITE, Feed>{given, {}} { this->start(); }
   TG_INLINED ~Ring() {
     if (!kCommon || this->buffer.held) this->stop();
   }

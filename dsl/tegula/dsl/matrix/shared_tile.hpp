@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../axes.hpp"
-#include "../tensor_argument.hpp"
+#include "panel_sizes.hpp"
 #if TG_GPU
 #include "../machine/shared_gpu.hpp"
 #else
@@ -15,11 +15,10 @@ namespace tegula::detail {
 /// an XOR with the row, so that a column lies on different banks. The offset is linear over XOR in the row and column.
 template <class T, class S>
 struct Panels {
-  // A vector is folded into rows, and the leading axes of a larger tile count as rows.
-  TG_CONSTANT(int, kColumnBits, S::kRank == 1 ? lesser(S::kBits, log2_ceil(128 / sizeof(T))) : S::shift(1));
-  TG_CONSTANT(int, kWidth, panel_bytes(S::kRank == 1 ? 128 : S::extent(0) * int(sizeof(T))));
-  TG_CONSTANT(int, kStride, greater(16, 1 << (S::kBits - kColumnBits)) * kWidth);
-  TG_CONSTANT(int, kBytes, (greater(1, (int(sizeof(T)) << kColumnBits) / kWidth) * kStride + 1023) / 1024 * 1024);
+  TG_CONSTANT(int, kColumnBits, PanelSizes(S::dims(), sizeof(T)).column_bits);
+  TG_CONSTANT(int, kWidth, PanelSizes(S::dims(), sizeof(T)).width);
+  TG_CONSTANT(int, kStride, PanelSizes(S::dims(), sizeof(T)).stride);
+  TG_CONSTANT(int, kBytes, PanelSizes(S::dims(), sizeof(T)).bytes);
 
   static unsigned unswizzled(unsigned row, unsigned column) {
     const unsigned byte = column * unsigned(sizeof(T));

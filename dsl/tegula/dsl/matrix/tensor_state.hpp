@@ -50,6 +50,22 @@ TilePlace tile_place(I... index) {
   return place;
 }
 
+#if TG_TRACE
+
+template <class S, int BACK = 0, class T>
+auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
+  if constexpr (BACK == S::kRank) {
+    return tuple(tensor.data, true);
+  } else {
+    const auto outer = lanes_of<S, BACK + 1>(tensor, place);
+    constexpr int kExtent = S::extent(BACK);
+    const auto index = place.at[BACK] * kExtent + coordinates<S, BACK>();
+    return tuple(outer.first + index * tensor.strides[BACK], outer.second && index < tensor.extents[BACK]);
+  }
+}
+
+#else
+
 /// The addresses of a tile and its mask.
 template <class S, class T>
 auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
@@ -74,6 +90,8 @@ auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
 #endif
   return tuple(addresses, inside);
 }
+
+#endif
 
 #if TG_HOPPER
 template <class S, class T>

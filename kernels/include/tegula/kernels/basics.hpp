@@ -1,5 +1,7 @@
 // Lane-wise work, sums, and work on grids. An output may be one of the inputs unless a function says otherwise.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <cstdint>
 #include <tegula/kernels/operand.hpp>
 #include <tegula/kernels/tiling.hpp>
@@ -45,12 +47,11 @@ void swiglu(const Stream& stream, detail::InputLike<Out> gate, detail::InputLike
   detail::untyped::swiglu(stream, gate, up, detail::OutputLike<Out>(out), n, tiling);
 }
 
-/// *total = in[0] + ... + in[n - 1]. The total is a `float` for narrower floats, and an `int32_t` for narrower
-/// integers. Repeating the call repeats its bits.
-template <detail::Numbers In>
-void sum(const Stream& stream, const In& in, PointerParameter<detail::WideBehind<In>> total, std::int64_t n,
-         const Tiling& tiling = {}) {
-  detail::untyped::sum(stream, detail::InputLike<In>(in), total, n, tiling);
+/// *total = in[0] + ... + in[n - 1]. The total is a `float` for narrower floats. For integers it has 32 or 64 bits, and
+/// is refused if n of them might not fit. Repeating the call repeats its bits.
+template <detail::Numbers In, detail::SumsOf<In> Total>
+void sum(const Stream& stream, const In& in, const Total& total, std::int64_t n, const Tiling& tiling = {}) {
+  detail::untyped::sum(stream, detail::InputLike<In>(in), detail::OutputLike<Total>(total), n, tiling);
 }
 
 /// out[i] = in[0] + ... + in[i]. `out` is of a type that `sum` takes, or of the input's 32-bit integers, which wrap as
@@ -76,10 +77,10 @@ void transpose(const Stream& stream, detail::InputLike<Out> in, const Out& out, 
 /// mask[i, j] = image[i, j] >= level, as 0 or 1, and counts[i] = the ones in row i. The comparison is of exact
 /// values, whatever the type of `level`.
 template <detail::Numbers In>
-void threshold(const Stream& stream, const In& image, detail::Behind<In> level, PointerParameter<std::uint8_t> mask,
-               PointerParameter<std::int32_t> counts, std::int64_t rows, std::int64_t columns,
-               const Tiling& tiling = {}) {
-  detail::untyped::threshold(stream, detail::InputLike<In>(image), level, mask, counts, rows, columns, tiling);
+void threshold(const Stream& stream, const In& image, const detail::ExactNumber& level,
+               PointerParameter<std::uint8_t> mask, PointerParameter<std::int32_t> counts, std::int64_t rows,
+               std::int64_t columns, const Tiling& tiling = {}) {
+  detail::untyped::threshold(stream, detail::InputLike<In>(image), level.value, mask, counts, rows, columns, tiling);
 }
 
 /// out[i, j] = centre * in[i, j] + neighbour * (the four cells beside it). The outermost cells are copied. The two
@@ -92,3 +93,5 @@ void five_point_stencil(const Stream& stream, detail::InputLike<Out> in, const O
 }
 
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

@@ -1,6 +1,8 @@
 // More layers of neural networks. Narrow floats are computed in `float`; a "wide" array is `float` for those, and
 // otherwise of the data's own type.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <cstdint>
 #include <tegula/kernels/operand.hpp>
 #include <tegula/kernels/tiling.hpp>
@@ -76,3 +78,5 @@ void decode_boxes(const Stream& stream, detail::InputLike<Out> boxes, detail::In
 }
 
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

@@ -1,5 +1,7 @@
 // Matrix products and attention.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <cstdint>
 #include <tegula/dynamic_kernel.hpp>
 #include <tegula/kernels/operand.hpp>
@@ -130,3 +132,5 @@ void paged_attention(const Stream& stream, const detail::TensorLike<T>& q, const
 }
 
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

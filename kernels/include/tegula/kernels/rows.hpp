@@ -1,6 +1,8 @@
 // Work along each row of a contiguous rows x columns array. Narrow floats are computed in `float`. The output may be
 // the input.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <cstdint>
 #include <tegula/kernels/operand.hpp>
 #include <tegula/kernels/tiling.hpp>
@@ -77,3 +79,5 @@ void linear_recurrence(const Stream& stream, detail::InputLike<Out> a, detail::I
 }
 
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

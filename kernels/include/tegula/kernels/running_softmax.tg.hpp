@@ -15,7 +15,7 @@ inline float far_peak() { return 0x1p28F; }
 /// whatever the scale, so they take a power of two for it, and their product is exact.
 template <int BM, int D>
 struct RunningSoftmax {
-  float scale;                                                                              // to base 2
+  float scale;                                          // to base 2
   float exact_scale = exp2(ceil(log2(scale) + 0.01F));  // no less than `scale`, however log2 rounds
   float far_score = far_peak() / scale;
   Tile<float, BM> peak = full<float, BM>(lowest<float>), total = zeros<float, BM>();

@@ -1,6 +1,8 @@
 // Counting, selecting, merging and sorting. Keys rise, and NaN is the greatest. An output must not overlap an input
 // unless a function says otherwise.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <cstdint>
 #include <tegula/kernels/comparison.tg.hpp>
 #include <tegula/kernels/operand.hpp>
@@ -55,9 +57,9 @@ void histogram(const Stream& stream, const In& samples, const Out& counts, std::
 /// Copies each in[i] for which `in[i] how bound` holds to the front of `out`, in order, and sets *kept to their number.
 /// `out` has room for n. The comparison is of exact values, whatever the type of `bound`.
 template <detail::Numbers Out>
-void select_if(const Stream& stream, detail::InputLike<Out> in, Comparison how, detail::Behind<Out> bound,
+void select_if(const Stream& stream, detail::InputLike<Out> in, Comparison how, const detail::ExactNumber& bound,
                const Out& out, PointerParameter<std::int64_t> kept, std::int64_t n, const Tiling& tiling = {}) {
-  detail::untyped::select_if(stream, in, how, bound, detail::OutputLike<Out>(out), kept, n, tiling);
+  detail::untyped::select_if(stream, in, how, bound.value, detail::OutputLike<Out>(out), kept, n, tiling);
 }
 
 /// The same for each in[i] whose flags[i] is not 0.
@@ -113,3 +115,5 @@ void sample_sort(const Stream& stream, detail::InputLike<Out> in, const Out& out
 }
 
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

@@ -16,8 +16,8 @@ auto unit_for(const auto& variance) {
   return where(isinf(variance), small, where(variance < small, large, W(1)));
 }
 
-/// For rows that a tile holds. Calls use(the rows with a variance of 1, the factors that gave it). read() gives the rows
-/// and zeros outside them. `first` has each row's first element, and counts only if CENTRED.
+/// For rows that a tile holds. Calls use(the rows with a variance of 1, the factors that gave it). read() gives the
+/// rows and zeros outside them. `first` has each row's first element, and counts only if CENTRED.
 template <bool CENTRED, class W>
 void standardise(const auto& read, const auto& first, const auto& in_row, int columns, W epsilon, const auto& use) {
   const auto mean = [share = 1 / W(columns)](const auto& t) { return sum<1, keep>(t) * share; };

@@ -1,5 +1,7 @@
 // Tunes the library's own choices for a device.
 #pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
 #include <functional>
 #include <string>
 #include <tegula/device.hpp>
@@ -19,3 +21,5 @@ struct LibraryTuningOptions {
 void tune_library(Device device, const std::string& file, const LibraryTuningOptions& options = {});
 
 }  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>

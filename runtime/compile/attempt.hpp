@@ -1,0 +1,15 @@
+// One run of a compiler on a variant, as TEGULA_LOG names it.
+#pragma once
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tegula/code.hpp>
+
+#include "compile/generate.hpp"
+
+namespace tegula::detail {
+
+/// False if the kernel did not compile, and then `code.log` says why.
+bool attempt(const Build& build, std::string_view purpose, Code& code);
+
+}  // namespace tegula::detail
