@@ -60,6 +60,8 @@ function(_tegula_generate target tool inputs)
     COMMENT "Tegula: ${tool} kernels in ${target}"
     COMMAND_EXPAND_LISTS VERBATIM)
   target_sources(${target} PRIVATE "${output}")
+  # It declares again what the kernels' headers define.
+  set_source_files_properties("${output}" TARGET_DIRECTORY ${target} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
   # A custom command is seen only by targets of its own directory.
   get_target_property(target_folder ${target} SOURCE_DIR)

@@ -14,6 +14,7 @@
 #ifndef TG_FAMILIES_NAMED
 #include "dsl/families/argmax.hpp"
 #include "dsl/families/atomics.hpp"
+#include "dsl/families/batched_product.hpp"
 #include "dsl/families/debug.hpp"
 #include "dsl/families/histogram.hpp"
 #include "dsl/families/keys.hpp"
@@ -26,12 +27,17 @@
 #include "dsl/families/rank.hpp"
 #include "dsl/families/rearrange.hpp"
 #include "dsl/families/reduce.hpp"
+#include "dsl/families/resident.hpp"
+#include "dsl/families/reverse_scan.hpp"
+#include "dsl/families/scaled_product.hpp"
 #include "dsl/families/scan.hpp"
 #include "dsl/families/scatter.hpp"
 #include "dsl/families/search.hpp"
 #include "dsl/families/sort.hpp"
 #include "dsl/families/tensors.hpp"
 #include "dsl/families/topk.hpp"
+#include "dsl/families/unrolled.hpp"
+#include "dsl/families/views.hpp"
 #endif
 
 #include "dsl/capture.hpp"

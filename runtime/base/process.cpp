@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <array>
 #include <cfenv>
 #include <condition_variable>
 #include <csignal>
@@ -136,6 +137,23 @@ void run_compile(const std::function<void()>& compile) {
   });
   ::pthread_join(thread, nullptr);
   if (error) std::rethrow_exception(error);
+}
+
+void run_together(const std::function<void()>& first, const std::function<void()>& second) {
+  std::array<std::exception_ptr, 2> errors;
+  const auto run = [&](const std::function<void()>& task, std::exception_ptr& error) {
+    try {
+      task();
+    } catch (...) {
+      error = std::current_exception();
+    }
+  };
+  const pthread_t thread = start_thread([&] { run(second, errors[1]); });
+  run(first, errors[0]);
+  ::pthread_join(thread, nullptr);
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
 }
 
 void join_compiles_at_exit() { std::atexit(join_compiles); }

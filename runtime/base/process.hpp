@@ -31,6 +31,8 @@ int processor_count();
 
 /// Runs a compile on a large stack, as one of at most `processor_count()` at once. An exit waits for it.
 void run_compile(const std::function<void()>& compile);
+/// Two parts of one compile, side by side.
+void run_together(const std::function<void()>& first, const std::function<void()>& second);
 
 /// Has an exit wait for compiles before the destructors of the libraries loaded so far run.
 void join_compiles_at_exit();

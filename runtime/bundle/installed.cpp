@@ -9,6 +9,7 @@
 #include "base/process.hpp"
 #include "base/settings.hpp"
 #include "compile/compilers.hpp"
+#include "compile/multiprocessor.hpp"
 
 namespace tegula::detail {
 namespace {
@@ -39,9 +40,20 @@ int suitability(const BundleEntry& entry, Target device) {
   if (device.kind == TargetKind::Cpu) return entry.processor == processor_features() ? 1 : 0;
   const int architecture = entry.target.architecture;
   if (architecture > device.architecture) return 0;
+  // Rings are sized for the card that they were compiled for, and another of its family may have less memory.
+  const Multiprocessor* const card = multiprocessor_of(device.architecture);
+  const bool overflows =
+      card != nullptr && entry.code.dynamic_shared_bytes > (card->shared_kib - 1) * std::size_t{1024};
+  if (overflows && !entry.code.plan.rings.empty()) return 0;
   if (entry.code.binary.empty()) return architecture;
   const bool same_family = architecture / 10 == device.architecture / 10 && !entry.code.architecture.ends_with('a');
   return architecture == device.architecture || same_family ? 10'000 + architecture : 0;
+}
+
+bool serves(const BundleEntry& entry, const Facts& launch) {
+  Facts assumed = entry.facts;
+  assumed.overlaps = entry.code.plan.rings.empty();
+  return assumed.covers(launch);
 }
 
 }  // namespace
@@ -77,7 +89,7 @@ std::shared_ptr<const BundleEntry> find_bundled(const Instance& instance, Target
         continue;
       if (entry.text_digest != instance.text->digest) {
         if (of_this_release) stale = bundle.get();
-      } else if (entry.facts.covers(facts) && (!best || rank(entry) > rank(*best))) {
+      } else if (serves(entry, facts) && (!best || rank(entry) > rank(*best))) {
         best = {bundle, &entry};
       }
     }

@@ -40,13 +40,14 @@ void RecordWriter::counts(const std::vector<int>& values) {
 }
 
 void RecordWriter::plan(const Plan& value) {
-  counts({static_cast<int>(value.origin), value.warps, value.vector});
+  counts({static_cast<int>(value.origin), value.warps, value.vector, value.stages, value.programs,
+          value.consumer_registers, value.producer_registers});
   for (const bool flag : {value.lazy_indices, value.products, value.bulk_loads, value.bulk_stores, value.whole_rounds})
     number(static_cast<std::uint64_t>(flag));
   number(value.accesses.size());
   for (const AccessPlan& access : value.accesses) {
     counts({access.site, access.line, access.element_bytes, access.axis, access.width, access.tests,
-            static_cast<int>(access.limit)});
+            static_cast<int>(access.limit), access.ring + 1});
     counts(access.shape);
     string(access.file);
     string(access.argument);
@@ -64,13 +65,18 @@ void RecordWriter::plan(const Plan& value) {
     number(static_cast<std::uint64_t>(buffer.kibibytes));
   }
   counts(value.fused_products);
+  counts(value.fresh_operands);
+  counts(value.exceptional_loads);
+  number(value.rings.size());
+  for (const RingPlan& ring : value.rings)
+    counts({ring.bytes, ring.lag, ring.steps, static_cast<int>(ring.fences_reads), static_cast<int>(ring.used_once)});
   number(value.reasons.size());
   for (const std::string& reason : value.reasons) string(reason);
 }
 
 void RecordWriter::facts(const Facts& value) {
   for (const std::uint64_t word : value.words) number(word);
-  number(static_cast<std::uint64_t>(value.any_grid));
+  number((value.any_grid ? 1U : 0U) | (value.overlaps ? 2U : 0U));
 }
 
 std::string RecordWriter::sealed() const { return bytes_ + digest_of(bytes_); }
@@ -142,14 +148,16 @@ Plan RecordReader::plan() {
   };
   Plan value;
   int choice = 0;
-  read_counts({&choice, &value.warps, &value.vector});
+  read_counts({&choice, &value.warps, &value.vector, &value.stages, &value.programs, &value.consumer_registers,
+               &value.producer_registers});
   value.origin = static_cast<Plan::Origin>(choice);
   for (bool* flag : {&value.lazy_indices, &value.products, &value.bulk_loads, &value.bulk_stores, &value.whole_rounds})
     *flag = number() != 0;
   value.accesses.resize(length());
   for (AccessPlan& access : value.accesses) {
-    read_counts(
-        {&access.site, &access.line, &access.element_bytes, &access.axis, &access.width, &access.tests, &choice});
+    read_counts({&access.site, &access.line, &access.element_bytes, &access.axis, &access.width, &access.tests, &choice,
+                 &access.ring});
+    --access.ring;
     access.limit = static_cast<AccessPlan::Limit>(choice);
     access.shape = counts();
     access.file = string();
@@ -161,6 +169,16 @@ Plan RecordReader::plan() {
   value.buffers.resize(length());
   for (BufferPlan& buffer : value.buffers) buffer = {counts(), count()};
   value.fused_products = counts();
+  value.fresh_operands = counts();
+  value.exceptional_loads = counts();
+  value.rings.resize(length());
+  for (RingPlan& ring : value.rings) {
+    int once = 0;
+    read_counts({&ring.bytes, &ring.lag, &ring.steps, &choice, &once});
+    ring.used_once = once != 0;
+    ring.fences_reads = choice != 0;
+  }
+  value.role = value.rings.empty() ? Plan::Role::Whole : Plan::Role::Consumer;
   value.reasons.resize(length());
   for (std::string& reason : value.reasons) reason = string();
   return value;
@@ -169,7 +187,9 @@ Plan RecordReader::plan() {
 Facts RecordReader::facts() {
   Facts value;
   for (std::uint64_t& word : value.words) word = number();
-  value.any_grid = number() != 0;
+  const std::uint64_t flags = number();
+  value.any_grid = (flags & 1) != 0;
+  value.overlaps = (flags & 2) != 0;
   return value;
 }
 

@@ -11,19 +11,29 @@
 
 namespace tegula::detail {
 
-bool attempt(const Build& build, std::string_view purpose, Code& code) {
+namespace {
+
+bool logged(const Build& build, std::string_view purpose, Code& code, bool (*compile)(const Build&, Code&)) {
   const auto start = std::chrono::steady_clock::now();
+  const bool compiled = compile(build, code);
+  if (build.target.kind != TargetKind::Cpu && flag_setting("TEGULA_LOG")) {
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    const std::string text = text_of("tegula: attempt at {} with {} warps: {}, {} in {:.1f} ms\n{}",
+                                     build.instance.name, build.plan.warps, purpose, compiled ? "done" : "failed",
+                                     time.count(), compiled ? "" : fold_log(code.log, *build.instance.text));
+    std::fputs(text.c_str(), stderr);
+  }
+  return compiled;
+}
+
+}  // namespace
+
+bool attempt_assembly(const Build& build, Code& code) { return logged(build, "assembly", code, assemble_for_gpu); }
+
+bool attempt(const Build& build, std::string_view purpose, Code& code) {
   const bool on_gpu = build.target.kind == TargetKind::Gpu;
   code = {};
-  const bool compiled = on_gpu ? compile_for_gpu(build, code) : compile_for_host(build, code);
-  if (on_gpu && flag_setting("TEGULA_LOG")) {
-    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-    std::fputs(text_of("tegula: attempt at {} with {} warps: {}, {} in {:.1f} ms\n", build.instance.name,
-                       build.plan.warps, purpose, compiled ? "done" : "failed", time.count())
-                   .c_str(),
-               stderr);
-    if (!compiled) std::fputs(fold_log(code.log, *build.instance.text).c_str(), stderr);
-  }
+  const bool compiled = logged(build, purpose, code, on_gpu ? compile_for_gpu : compile_for_host);
   if (!compiled) return false;
   code.entry = entry_name(build.instance);
   code.threads = build.threads();

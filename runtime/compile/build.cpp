@@ -10,6 +10,7 @@
 #include "compile/guess.hpp"
 #include "compile/plain_accesses.hpp"
 #include "compile/resources.hpp"
+#include "compile/roles.hpp"
 #include "plan/planner.hpp"
 
 namespace tegula::detail {
@@ -93,7 +94,12 @@ class Builder {
   }
 
   std::string source() {
-    if (!has_plans() || (!guess(Stage::kPtx) && !(trace() && (plan(true), true)))) use_types();
+    if (has_plans() && guess(Stage::kPtx)) return generate_source(build_);
+    if (!has_plans() || !trace()) {
+      use_types();
+    } else if (compile_ahead(plan(true))) {
+      return code_.source;
+    }
     return generate_source(build_);
   }
 
@@ -135,30 +141,59 @@ class Builder {
   bool trace() {
     build_.plan = {.warps = build_.plan.warps};
     build_.sites = &sites_.emplace(*build_.instance.text);
-    if (!attempt(on_gpu(Stage::kTrace), "trace", code_)) {
+    Build hasty = on_gpu(Stage::kTrace);
+    hasty.is_hasty = true;
+    // What passes through an array is lost to the planner, unless the loops over it are unrolled.
+    if (!attempt(hasty, "trace", code_) ||
+        (code_.ptx.find("ld.local") != kAbsent && !attempt(on_gpu(Stage::kTrace), "unrolled trace", code_))) {
       reasons_.emplace_back("it could not be traced");
       return false;
     }
     learn_parameters();
     traced_ = std::move(code_.ptx);
-    hopper_ = code_.architecture == "compute_90" && !build_.target.ptx_only && build_.target.architecture == 90 &&
-              !build_.instance.options.portable;
+    hopper_ = code_.architecture == "compute_90" && build_.is_for_hopper();
     return true;
   }
 
-  void plan(bool may_be_lazy) {
+  [[nodiscard]] std::string why_no_producer() const {
+    if (build_.instance.options.stages == 1) return "the option `stages` is 1";
+    return build_.facts.overlaps ? "an input may overlap an output" : "";
+  }
+
+  Plans plan(bool may_be_lazy) {
     const Instance& instance = build_.instance;
-    build_.plan =
-        plan_from_trace(Ptx(traced_), {build_.plan.warps, instance.options.vector, hopper_, may_be_lazy,
-                                       instance.declaration.parameter_names, parameter_causes(build_), sites_->places});
-    build_.plan.reasons.insert(build_.plan.reasons.end(), reasons_.begin(), reasons_.end());
     plan_tensors(build_);
+    const Plan tensors = build_.plan;
+    std::vector<bool> writable = build_.read_only;
+    for (std::size_t i = 0; i < writable.size(); ++i) writable[i] = !writable[i] && build_.categories[i] == 'p';
+    const bool has_bulk_loads = hopper_ && tensors.bulk_loads && build_.categories.find('t') != kAbsent;
+    Plans plans =
+        plan_from_trace(Ptx(traced_), {tensors.warps, instance.options.vector, hopper_, may_be_lazy,
+                                       instance.declaration.parameter_names, parameter_causes(build_), sites_->places,
+                                       writable, why_no_producer(), has_bulk_loads, instance.options.stages != 0});
+    for (Plan* each : {&plans.whole, plans.consumer ? &*plans.consumer : nullptr, &plans.producer}) {
+      if (each == nullptr) continue;
+      each->reasons.insert(each->reasons.end(), reasons_.begin(), reasons_.end());
+      each->bulk_loads = tensors.bulk_loads;
+      each->bulk_stores = tensors.bulk_stores;
+    }
+    build_.plan = plans.whole;
+    return plans;
+  }
+
+  bool compile_ahead(Plans plans) {
+    if (!plans.consumer) return false;
+    Build consumer = build_;
+    consumer.plan = std::move(*plans.consumer);
+    const std::string why_not = compile_roles(consumer, std::move(plans.producer), code_);
+    if (!why_not.empty()) build_.plan.reasons.push_back("no load runs ahead, because " + why_not);
+    return why_not.empty();
   }
 
   // A plan changes tiles' types, and a kernel may rely on two tiles having one type.
   bool compile_traced() {
     if (!trace()) return false;
-    plan(true);
+    if (compile_ahead(plan(true))) return true;
     if (attempt(build_, "traced plan", code_)) return true;
     if (build_.plan.lazy_indices) {
       reasons_.emplace_back(

@@ -19,6 +19,9 @@ bool has_gpu_compiler();
 bool compile_for_gpu(const Build& build, Code& code);
 bool compile_for_host(const Build& build, Code& code);
 
+/// Fills in the architecture, log and binary from the PTX.
+bool assemble_for_gpu(const Build& build, Code& code);
+
 void describe_cuda_tools(Toolchain& tools);
 std::string host_compiler_path();
 /// A digest of what code for this CPU may rely on.

@@ -43,17 +43,17 @@ bool Facts::covers(const Facts& launch) const {
   for (std::size_t i = 0; i < words.size(); ++i) {
     if ((words[i] & ~launch.words[i]) != 0) return false;
   }
-  return any_grid || !launch.any_grid;
+  return (any_grid || !launch.any_grid) && (overlaps || !launch.overlaps);
 }
 
 int Facts::strength() const {
-  int count = static_cast<int>(!any_grid);
+  int count = static_cast<int>(!any_grid) + static_cast<int>(!overlaps);
   for (const std::uint64_t word : words) count += std::popcount(word);
   return count;
 }
 
 std::string Facts::key() const {
-  std::string text = any_grid ? "any" : "";
+  std::string text = text_of("{}{}", any_grid ? "any" : "", overlaps ? "+" : "");
   for (const std::uint64_t word : words) text += text_of("/{:x}", word);
   return text;
 }
@@ -67,6 +67,7 @@ std::string Facts::describe(const std::vector<std::string>& names, std::string_v
   }
   parts.insert(parts.begin(), (aligned_names.empty() ? "nothing" : joined(aligned_names)) + " aligned");
   if (any_grid) parts.emplace_back("any grid");
+  if (overlaps) parts.emplace_back("any overlap");
   return joined(parts, "; ");
 }
 

@@ -20,6 +20,7 @@ struct Facts {
 
   std::array<std::uint64_t, kMaxParameters / kInAWord> words = {};  // Two bits for each parameter.
   bool any_grid = false;                                            // The grid's long axis may not be x.
+  bool overlaps = false;  // An input may overlap an output, so no load runs ahead.
 
   [[nodiscard]] Fact of(std::size_t index) const {
     return static_cast<Fact>(words[index / kInAWord] >> index % kInAWord * 2 & 3);

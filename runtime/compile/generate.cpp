@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "compile/fit.hpp"
 #include "text/includes.hpp"
 #include "text/language.hpp"
 
@@ -30,13 +31,23 @@ std::string settings(const Build& build) {
   define("ANY_GRID", static_cast<int>(build.facts.any_grid));
   define("FAMILIES_NAMED", 1);
   const Plan& plan = build.plan;
-  const std::pair<const char*, bool> choices[] = {
-      {"TRACE", build.stage == Stage::kTrace}, {"GUESSED", plan.origin == Plan::Origin::Guess},
-      {"LAZY_INDICES", plan.lazy_indices},     {"PRODUCTS", plan.products},
-      {"BULK_LOADS", plan.bulk_loads},         {"BULK_STORES", plan.bulk_stores},
-      {"WHOLE_ROUNDS", plan.whole_rounds}};
+  const std::pair<const char*, bool> choices[] = {{"TRACE", build.stage == Stage::kTrace},
+                                                  {"GUESSED", plan.origin == Plan::Origin::Guess},
+                                                  {"LAZY_INDICES", plan.lazy_indices},
+                                                  {"PRODUCTS", plan.products},
+                                                  {"BULK_LOADS", plan.bulk_loads},
+                                                  {"BULK_STORES", plan.bulk_stores},
+                                                  {"WHOLE_ROUNDS", plan.whole_rounds},
+                                                  {"CONSUMER", plan.role == Plan::Role::Consumer},
+                                                  {"PRODUCER", plan.role == Plan::Role::Producer},
+                                                  {"PRODUCER_MOVES", plan.producer_moves_lanes}};
   for (const auto& [name, is_chosen] : choices) {
     if (is_chosen) define(name, 1);
+  }
+  if (plan.role == Plan::Role::Producer && build.target.kind == TargetKind::Simulator) {
+    text += "#define TG_RING_SIZES";
+    for (const RingPlan& ring : plan.rings) text += text_of(" {}, {},", ring.bytes, slots_of(ring, plan.stages));
+    text += "\n";
   }
   return text;
 }
@@ -59,7 +70,16 @@ std::string site_plans(const Plan& plan) {
     text +=
         text_of("template <> struct AccessAt<{}, {}, {}> : Access<{:#x}, {}, {}, {}> {{}};\n", access.site,
                 shape_type(access.shape), access.element_bytes, access.layout, access.axis, access.width, access.tests);
+    if (access.ring < 0) continue;
+    const RingPlan& ring = plan.rings[access.ring];
+    text += text_of("template <> struct AheadAt<{}, {}, {}> : InRing<{}, {}, {}, {}> {{}};\n", access.site,
+                    shape_type(access.shape), access.element_bytes, access.ring, ring.lag, ring.fences_reads,
+                    ring.used_once);
   }
+  for (const int site : plan.fresh_operands)
+    text += text_of("template <> struct LeftOperandAt<{}> : Freshness<true> {{}};\n", site);
+  for (const int site : plan.exceptional_loads)
+    text += text_of("template <> struct LoadAt<{}> : Making<TG_PRODUCER> {{}};\n", site);
   for (const BufferPlan& buffer : plan.buffers) {
     for (const int site : buffer.sites)
       text += text_of("template <> struct PipelineAt<{}> : InGroup<{}, {}> {{}};\n", site, buffer.sites[0],
@@ -109,27 +129,40 @@ std::string gpu_entry(const Build& build, const std::string& reports) {
     arguments.push_back(entry_argument(i, build.facts.of(i)));
   }
   if (instance.is_checked()) parameters.emplace_back("tegula::detail::CheckedLaunch* tg_checks");
-  const int programs = instance.options.programs_per_multiprocessor;
+  const int programs = build.plan.role == Plan::Role::Whole ? instance.options.programs_per_multiprocessor : 1;
   return text_of("extern \"C\" __global__ void __launch_bounds__(TG_THREADS{})\n{}({}) {{\n{}{}  {}\n}}\n",
                  programs != 0 ? text_of(", {}", programs) : "", entry_name(instance), joined(parameters, ",\n    "),
                  reports, instance.options.early_start ? "  TG_AWAIT_EARLIER_WORK;\n" : "",
                  kernel_call(instance, arguments, "tg_checks"));
 }
 
-std::string host_entry(const Instance& instance, const std::string& reports) {
+std::string host_entry(const Build& build, const std::string& reports) {
+  const Instance& instance = build.instance;
   std::string copies;
   std::vector<std::string> arguments;
   for (std::size_t i = 0; i < instance.categories.size(); ++i) {
     copies += text_of("  auto tg_p{0} = *static_cast<const TegulaP{0}::Type*>(tg_arguments[{0}]);\n", i);
     arguments.push_back(entry_argument(i, Fact::Unknown));
   }
-  return text_of(
-      "extern \"C\" __attribute__((visibility(\"default\")))\n"
-      "void {}(void* const* tg_arguments, const unsigned* tg_grid, unsigned tg_first, unsigned tg_end) {{\n{}{}"
-      "  tegula::detail::run_programs(tg_grid, tg_first, tg_end, [&] {{ {} }});\n}}\n",
-      entry_name(instance), reports, copies,
+  const std::string call =
       kernel_call(instance, arguments,
-                  text_of("*static_cast<tegula::detail::CheckedLaunch**>(tg_arguments[{}])", arguments.size())));
+                  text_of("*static_cast<tegula::detail::CheckedLaunch**>(tg_arguments[{}])", arguments.size()));
+  const auto heading = [&](std::string_view suffix) {
+    return text_of(
+        "extern \"C\" __attribute__((visibility(\"default\"), used))\n"
+        "void {}{}(void* const* tg_arguments, const unsigned* tg_grid, unsigned tg_first, unsigned tg_end)",
+        entry_name(instance), suffix);
+  };
+  if (build.plan.role != Plan::Role::Producer) {
+    return text_of("{} {{\n{}{}  tegula::detail::run_programs(tg_grid, tg_first, tg_end, [&] {{ {} }});\n}}\n",
+                   heading(build.plan.role == Plan::Role::Consumer ? "_consumer" : ""), reports, copies, call);
+  }
+  // The simulator is told of the producer, and runs it with the next consumer.
+  return text_of(
+      "{};\n{} {{\n{}  const auto tg_body = [&] {{ {} }};\n  for (; tg_first < tg_end; ++tg_first) {{\n"
+      "    tegula::detail::run_programs(tg_grid, tg_first, tg_first + 1, tg_body);\n"
+      "    {}_consumer(tg_arguments, tg_grid, tg_first, tg_first + 1);\n  }}\n}}\n",
+      heading("_consumer"), heading(""), copies, call, entry_name(instance));
 }
 
 // In the kernel's own namespace, where the defaults of its template parameters were written.
@@ -167,8 +200,7 @@ std::string entry_point(const Build& build) {
       reports += text_of("  TG_REPORT_CONSTANT({}, {});\n", i, instance.spellings[i]);
     }
   }
-  return text + (build.target.kind == TargetKind::Gpu ? gpu_entry(build, reports) : host_entry(instance, reports)) +
-         "}\n";
+  return text + (build.target.kind == TargetKind::Gpu ? gpu_entry(build, reports) : host_entry(build, reports)) + "}\n";
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a header is not entered again while it is open

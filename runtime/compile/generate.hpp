@@ -22,11 +22,16 @@ struct Build {
   Facts facts;
   Plan plan = {};
   Stage stage = Stage::kWhole;
+  bool is_hasty = false;         // A trace is quicker with its loops left rolled.
   const Sites* sites = nullptr;  // Without them the text is the user's own.
   bool line_info = instance.options.line_info;
   std::string categories = instance.categories;
   std::vector<bool> read_only = {};  // For each parameter, once a compile has shown it.
+  const Build* producer = nullptr;   // For the simulator, which links both roles.
 
+  [[nodiscard]] bool is_for_hopper() const {
+    return target.architecture == 90 && !target.ptx_only && !instance.options.portable;
+  }
   [[nodiscard]] int threads() const { return target.kind == TargetKind::Cpu ? 1 : 32 * plan.warps; }
 };
 

@@ -17,8 +17,8 @@ void check_power_of_two(std::string_view option, int value, int limit) {
 // The binding stops compiling if `Options` gains a field that is not named here.
 template <class MaybeConstOptions, class Visit>
 void for_each_option(MaybeConstOptions& options, Visit visit) {
-  auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug, check_bounds, early_start] =
-      options;
+  auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug, check_bounds, early_start,
+         stages] = options;
   visit("warps", warps);
   visit("fast_math", fast_math);
   visit("tf32", tf32);
@@ -30,6 +30,7 @@ void for_each_option(MaybeConstOptions& options, Visit visit) {
   visit("debug", debug);
   visit("check_bounds", check_bounds);
   visit("early_start", early_start);
+  visit("stages", stages);
 }
 
 }  // namespace
@@ -40,6 +41,10 @@ Options checked_options(Options options) {
   if (options.programs_per_multiprocessor < 0 || options.programs_per_multiprocessor > 32) {
     fail(ErrorKind::InvalidArgument, "the option programs_per_multiprocessor = {} is not from 1 to 32.",
          options.programs_per_multiprocessor);
+  }
+  if (options.stages < 0 || options.stages > 16) {
+    fail(ErrorKind::InvalidArgument, "the option stages = {} is not from 1 to 16. Leave it at 0 to have it chosen.",
+         options.stages);
   }
   check_settings();
   options.check = options.check || check_setting() == Checking::All;

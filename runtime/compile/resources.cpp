@@ -25,11 +25,7 @@ std::size_t round_up(std::size_t bytes, std::size_t unit) { return (bytes + unit
 
 }  // namespace
 
-void read_resources(const Ptx& ptx, Code& code) {
-  code.registers = static_cast<int>(reported(code.log, " registers"));
-  code.spill_bytes = reported(code.log, " bytes spill stores");
-  code.stack_bytes = reported(code.log, " bytes stack frame");
-  code.static_shared_bytes = reported(code.log, " bytes smem");
+SharedNeeds shared_needs(const Ptx& ptx) {
   std::size_t scratch = 0;
   for (const Statement* marker : ptx.all("tg.scratch")) scratch = std::max(scratch, bytes_in(marker));
   std::size_t buffers = 0;
@@ -37,9 +33,18 @@ void read_resources(const Ptx& ptx, Code& code) {
   std::set<std::vector<std::string_view>> lasting;  // Those with one size and key are one buffer.
   for (const Statement* marker : ptx.all("tg.lasting"))
     buffers += lasting.insert(marker->operands).second ? bytes_in(marker) : 0;
+  return {round_up(scratch, 16), buffers};
+}
+
+void read_resources(const Ptx& ptx, Code& code) {
+  code.registers = static_cast<int>(reported(code.log, " registers"));
+  code.spill_bytes = reported(code.log, " bytes spill stores");
+  code.stack_bytes = reported(code.log, " bytes stack frame");
+  code.static_shared_bytes = reported(code.log, " bytes smem");
+  const auto [scratch, buffers] = shared_needs(ptx);
   // Buffers are placed down from the top, which must be a multiple of 1024, and each KiB of them has a static byte.
   const std::size_t start = round_up(std::max(code.static_shared_bytes, buffers / 1024), 16);
-  code.dynamic_shared_bytes = buffers == 0 ? round_up(scratch, 16) : round_up(start + scratch, 1024) - start + buffers;
+  code.dynamic_shared_bytes = buffers == 0 ? scratch : round_up(start + scratch, 1024) - start + buffers;
 }
 
 }  // namespace tegula::detail

@@ -115,6 +115,9 @@ bool compile_for_host(const Build& build, Code& code) {
   const std::string compiler = host_compiler_path();
   std::vector<std::string> words = flags(build, (compiler + real_path(compiler)).find("clang") != std::string::npos);
   words.insert(words.begin(), compiler);
+  // The roles define the same names differently, so neither may show the other more than its entry point.
+  if (build.producer != nullptr)
+    words.insert(words.end(), {"-fwhole-program", folder.write("producer.cpp", generate_source(*build.producer))});
   words.insert(words.end(), {"-I", folder.path(), text_of("-ffile-prefix-map={}/=", folder.path()),
                              folder.write("generated.cpp", code.source), "-o", module, "-lm", "-lc", "-lgcc"});
   const Outcome outcome = run_command(words, {"LC_ALL=C", "TMPDIR=" + folder.path()}, time_limit(), &janitor);

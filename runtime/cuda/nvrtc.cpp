@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "compile/compilers.hpp"
+#include "compile/join.hpp"
 #include "compile/standard_headers.hpp"
 #include "compile/trace_headers.hpp"
 #include "cuda/nvrtc_library.hpp"
@@ -38,8 +39,7 @@ std::vector<std::string> flags(const Nvrtc& library, const Build& build, const s
   // Its own cache would call cuInit, and lose ptxas's log.
   if (library.version >= 12090) words.emplace_back("--no-cache");
   if (build.instance.options.fast_math) words.emplace_back("--use_fast_math");
-  // A trace has to be inlined and its constants folded, and no more.
-  if (build.stage == Stage::kTrace && library.version >= 12090) words.emplace_back("-Ofc=mid");
+  if (build.is_hasty && library.version >= 12090) words.emplace_back("-Ofc=mid");
   if (build.line_info && build.stage != Stage::kTrace) words.emplace_back("-lineinfo");
   return words;
 }
@@ -125,6 +125,23 @@ bool compile_for_gpu(const Build& build, Code& code) {
   if (compile_with_header(library, words, build.stage, code)) return true;
   // A failure is repeated without the header, in case that was its cause.
   return code.log.find(TG_NEEDS_TRACE) == kAbsent && Program(library, code.source, build.stage).compile(words, code);
+}
+
+bool assemble_for_gpu(const Build& build, Code& code) {
+  const Nvrtc& library = nvrtc();
+  Build possible = build;
+  code.architecture = choose_architecture(library, possible);
+  if (!code.architecture.starts_with("sm_")) return true;  // The driver will assemble it.
+  code.ptx = replaced(code.ptx, ".target sm_90\n", ".target sm_90a\n");
+  possible.line_info = false;  // The PTX has its own.
+  std::vector<std::string> words = flags(library, possible, code.architecture);
+  if (build.line_info) words.emplace_back("-Xptxas=--generate-line-info");
+  Code assembled;
+  const Lease lease(library);
+  const bool done = Program(lease.library(), assembly_source(code.ptx), Stage::kWhole).compile(words, assembled);
+  code.log = std::move(assembled.log);
+  code.binary = std::move(assembled.binary);
+  return done;
 }
 
 }  // namespace tegula::detail

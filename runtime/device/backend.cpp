@@ -79,6 +79,7 @@ std::shared_ptr<const Function> Backend::function(const std::string& key, const 
     function.parameters = code->parameters;
     function.threads = static_cast<unsigned>(code->threads);
     function.dynamic_shared_bytes = static_cast<unsigned>(code->dynamic_shared_bytes);
+    function.runs_ahead = !code->plan.rings.empty();
     function.uses_tensor_maps = code->architecture == "sm_90a";
     function.starts_early = early_start && can_await_earlier_work(*code);
     load(*code, function);

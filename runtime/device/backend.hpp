@@ -37,6 +37,7 @@ struct Function {
   void* handle = nullptr;
   bool uses_tensor_maps = false;
   bool starts_early = false;
+  bool runs_ahead = false;
   std::shared_ptr<void> module;  // The back end's own.
   /// Set by a launch that a graph may hold, or whose end cannot be known. The code then stays loaded.
   mutable std::atomic<bool> pinned = false;

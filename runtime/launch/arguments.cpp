@@ -192,6 +192,24 @@ Facts facts_about(Arguments arguments) {
   return facts;
 }
 
+bool input_overlaps_output(const Function& function, Arguments arguments) {
+  const auto span_of = [&](std::size_t i) {
+    const ArgumentValue& value = arguments[i].value();
+    const auto first = reinterpret_cast<std::uintptr_t>(value.region.address);
+    const bool is_memory = (value.kind == ArgumentKind::Pointer || value.kind == ArgumentKind::Tensor) && first != 0;
+    return std::pair(first, first + (!is_memory ? 0 : value.region.bytes == kUnknownSize ? 1 : value.region.bytes));
+  };
+  for (std::size_t out = 0; out < arguments.size(); ++out) {
+    const auto [begin, end] = span_of(out);
+    for (std::size_t in = 0; in < arguments.size() && begin != end && !function.parameters[out].read_only; ++in) {
+      if (!function.parameters[in].read_only) continue;
+      const auto [from, to] = span_of(in);
+      if (from < end && begin < to && from != to) return true;
+    }
+  }
+  return false;
+}
+
 PackedArguments::PackedArguments(const Function& function, Arguments arguments, Queue& queue, bool follows_writes)
     : count_(arguments.size()) {
   std::size_t tensor_count = 0;

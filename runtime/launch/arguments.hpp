@@ -12,6 +12,9 @@ namespace tegula::detail {
 
 Facts facts_about(Arguments arguments);
 
+/// Whether what a parameter to const refers to overlaps what another may write. A raw pointer counts as one byte.
+bool input_overlaps_output(const Function& function, Arguments arguments);
+
 /// Checks each argument against its parameter, converts it, and tells the queue which memory is about to be used.
 class PackedArguments {
  public:

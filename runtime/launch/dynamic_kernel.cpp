@@ -86,7 +86,9 @@ void DynamicKernel::launch(const Stream& stream, Grid grid, Arguments arguments)
   if (target.kind == detail::TargetKind::Gpu && std::max(grid.y, grid.z) > detail::kShortAxisLimit) {
     facts.any_grid = true;
   }
-  const detail::Function& function = state_->select(queue.backend, facts);
+  const detail::Function& usual = state_->select(queue.backend, facts);
+  facts.overlaps = usual.runs_ahead && detail::input_overlaps_output(usual, arguments);
+  const detail::Function& function = facts.overlaps ? state_->select(queue.backend, facts) : usual;
   const detail::Extents extents = {static_cast<unsigned>(grid.x), static_cast<unsigned>(grid.y),
                                    static_cast<unsigned>(grid.z)};
   if (instance.is_checked()) return detail::launch_checked({stream, instance, function, extents, arguments});

@@ -36,7 +36,8 @@ const Function& Specialisation::prepare(Backend& backend, Facts facts) {
   });
   const Function& function = hold(loaded);
   record_use(instance, facts);
-  const Facts assumed = compiled_for.applied_to(function.parameters);
+  Facts assumed = compiled_for.applied_to(function.parameters);
+  assumed.overlaps = !function.runs_ahead;
   remember(backend, facts, function, assumed);
   remember(backend, assumed, function, assumed);
   return function;
@@ -93,7 +94,7 @@ void Specialisation::remember(const Backend& backend, Facts facts, const Functio
 }
 
 Facts covering_facts(int variant, std::string_view categories) {
-  if (variant == kCoveringVariants - 1) return {.any_grid = true};
+  if (variant == kCoveringVariants - 1) return {.any_grid = true, .overlaps = true};
   return Facts::aligned(categories, variant == 0 ? "pit" : "pt");
 }
 

@@ -4,13 +4,12 @@
 #include <tuple>
 
 #include "plan/passes.hpp"
+#include "plan/vector.hpp"
 
 namespace tegula::detail {
 namespace {
 
 using Limit = AccessPlan::Limit;
-
-constexpr int kWidestBytes = 16;
 
 // Whether the tile, or one of its size that is made of it, is an operand of a product.
 bool reaches_product(const Trace& trace, int load) {
@@ -20,7 +19,7 @@ bool reaches_product(const Trace& trace, int load) {
     waiting.pop_back();
     for (const int index : trace[node].users) {
       const Node& user = trace[index];
-      if (user.is(Operation::kProduct) && user.operands[2] != node) return true;
+      if (user.is(Operation::kResident) || (user.is(Operation::kProduct) && user.operands[2] != node)) return true;
       const bool passes = user.is_lanewise() || user.is(Operation::kAssign) || user.kind == Node::Kind::kChoice
                               ? user.has_shape_of(trace[node])
                               : user.is(Operation::kMove) || user.is(Operation::kRelabel) || user.is(Operation::kPair);
@@ -91,6 +90,7 @@ void choose_width(const Planning& planning, AccessNode& access, int most) {
     }
     const Run mask = planning.runs.of(node.operands[1], plan.axis, bits);
     if (!is_aligned) plan.tests |= kTestAlignment;
+    access.is_doubtful = !is_aligned && first.cause.kind >= Cause::kOddTensor;
     if (addresses.doubt == Run::kFirstLane) plan.tests |= kTestFirstLane;
     if (addresses.doubt == Run::kLikely) plan.tests |= kTestAdjacency | kTestAlignment;
     if (!mask.is_constant() || mask.doubt != Run::kProved) plan.tests |= kTestMask;

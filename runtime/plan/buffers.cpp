@@ -61,6 +61,7 @@ std::set<int> taken_while_held(const Trace& trace, int take) {
 
 void share_buffers(Planning& planning) {
   const Trace& trace = planning.trace;
+  if (planning.plan.role != Plan::Role::Whole) return;
   std::map<int, Ring> rings;
   for (int node = 0; node < trace.size(); ++node) {
     if (!trace[node].is(Operation::kTake)) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "base/format.hpp"
 #include "plan/spreading.hpp"
@@ -13,8 +14,16 @@ namespace {
 
 constexpr int kMostInvariantLanes = 64;  // of a left operand that a thread keeps across a loop
 constexpr int kMostCopiedLanes = 8;      // of a vector that a thread holds for several uses
+constexpr int kCostlyRow = 12;           // operations in a loop that find a row's address and mask
 
 int lanes_a_thread(int bits, Layout layout) { return 1 << count_bits(register_bits(bits, layout)); }
+
+// Four threads share a row, so each works out fewer rows' addresses, at the price of shorter requests to memory.
+Layout in_few_rows(const Layouts& layouts, Dims dims, int axis) {
+  const int along = dims.shift(axis), across = dims.shift(axis ^ 1);
+  return layouts.run(0, 2, along + layouts.vector_bits, along + dims.bits(axis)) |
+         layouts.run(2, 10, across, across + dims.bits(axis ^ 1));
+}
 
 class LayoutChooser {
  public:
@@ -26,6 +35,11 @@ class LayoutChooser {
     settle_left_operands();
     settle_other_operands();
     choose_vector();
+    if (planning_.plan.role == Plan::Role::Producer) {
+      for (AccessNode& access : planning_.accesses) {
+        if (access.plan.ring >= 0) finish(access);
+      }
+    }
     settle_accessed_matrices();
     settle_other_matrices();
     for (AccessNode& access : planning_.accesses) {
@@ -81,10 +95,34 @@ class LayoutChooser {
     }
   }
 
+  // How many operations on vectors of a lane for each row lead to an access, inside its loop.
+  [[nodiscard]] int steps_for_each_row(const AccessNode& access) const {
+    const Node& tile = trace_[access.node];
+    const int rows = tile.dims.extent[access.plan.axis ^ 1], depth = trace_.loop_depth(access.node);
+    std::set<int> seen;
+    int steps = 0;
+    for (std::vector<int> waiting = {tile.operands[0], tile.operands[1]}; depth > 0 && !waiting.empty();) {
+      const int index = waiting.back();
+      waiting.pop_back();
+      if (index == kNoNode || !seen.insert(index).second) continue;
+      const Node& node = trace_[index];
+      if (node.kind != Node::Kind::kOperation || trace_.loop_depth(index) < depth) continue;
+      steps += static_cast<int>(node.is_lanewise() && !node.is_matrix() && node.bits() == log2_ceil(rows));
+      waiting.insert(waiting.end(), node.operands.begin(), node.operands.end());
+    }
+    return steps;
+  }
+
   [[nodiscard]] Layout operand_layout(const AccessNode& access) const {
     const Node& node = trace_[access.node];
     const Layouts own = planning_.layouts_for(access.plan.width);
-    const bool is_wide = access.plan.width * node.bytes == 16 && node.dims.rank == 2 && node.is_matrix();
+    const bool is_copied = access.plan.ring >= 0 && planning_.plan.role == Plan::Role::Producer;
+    const bool is_wide = (access.plan.width * node.bytes == 16 || is_copied) && node.dims.rank == 2 && node.is_matrix();
+    if (is_copied && !is_wide && access.plan.axis == 0) return own.run(0, 10, own.vector_bits, node.bits());
+    if (is_copied && is_wide && steps_for_each_row(access) >= kCostlyRow) {
+      const Layout few_rows = in_few_rows(own, node.dims, access.plan.axis);
+      if (own.copies_of(few_rows) == 0) return few_rows;
+    }
     return is_wide ? own.in_rows(node.dims, access.plan.axis) : own.along(node.dims, access.plan.axis);
   }
 
@@ -99,14 +137,16 @@ class LayoutChooser {
     for (const AccessNode& access : planning_.accesses) {
       const Node& node = trace_[access.node];
       const int tile = tile_of(access);
-      if (node.is(Operation::kFetch) || (tile != kNoNode && !spreader_.is_open(tile) && node.is_matrix())) continue;
+      if (node.is(Operation::kFetch) || access.plan.ring >= 0 ||
+          (tile != kNoNode && !spreader_.is_open(tile) && node.is_matrix()))
+        continue;
       const int lanes = std::accumulate(node.dims.extent, node.dims.extent + 4, 1, std::multiplies());
       const bool is_narrowed =
           access.plan.limit != AccessPlan::Limit::None && access.plan.limit != AccessPlan::Limit::Gather;
       sizes.push_back({lanes, node.bytes, is_narrowed ? access.plan.width : 16, trace_.loop_depth(access.node) > 0});
     }
     const int given = planning_.premises.vector;
-    planning_.plan.vector = given != 0 ? given : vector_for(sizes, 32 * planning_.premises.warps);
+    planning_.plan.vector = given != 0 ? given : vector_for(sizes, 32 * planning_.plan.warps);
     layouts_ = planning_.layouts_for(planning_.plan.vector);
   }
 
@@ -181,15 +221,17 @@ class LayoutChooser {
     const Node& node = trace_[access.node];
     AccessPlan& plan = access.plan;
     const int tile = tile_of(access);
-    const Layout usual = node.is(Operation::kFetch) ? operand_layout(access) : layouts_.along(node.dims, plan.axis);
+    const bool is_copied = node.is(Operation::kFetch) || plan.ring >= 0;
+    const Layout usual = is_copied ? operand_layout(access) : layouts_.along(node.dims, plan.axis);
     plan.layout = tile != kNoNode ? planning_.layouts[tile].value_or(usual) : usual;
-    const bool is_as_held = planning_.is_held(node.operands[0]) || node.is(Operation::kFetch) ||
-                            (node.is(Operation::kLoad) && !node.is_matrix());
+    if (plan.ring >= 0 && planning_.plan.role == Plan::Role::Consumer) return;
+    const bool is_as_held =
+        planning_.is_held(node.operands[0]) || is_copied || (node.is(Operation::kLoad) && !node.is_matrix());
     const Layout accessed =
         is_as_held ? plan.layout : accessed_layout(layouts_, node.dims, plan.layout, plan.axis, node.bytes, plan.width);
     spreader_.demand_of_operands(access.node, accessed);
     const int adjacent = adjacent_lanes(node.dims, accessed, plan.axis);
-    if ((plan.tests & ~kTestAxis) != 0 && adjacent < plan.width && !node.is(Operation::kFetch)) {
+    if ((plan.tests & ~kTestAxis) != 0 && adjacent < plan.width && !is_copied) {
       plan.limit = AccessPlan::Limit::None;
       choose_width(planning_, access, adjacent);
     }

@@ -108,7 +108,7 @@ std::optional<Residue> Numbers::so_far(const Statement& user, std::string_view o
 
 std::optional<Residue> Numbers::evaluate(const Statement& statement) const {
   const std::optional<IntegerOpcode> opcode = IntegerOpcode::of(statement.opcode);
-  if (statement.opcode.starts_with("ld.param")) return parameter_in(statement.operand(1));
+  if (statement.opcode.starts_with("ld.param")) return parameter_in(statement);
   if (!opcode || statement.assembly >= 0 || !statement.operand(0).starts_with('%')) return Residue{};
   std::array<Residue, 3> operands;
   for (std::size_t i = 0; i < (opcode->name == "mad" ? 3U : 2U); ++i) {
@@ -119,13 +119,9 @@ std::optional<Residue> Numbers::evaluate(const Statement& statement) const {
   return arithmetic(*opcode, operands).lowest(IntegerOpcode::width_of(opcode->types.front()) * (opcode->wide ? 2 : 1));
 }
 
-// Such as "[tg_add_param_3+8]". It only names a cause: the entry point states what is known by arithmetic.
-Residue Numbers::parameter_in(std::string_view address) const {
-  constexpr std::string_view kParameter = "_param_";
-  const auto at = address.rfind(kParameter);
-  if (at == kAbsent || !address.starts_with("[tg_")) return {};
-  address.remove_prefix(at + kParameter.size());
-  const auto index = static_cast<std::size_t>(take_number(address));
+// It only names a cause: the entry point states what is known by arithmetic.
+Residue Numbers::parameter_in(const Statement& load) const {
+  const std::size_t index = parameter_read_by(load).value_or(parameters_.size());
   return index < parameters_.size() ? Residue::unknown(parameters_[index]) : Residue{};
 }
 

@@ -20,7 +20,7 @@ class Numbers {
  private:
   [[nodiscard]] std::optional<Residue> so_far(const Statement& user, std::string_view operand) const;
   [[nodiscard]] std::optional<Residue> evaluate(const Statement& statement) const;
-  [[nodiscard]] Residue parameter_in(std::string_view address) const;
+  [[nodiscard]] Residue parameter_in(const Statement& load) const;
 
   const Ptx& ptx_;
   std::vector<Cause> parameters_;

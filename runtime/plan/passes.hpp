@@ -14,6 +14,7 @@ struct AccessNode {
   int node = kNoNode;
   bool is_adjacent = false;  // along `plan.axis`
   bool feeds_product = false;
+  bool is_doubtful = false;  // Its alignment is tested, and depends on an argument that is no multiple of 16.
   AccessPlan plan = {};
 };
 
@@ -23,13 +24,14 @@ struct Planning {
   const Premises& premises;
   Plan plan = {};
   std::vector<bool> symbolic = {};  // For each node: it has no registers, and is worked out where it is used.
+  std::vector<bool> absent = {};    // For each node: this role has no use for it, or leaves it in shared memory.
   std::vector<AccessNode> accesses = {};
   std::vector<std::optional<Layout>> layouts = {};  // For each node.
 
   /// Whether a node is a tile in registers.
   [[nodiscard]] bool is_held(int node) const;
   [[nodiscard]] Layouts layouts_for(int vector) const {
-    return {log2_ceil(32 * premises.warps), log2_ceil(vector), premises.hopper};
+    return {log2_ceil(32 * plan.warps), log2_ceil(vector), premises.hopper};
   }
 };
 

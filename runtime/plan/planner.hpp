@@ -1,5 +1,6 @@
 // From a kernel's trace to its plan.
 #pragma once
+#include <optional>
 #include <string>
 #include <tegula/plan.hpp>
 #include <vector>
@@ -19,8 +20,18 @@ struct Premises {
   std::vector<std::string> parameter_names = {};
   std::vector<Cause> parameter_causes = {};
   std::vector<FileLine> sites = {};  // The place of each, from site 0.
+  std::vector<bool> writable = {};   // For each parameter.
+  std::string no_producer = {};      // Why no load may run ahead, if none may.
+  bool has_bulk_loads = false;
+  bool pins_stages = false;
 };
 
-Plan plan_from_trace(const Ptx& traced, const Premises& premises);
+struct Plans {
+  Plan whole;  // With no producer.
+  std::optional<Plan> consumer = {};
+  Plan producer = {};
+};
+
+Plans plan_from_trace(const Ptx& traced, const Premises& premises);
 
 }  // namespace tegula::detail

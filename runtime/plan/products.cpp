@@ -9,7 +9,8 @@ namespace {
 // A fused product is made at its sum, so its operands must last until then.
 bool is_only_added(const Trace& trace, int product) {
   const std::vector<int>& users = trace[product].users;
-  if (users.size() != 1 || !trace[users[0]].is(Operation::kFuse) || trace[users[0]].operands[1] != product)
+  if (trace[product].operands[2] != kNoNode || users.size() != 1 || !trace[users[0]].is(Operation::kFuse) ||
+      trace[users[0]].operands[1] != product)
     return false;
   if (trace[users[0]].statement->block != trace[product].statement->block) return false;
   return std::none_of(&trace[product], &trace[std::max(product, users[0])], [](const Node& between) {
@@ -17,18 +18,51 @@ bool is_only_added(const Trace& trace, int product) {
   });
 }
 
+// Such a tile changes with each turn of the loop, so no compiler can move it out.
+bool follows_from_a_product(const Trace& trace, int tile, int block) {
+  std::set<int> seen;
+  for (std::vector<int> waiting = {tile}; !waiting.empty();) {
+    const int index = waiting.back();
+    waiting.pop_back();
+    if (index == kNoNode || !seen.insert(index).second) continue;
+    const Node& node = trace[index];
+    if (node.statement == nullptr || trace.ptx.loops().repeats_apart(block, node.statement->block)) continue;
+    if (node.is(Operation::kProduct)) return true;
+    waiting.insert(waiting.end(), node.operands.begin() + static_cast<int>(node.is(Operation::kAssign)),
+                   node.operands.end());
+  }
+  return false;
+}
+
+// Whether the left operand is made in this turn of the loop, with no branch or other product between it and its own.
+bool has_fresh_operand(const Trace& trace, int product) {
+  const int left = trace[product].operands[0], block = trace[product].statement->block;
+  if (left == kNoNode || left > product || !trace[left].is_lanewise() || trace[left].statement->block != block)
+    return false;
+  return std::none_of(&trace[left], &trace[product], [](const Node& node) { return node.is(Operation::kProduct); }) &&
+         follows_from_a_product(trace, left, block);
+}
+
+// The sites all of whose products pass the test.
+std::vector<int> sites_where(const Trace& trace, bool (*test)(const Trace&, int)) {
+  std::set<int> passing;
+  std::set<int> failing = {0};
+  for (int node = 0; node < trace.size(); ++node) {
+    if (trace[node].is(Operation::kProduct)) (test(trace, node) ? passing : failing).insert(trace[node].site());
+  }
+  std::vector<int> sites;
+  std::ranges::set_difference(passing, failing, std::back_inserter(sites));
+  return sites;
+}
+
 }  // namespace
 
 void find_products(Planning& planning) {
   const Trace& trace = planning.trace;
-  std::set<int> fused;
-  std::set<int> apart = {0};
-  for (int node = 0; node < trace.size(); ++node) {
-    if (!trace[node].is(Operation::kProduct)) continue;
-    planning.plan.products = true;
-    (is_only_added(trace, node) ? fused : apart).insert(trace[node].site());
-  }
-  std::ranges::set_difference(fused, apart, std::back_inserter(planning.plan.fused_products));
+  planning.plan.products =
+      std::ranges::any_of(trace.nodes, [](const Node& node) { return node.is(Operation::kProduct); });
+  planning.plan.fused_products = sites_where(trace, is_only_added);
+  planning.plan.fresh_operands = sites_where(trace, has_fresh_operand);
   planning.plan.whole_rounds = !trace.ptx.has("tg.broken_round");
 }
 

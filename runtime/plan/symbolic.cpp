@@ -12,7 +12,7 @@ bool stays_symbolic(const Planning& planning, const Node& node, bool lazy) {
   const auto is_symbolic = [&](int operand) { return operand != kNoNode && planning.symbolic[operand]; };
   const auto decides = [&](int operand) {
     return operand != kNoNode &&
-           (trace[operand].is(Operation::kFetch) || (planning.is_held(operand) && trace[operand].has_shape_of(node)));
+           (trace[operand].is_in_shared() || (planning.is_held(operand) && trace[operand].has_shape_of(node)));
   };
   if (node.dims.rank == 0) return false;
   if (node.kind == Node::Kind::kChoice) return std::ranges::all_of(node.operands, is_symbolic);
@@ -41,8 +41,8 @@ void mark_symbolic(Planning& planning, bool lazy) {
 }  // namespace
 
 bool Planning::is_held(int node) const {
-  return node != kNoNode && !symbolic[node] && trace[node].dims.rank > 0 && !trace[node].is(Operation::kFetch) &&
-         !trace[node].is(Operation::kStore);
+  return node != kNoNode && !symbolic[node] && (absent.empty() || !absent[node]) && trace[node].dims.rank > 0 &&
+         !trace[node].is_in_shared() && !trace[node].is(Operation::kStore);
 }
 
 // A vector in registers has one layout, which a matrix's rows and its columns cannot both have. Without matrices, it is

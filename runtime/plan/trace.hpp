@@ -38,6 +38,9 @@ struct Node {
   [[nodiscard]] bool is_access() const {
     return dims.rank > 0 && (is(Operation::kLoad) || is(Operation::kFetch) || is(Operation::kStore));
   }
+  [[nodiscard]] bool is_in_shared() const { return is(Operation::kFetch) || is(Operation::kResident); }
+  /// A fetch that is a pipeline's, and not `in_shared`'s.
+  [[nodiscard]] bool is_pipelined() const { return is(Operation::kFetch) && operands[2] != kNoNode; }
   [[nodiscard]] bool is_integer() const { return element == ElementKind::kSigned || element == ElementKind::kUnsigned; }
   [[nodiscard]] int bits() const { return dims.shift(4); }
   /// Whether it extends along more than one axis.

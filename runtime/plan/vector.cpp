@@ -8,7 +8,6 @@ namespace tegula::detail {
 // The narrowest elements get 16 bytes, unless a thread's run of the widest would then be more than a memory sector.
 int vector_for(std::span<const AccessSize> accesses, int threads) {
   constexpr int kUsual = 4;
-  constexpr int kWidestBytes = 16;
   constexpr int kSectorBytes = 32;
   constexpr int kUsualRounds = 4;
   constexpr int kMinor = 8;  // times fewer lanes than the largest access has

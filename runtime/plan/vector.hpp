@@ -4,6 +4,8 @@
 
 namespace tegula::detail {
 
+inline constexpr int kWidestBytes = 16;
+
 struct AccessSize {
   int lanes = 0;
   int element_bytes = 0;

@@ -120,6 +120,7 @@ class Scanner {
 
   void next_block(bool falls_through) {
     if (falls_through) edges_.back().push_back(block() + 1);
+    is_reached_ = falls_through;
     edges_.emplace_back();
   }
 
@@ -154,7 +155,9 @@ class Scanner {
   // A loop within one `asm` is a wait, not a loop of the kernel's.
   void read_label(std::string_view label) {
     if (in_assembly_) return;
-    next_block(true);
+    const bool is_empty = statements_.empty() || statements_.back().block != block();
+    if (is_reached_ || !is_empty) next_block(true);
+    is_reached_ = true;
     labels_[label] = block();
   }
 
@@ -185,6 +188,7 @@ class Scanner {
   int function_ = 0;
   int assemblies_ = 0;
   bool in_assembly_ = false;
+  bool is_reached_ = true;  // The current block, from the one before or by a label.
 };
 
 }  // namespace
@@ -212,6 +216,16 @@ std::vector<std::string_view> registers_in(std::string_view text) {
     names.push_back(text.substr(at, text.find_first_of(" \t\r\n,|+-)]};", at) - at));
   }
   return names;
+}
+
+// Its address is such as "[tg_add_param_3+8]".
+std::optional<std::size_t> parameter_read_by(const Statement& statement) {
+  constexpr std::string_view kParameter = "_param_";
+  std::string_view address = statement.operand(1);
+  const auto at = address.rfind(kParameter);
+  if (at == kAbsent || !address.starts_with("[tg_")) return {};
+  address.remove_prefix(at + kParameter.size());
+  return static_cast<std::size_t>(take_number(address));
 }
 
 Ptx::Ptx(std::string_view text) : loops_(Scanner(text, statements_).run()) {

@@ -2,6 +2,7 @@
 // Any text is accepted.
 #pragma once
 #include <map>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -36,6 +37,9 @@ struct Statement {
 
 /// The registers that a piece of a statement names.
 std::vector<std::string_view> registers_in(std::string_view text);
+
+/// The number of the entry's parameter that a statement loads, if it loads one.
+std::optional<std::size_t> parameter_read_by(const Statement& statement);
 
 /// It refers to the text, which must outlive it.
 class Ptx {

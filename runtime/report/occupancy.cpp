@@ -4,25 +4,14 @@
 #include <cstdint>
 #include <utility>
 
+#include "compile/multiprocessor.hpp"
+
 namespace tegula::detail {
 namespace {
 
-struct Multiprocessor {
-  int capability;
-  int warps;
-  int programs;
-  int shared_kib;
-};
-
-constexpr Multiprocessor kMultiprocessors[] = {
-    {75, 32, 16, 64},   {80, 64, 32, 164},  {86, 48, 16, 100},  {87, 48, 16, 164},
-    {89, 48, 24, 100},  {90, 64, 32, 228},  {100, 64, 32, 228}, {103, 64, 32, 228},
-    {110, 48, 24, 228}, {120, 48, 24, 100}, {121, 48, 24, 100},
-};
-
 // The register file is in four parts, and a warp's registers lie in one.
 constexpr int kSchedulers = 4;
-constexpr int kRegistersPerScheduler = 16384;
+constexpr int kRegistersPerScheduler = kMultiprocessorRegisters / kSchedulers;
 constexpr int kRegisterGrain = 256;
 
 std::int64_t round_up(std::int64_t value, std::int64_t grain) { return (value + grain - 1) / grain * grain; }
@@ -30,9 +19,8 @@ std::int64_t round_up(std::int64_t value, std::int64_t grain) { return (value + 
 }  // namespace
 
 std::optional<Occupancy> occupancy_on(int capability, const Resources& resources) {
-  const auto* sm = std::find_if(std::begin(kMultiprocessors), std::end(kMultiprocessors),
-                                [&](const Multiprocessor& known) { return known.capability == capability; });
-  if (sm == std::end(kMultiprocessors) || resources.warps < 1) return std::nullopt;
+  const Multiprocessor* const sm = multiprocessor_of(capability);
+  if (sm == nullptr || resources.warps < 1) return std::nullopt;
   const std::int64_t reserved_by_driver = capability >= 80 ? 1024 : 0;
   const std::int64_t shared =
       round_up(reserved_by_driver + static_cast<std::int64_t>(resources.shared_bytes), capability >= 80 ? 128 : 256);

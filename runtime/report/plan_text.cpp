@@ -1,5 +1,6 @@
 #include "report/plan_text.hpp"
 
+#include <algorithm>
 #include <tegula/dsl/hints.hpp>
 
 #include "base/format.hpp"
@@ -29,7 +30,8 @@ std::string access_text(const AccessPlan& access) {
                                 ? "lane by lane"
                                 : text_of("up to {} lanes along axis {}, {}", access.width,
                                           std::ssize(access.shape) - 1 - access.axis, tests_text(access.tests));
-  return text_of("line {}: {} moves {}", access.line, joined(extents, "x"), moves);
+  return text_of("line {}: {} moves {}{}", access.line, joined(extents, "x"), moves,
+                 access.ring >= 0 ? ", and runs ahead" : "");
 }
 
 }  // namespace
@@ -43,6 +45,13 @@ std::string plan_text(const Plan& plan) {
     lines.push_back(text_of("products summed onto the tile that they are added to: {}", plan.fused_products.size()));
   for (const BufferPlan& buffer : plan.buffers)
     lines.push_back(text_of("pipelines that follow one another share {} KiB", buffer.kibibytes));
+  if (!plan.rings.empty()) {
+    const bool is_staged = std::ranges::count(plan.rings, 0, &RingPlan::steps) != 0;
+    lines.push_back(text_of("4 more warps make the loads that run ahead{}",
+                            is_staged ? text_of(", in {} stages", plan.stages) : ""));
+    lines.push_back(text_of("they may have {} registers a thread, and the kernel's {} warps {}",
+                            plan.producer_registers, plan.warps, plan.consumer_registers));
+  }
   lines.insert(lines.end(), plan.reasons.begin(), plan.reasons.end());
   for (const AccessPlan& access : plan.accesses) lines.push_back(access_text(access));
   return text_of("plan           {}\n", joined(lines, "\n               "));

@@ -70,8 +70,9 @@ std::vector<Finding> find_in_ptx(std::string_view text, const Plan& plan) {
   std::vector<Finding> found;
   for (const Statement& statement : ptx.statements()) {
     std::optional<Finding> finding = finding_in(statement, plan);
-    if (!finding) continue;
-    finding->file = statement.file;
+    // Where loads run ahead, the first barrier is the runtime's own.
+    if (!finding || (!plan.rings.empty() && statement.opcode == "bar.sync" && statement.operands.size() == 1)) continue;
+    if (statement.line != 0) finding->file = statement.file;
     finding->line = statement.line;
     finding->in_loop = ptx.loop_depth(statement) != 0;
     found.push_back(std::move(*finding));

@@ -76,15 +76,16 @@ std::string Report::text() const {
   const Finding* previous = nullptr;
   for (const Finding& finding : findings) {
     if (previous == nullptr || previous->line != finding.line || previous->file != finding.file) {
-      out += finding.file.empty() ? "at no one line:\n"
-                                  : detail::text_of("{}:{}: {}\n", finding.file, finding.line, finding.code);
+      out += finding.line == 0 ? "at no one line:\n"
+                               : detail::text_of("{}:{}: {}\n", finding.file, finding.line, finding.code);
     }
     out += "  " + finding.text() + "\n";
     previous = &finding;
   }
   if (previous != nullptr) out += "\n";
   out += detail::plan_text(plan);
-  out += detail::text_of("warps          {} a program\n", resources.warps);
+  out += detail::text_of("warps          {} a program{}\n", resources.warps,
+                         plan.rings.empty() ? "" : ", with the producer's");
   out += detail::text_of("registers      {} a thread\n", resources.registers);
   out += detail::text_of("spills         {}\n",
                          resources.spill_bytes == 0 ? "none" : detail::size_text(resources.spill_bytes));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/format.hpp"
+#include "compile/join.hpp"
 #include "text/tokens.hpp"
 
 namespace tegula {
@@ -136,10 +137,12 @@ class NameFinder {
 
 std::string standalone_source(const DynamicKernel& kernel, std::string_view architecture, Arguments like) {
   const Code code = kernel.compile(architecture, like);
-  const std::string text = with_headers(code.source);
+  // Two roles are one kernel only as PTX.
+  const bool is_joined = !code.plan.rings.empty();
+  const std::string text = is_joined ? detail::assembly_source(code.ptx) : with_headers(code.source);
   if (code.architecture == "cpu") return text;
   std::vector<const char*> names;
-  NameFinder(detail::tokenize(text), names).read_declarations();
+  if (!is_joined) NameFinder(detail::tokenize(text), names).read_declarations();
   std::sort(names.begin(), names.end());
 
   std::string result = detail::text_of(

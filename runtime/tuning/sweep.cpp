@@ -39,7 +39,7 @@ class Sweeper {
   /// Runs each candidate once. With no reference, the others are compared with the first that runs.
   std::vector<Trial> check(detail::Outputs& outputs) {
     std::vector<std::size_t> field = remaining();
-    std::ranges::stable_partition(field, [&](std::size_t i) { return i == options_.reference; });
+    std::stable_partition(field.begin(), field.end(), [&](std::size_t i) { return i == options_.reference; });
     std::size_t done = 0;
     for (const std::size_t i : field) {
       require_reference();

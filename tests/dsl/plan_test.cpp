@@ -160,8 +160,8 @@ TEST_CASE("indices, scales and an unrelated sum are not converted in a loop") {
       "#define STEP acc += dot(x, y) * column(load(scales + step * 64 + i)) * load(scales + i); plain += load(scales + "
       "step * 4096 + column(i) * 64 + i)" +
       kProduct);
-  CHECK_MESSAGE(count_of(report, Kind::Conversion, true) == 1, report.text());  // the operands, to shared memory
-  CHECK(count_of(report, Kind::Barrier, true) == 2);
+  CHECK_MESSAGE(count_of(report, Kind::Conversion, true) == 0, report.text());
+  CHECK(count_of(report, Kind::Barrier, true) == 0);
 }
 
 TEST_CASE("double is used only where it is asked for, and is reported") {

@@ -125,11 +125,11 @@ TEST_CASE("with no options, the GPU's code suits the kernel") {
   CHECK(inspect(shortcuts::OuterProduct<>(), "sm_90").resources.shared_bytes < 1024);
 }
 
-TEST_CASE("a product over pointer loads leaves registers for two programs") {
+TEST_CASE("a product whose loads stay in their place leaves registers for two programs") {
   if (!has_nvrtc()) return;
   const DynamicKernel product(Source::file("tools/bench/kernels/matmul_ladder.tg.hpp"), "tegula::bench::ladder::tiled",
                               {{"T", "bf16"}, {"Operand", "bf16"}, {"BM", "128"}, {"BN", "128"}, {"BK", "64"}},
-                              {.warps = 8});
+                              {.warps = 8, .stages = 1});
   CHECK(product.compile("sm_90").registers <= 128);
 }
 

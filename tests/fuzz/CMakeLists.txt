@@ -15,7 +15,8 @@ endif()
 add_compile_options(-g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 set(parsers
-    runtime/cache/record.cpp runtime/compile/diagnostics.cpp runtime/compile/markers.cpp
+    runtime/cache/record.cpp runtime/compile/diagnostics.cpp runtime/compile/interface.cpp
+    runtime/compile/resources.cpp runtime/compile/tile_names.cpp runtime/ptx/loops.cpp runtime/ptx/ptx.cpp
     runtime/report/ptx_findings.cpp runtime/report/warnings.cpp runtime/tuning/tuning_file.cpp
     tools/input/grid_expression.cpp tools/input/npy.cpp tools/output/format.cpp)
 list(TRANSFORM parsers PREPEND "${root}/")

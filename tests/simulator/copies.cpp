@@ -1,13 +1,16 @@
 // The hooks for asynchronous copies. Each spoils its destination at once and happens as late as it may, so that both a
 // missing wait and a slot that is refilled too soon show.
 #define TG_DEFINES_HOOKS
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <deque>
 #include <map>
+#include <set>
 #include <tegula/dsl/machine/shared_simulated.hpp>
 #include <tegula/dsl/numbers.hpp>
 #include <tegula/dsl/tensor_argument.hpp>
+#include <utility>
 #include <vector>
 
 #include "fibres.hpp"
@@ -22,6 +25,12 @@ using detail::BoxPlace;
 struct Copy {
   unsigned to;
   const void* from;
+  int bytes;
+
+  void arrive() const {
+    constexpr char kZeros[16] = {};
+    std::memcpy(shared_bytes(to, bytes), from != nullptr ? from : kZeros, bytes);
+  }
 };
 
 struct Box {
@@ -60,17 +69,24 @@ constexpr const char* kSignalBytes = "mbarrier";
 struct Signal {
   int arrivals = 0, missing = 0, bytes = 0;
   unsigned phase = 0;
-  std::vector<Box> boxes;
+  std::vector<Box> boxes = {};
+  std::vector<Copy> copies = {};
+  int late_arrivals = 0;                          // They come after those copies.
+  std::set<unsigned> writing = {}, written = {};  // The lines that threads write in this phase, and wrote in the last.
 
   void end_phase_if_done() {
     if (missing != 0 || bytes != 0) return;
     missing = arrivals;
     ++phase;
+    written = std::exchange(writing, {});
     note_progress();
   }
 
   void deliver() {
-    if (boxes.empty()) return;
+    if (boxes.empty() && late_arrivals == 0) return;
+    for (const Copy& copy : std::exchange(copies, {})) copy.arrive();
+    missing -= std::exchange(late_arrivals, 0);
+    if (missing < 0) fail("a signal has too many arrivals");
     for (const Box& box : boxes) {
       std::byte* const to = shared_bytes(box.address, box.bytes());
       std::memset(to, 0, box.bytes());
@@ -107,6 +123,7 @@ struct Thread {
   std::vector<Copy> open;
   std::deque<std::vector<Copy>> groups;
   std::vector<Store> stores;
+  std::vector<unsigned> fenced;  // Lines that it has written, which its next arrival hands on.
 };
 
 thread_local std::map<int, Thread> threads;
@@ -138,11 +155,30 @@ namespace tegula::detail {
 
 using namespace simulator;
 
-void tegula_simulator_copy(unsigned to, const void* from) {
-  if (to % 16 != 0 || reinterpret_cast<uint64_t>(from) % 16 != 0) fail("an asynchronous copy is misaligned");
-  std::memset(shared_bytes(to, 16), 0xff, 16);
-  threads[current_thread()].open.push_back({to, from});
+void tegula_simulator_copy(unsigned to, const void* from, int bytes) {
+  if (to % bytes != 0 || reinterpret_cast<uint64_t>(from) % bytes != 0) fail("an asynchronous copy is misaligned");
+  std::memset(shared_bytes(to, bytes), 0xff, bytes);
+  threads[current_thread()].open.push_back({to, from, bytes});
 }
+
+void tegula_simulator_fence() {
+  std::ranges::copy(take_writes(), std::back_inserter(threads[current_thread()].fenced));
+}
+
+void tegula_simulator_arrive_after_copies(unsigned signal) {
+  Signal& ending = signal_at(signal);
+  Thread& mine = threads[current_thread()];
+  if (!take_writes().empty()) fail("a thread's write has no fence before the arrival that announces it");
+  for (const unsigned line : std::exchange(mine.fenced, {})) ending.writing.insert(line);
+  for (const Copy& copy : std::exchange(mine.open, {})) {
+    ending.writing.insert(copy.to / kLineBytes * kLineBytes);
+    ending.copies.push_back(copy);
+  }
+  ++ending.late_arrivals;
+  note_progress();
+}
+
+void tegula_simulator_expect(unsigned signal, int bytes) { signal_at(signal).bytes += bytes; }
 
 void tegula_simulator_stop_early() { threads.erase(current_thread()); }
 
@@ -153,10 +189,9 @@ void tegula_simulator_commit_copies() {
 }
 
 void tegula_simulator_wait_for_copies(int left) {
-  constexpr char kZeros[16] = {};
   for (auto& groups = threads[current_thread()].groups; std::ssize(groups) > left; groups.pop_front()) {
     for (const Copy& copy : groups.front()) {
-      std::memcpy(shared_bytes(copy.to, 16), copy.from != nullptr ? copy.from : kZeros, 16);
+      copy.arrive();
       note_thread_access(copy.to, true);
     }
   }
@@ -164,11 +199,12 @@ void tegula_simulator_wait_for_copies(int left) {
 
 void tegula_simulator_open_signal(unsigned signal, int arrivals) {
   std::memcpy(shared_bytes(signal, 8), kSignalBytes, 8);
-  if (!signals.try_emplace(signal, Signal{arrivals, arrivals, 0, 0, {}}).second) fail("a signal is opened twice");
+  if (!signals.try_emplace(signal, Signal{arrivals, arrivals}).second) fail("a signal is opened twice");
 }
 
 void tegula_simulator_close_signal(unsigned signal) {
-  if (!signal_at(signal).boxes.empty()) fail("a signal is closed while a box is on its way");
+  if (!signal_at(signal).boxes.empty() || signal_at(signal).late_arrivals != 0)
+    fail("a signal is closed while a tile is on its way");
   if (std::memcmp(shared_bytes(signal, 8), kSignalBytes, 8) != 0) fail("a signal is overwritten while it is open");
   signals.erase(signal);
 }
@@ -187,6 +223,9 @@ void tegula_simulator_wait_for_phase(unsigned signal, unsigned parity) {
     if (mine.phase % 2 != parity) break;
   }
   meet(kWarp);
+  // What other threads wrote is now this one's to fence.
+  if (current_thread() % kWarp != 0) return;
+  for (const unsigned line : signal_at(signal).written) note_thread_access(line, true);
 }
 
 void tegula_simulator_load_box(unsigned to, const BoxPlace* box, unsigned signal) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <map>
+#include <tegula/dsl/hints.hpp>
 #include <tegula/dsl/machine/shared_simulated.hpp>
 #include <vector>
 
@@ -22,7 +23,22 @@ struct Extent {
   unsigned begin, end;
 };
 
+// The warps that make the loads which run ahead. They follow the consumer's, at a multiple of their own number.
+struct Producer {
+  void (*body)(const void*) = nullptr;
+  const void* context = nullptr;
+  std::vector<int> sizes = {};
+  int first = kMostThreads;
+  std::vector<std::vector<unsigned>> words = {};  // For each thread, those of every ring.
+  std::vector<unsigned> signals = {};
+};
+
 struct Program {
+  int threads = 0;  // without the producer's
+  void (*body)(const void*) = nullptr;
+  const void* context = nullptr;
+  Producer producer;
+  std::vector<Memory> producers_arena = std::vector<Memory>(1);
   std::vector<Memory> memory = std::vector<Memory>(1);
   unsigned arena = kSharedBytes, buffers = 0;  // the most used of each
   std::map<std::pair<int, int>, Extent> lasting;
@@ -62,6 +78,35 @@ struct Program {
 };
 thread_local Program program;
 
+bool in_producer() { return current_thread() >= program.producer.first; }
+
+// What the joined kernel does before its roles part.
+void open_rings(Program& mine) {
+  using namespace detail;
+  Producer& producer = mine.producer;
+  producer.first = std::max<int>(mine.threads, kProducerThreads);
+  std::vector<unsigned> words;
+  for (std::size_t ring = 0; 2 * ring < producer.sizes.size(); ++ring) {
+    const auto bytes = static_cast<unsigned>(producer.sizes[2 * ring]),
+               slots = static_cast<unsigned>(producer.sizes[2 * ring + 1]);
+    const unsigned base =
+        tegula_simulator_lasting_buffer(static_cast<int>(slots * bytes), -1000 - static_cast<int>(ring));
+    const unsigned signals =
+        tegula_simulator_lasting_buffer(1024, -999) + 8 * static_cast<unsigned>(producer.signals.size());
+    words.insert(words.end(), {slots, base, signals, 0, 0, 0});
+    for (unsigned k = 0; k < 2 * slots; ++k) {
+      tegula_simulator_open_signal(producer.signals.emplace_back(signals + 8 * k),
+                                   k % 2 == 0 ? int{kProducerThreads} : mine.threads / kWarp);
+    }
+  }
+  producer.words.assign(producer.first + kProducerThreads, words);
+}
+
+void run_thread(const void* /*context*/) {
+  if (current_thread() < program.threads) return program.body(program.context);
+  if (in_producer()) program.producer.body(program.producer.context);
+}
+
 }  // namespace
 
 std::byte* shared_bytes(unsigned address, std::size_t count) {
@@ -86,14 +131,29 @@ void tegula_simulator_run(int threads, void (*body)(const void*), const void* co
   mine.holders.assign(threads, {});
   mine.taken.clear();
   mine.lasting.clear();
-  run_fibres(threads, body, context);
+  mine.threads = threads;
+  mine.body = body;
+  mine.context = context;
+  const bool has_producer = mine.producer.body != nullptr;
+  if (has_producer) open_rings(mine);
+  run_fibres(has_producer ? mine.producer.first + kProducerThreads : threads, run_thread, nullptr);
+  for (const unsigned signal : mine.producer.signals) tegula_simulator_close_signal(signal);
+  mine.producer = {};
   end_copies();
   end_products();
   forget_thread_accesses();
 }
 
-int tegula_simulator_thread() { return current_thread(); }
-void tegula_simulator_barrier() { meet(thread_count()); }
+void tegula_simulator_add_producer(void (*body)(const void*), const void* context, const int* sizes, int rings) {
+  simulator::program.producer = {body, context, {sizes, sizes + 2 * static_cast<std::ptrdiff_t>(rings)}};
+}
+
+unsigned* tegula_simulator_ring(int ring) {
+  return &simulator::program.producer.words.at(current_thread()).at(static_cast<std::size_t>(ring) * kRingWords);
+}
+
+int tegula_simulator_thread() { return current_thread() - (in_producer() ? simulator::program.producer.first : 0); }
+void tegula_simulator_barrier() { meet(in_producer() ? int{kProducerThreads} : simulator::program.threads); }
 
 const unsigned* tegula_simulator_exchange(unsigned word) {
   thread_local std::array<unsigned, kWarp> words;
@@ -104,6 +164,7 @@ const unsigned* tegula_simulator_exchange(unsigned word) {
 
 void* tegula_simulator_scratch(int bytes) {
   Program& mine = simulator::program;
+  if (in_producer()) return mine.producers_arena[0].bytes.data();
   mine.arena = std::max<unsigned>(mine.arena, bytes);
   mine.require_room();
   return mine.memory[0].bytes.data();

@@ -11,8 +11,6 @@
 namespace tegula::simulator {
 namespace {
 
-constexpr unsigned kLineBytes = 128;  // No two tiles or boxes share one.
-
 /// The accesses of one kind that their threads have not yet fenced.
 class Unfenced {
  public:
@@ -27,6 +25,8 @@ class Unfenced {
     for (const unsigned line : lines_of_thread_[thread]) threads_of_line_[line].reset(thread);
     lines_of_thread_[thread].clear();
   }
+
+  [[nodiscard]] const std::vector<unsigned>& lines_of(int thread) const { return lines_of_thread_[thread]; }
 
   [[nodiscard]] bool any_in(unsigned address, unsigned bytes) const {
     for (unsigned line = address / kLineBytes; line * kLineBytes < address + bytes; ++line) {
@@ -54,6 +54,13 @@ void check_async_read(unsigned address, unsigned bytes) {
 void check_async_write(unsigned address, unsigned bytes) {
   check_async_read(address, bytes);
   if (reads.any_in(address, bytes)) fail("a thread's read has no fence.proxy.async before the copy engine's write");
+}
+
+std::vector<unsigned> take_writes() {
+  std::vector<unsigned> lines = writes.lines_of(current_thread());
+  for (unsigned& line : lines) line *= kLineBytes;
+  writes.fence(current_thread());
+  return lines;
 }
 
 void forget_thread_accesses() {

@@ -19,6 +19,7 @@ struct Request {
   Options options;
   Word warps;
   Word vector;
+  Word stages;
   Word grid;
   Word device;
   Word json;

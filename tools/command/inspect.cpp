@@ -34,10 +34,12 @@ Json to_json(const Plan& plan) {
                                      {"shape", Json::array({access.shape.begin(), access.shape.end()})},
                                      {"axis", std::ssize(access.shape) - 1 - access.axis},
                                      {"width", access.width},
-                                     {"proved", access.tests == 0}}));
+                                     {"proved", access.tests == 0},
+                                     {"runs_ahead", access.ring >= 0}}));
   }
   return Json::object({{"origin", kOrigins[static_cast<int>(plan.origin)]},
                        {"vector", plan.vector},
+                       {"stages", plan.stages},
                        {"accesses", Json::array(accesses)},
                        {"reasons", Json::array({plan.reasons.begin(), plan.reasons.end()})}});
 }

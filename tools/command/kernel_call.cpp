@@ -64,14 +64,14 @@ std::vector<Choice> choices_of(const Request& request) {
       choice.arguments.push_back({assignment.first, value});
     });
   }
-  if (request.warps) {
-    branch(choices, split_list(*request.warps),
-           [](Choice& choice, const std::string& value) { choice.options.warps = small_count("--warps", value); });
-  }
-  if (request.vector) {
-    branch(choices, split_list(*request.vector),
-           [](Choice& choice, const std::string& value) { choice.options.vector = small_count("--vector", value); });
-  }
+  const auto branch_on = [&](const Word& list, const char* flag, int Options::*option) {
+    if (!list) return;
+    branch(choices, split_list(*list),
+           [&](Choice& choice, const std::string& value) { choice.options.*option = small_count(flag, value); });
+  };
+  branch_on(request.warps, "--warps", &Options::warps);
+  branch_on(request.vector, "--vector", &Options::vector);
+  branch_on(request.stages, "--stages", &Options::stages);
   return choices;
 }
 

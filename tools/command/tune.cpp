@@ -37,7 +37,8 @@ std::optional<std::size_t> reference_of(const Request& request, const std::vecto
   std::ranges::replace(settings, ' ', ',');
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     std::vector<std::string> own{fmt::format("warps={}", candidates[i].options().warps),
-                                 fmt::format("vector={}", candidates[i].options().vector)};
+                                 fmt::format("vector={}", candidates[i].options().vector),
+                                 fmt::format("stages={}", candidates[i].options().stages)};
     for (const TemplateArgument& each : candidates[i].template_arguments()) own.push_back(each.name + "=" + each.value);
     const auto is_own = [&](const std::string& setting) { return std::ranges::count(own, setting) != 0; };
     if (!settings.empty() && std::ranges::all_of(split_list(settings), is_own)) return i;

@@ -62,6 +62,16 @@
 #ifndef TG_WHOLE_ROUNDS  // no loop over a pipeline starts after one that was left early
 #define TG_WHOLE_ROUNDS 0
 #endif
+#ifndef TG_CONSUMER  // its loads run ahead, and this compile is of the warps that do its work
+#define TG_CONSUMER 0
+#endif
+#ifndef TG_PRODUCER  // this compile is of the warps that make those loads
+#define TG_PRODUCER 0
+#endif
+#ifndef TG_PRODUCER_MOVES  // their addresses need integers that other threads hold
+#define TG_PRODUCER_MOVES 0
+#endif
+#define TG_ROLES (TG_CONSUMER || TG_PRODUCER)
 
 /// The runtime looks for this text in a failed compile, which has then cost only the front end.
 #define TG_NEEDS_TRACE "tg.needs_trace"

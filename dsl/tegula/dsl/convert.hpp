@@ -1,12 +1,9 @@
 // The one conversion between layouts: in registers if it can be, else by shuffles, else through shared memory.
 #pragma once
 
-#include "plan.hpp"
+#include "roles.hpp"
 
 namespace tegula::detail {
-
-template <class T, class S, Layout L>
-struct Held;
 
 /// Where a conversion puts each lane in shared memory. The place is a sum of one weight for each bit of the index, so
 /// a register's share of it is an immediate offset, and the weights keep both the writing and the reading threads of a
@@ -164,10 +161,12 @@ Held<T, S, TO> convert(const Held<T, S, FROM>& from) {
   constexpr int kFrom = register_bits(S::kBits, FROM), kTo = register_bits(S::kBits, TO);
   // Index bits that pick a register at the source but a thread here: each doubles the shuffles.
   constexpr int kPicked = kFrom & ~kTo, kChoices = 1 << count_bits(kPicked), kMoving = moving_threads(FROM, TO);
-  if constexpr (differs_by_swaps(FROM, TO) && count_bits(kMoving) * sizeof(T) <= 4) {
+  if constexpr (StaysPut<T> && kMoving != 0) {
+    return Missing<Held<T, S, TO>>::value();
+  } else if constexpr (differs_by_swaps(FROM, TO) && count_bits(kMoving) * sizeof(T) <= 4) {
     TG_MARK("convert shuffles");
     return convert_by_swaps<TO>(from);
-  } else if constexpr (kMoving >> kWarpBits != 0 || kChoices > (kMoving != 0 ? 2 : 8)) {
+  } else if constexpr (kMoving >> kWarpBits != 0 || (kChoices > (kMoving != 0 ? 2 : 8) && !StaysPut<T>)) {
     return convert_through_memory<TO>(from);
   } else {
     if constexpr (kMoving != 0) TG_MARK("convert shuffles");

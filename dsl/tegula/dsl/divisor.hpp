@@ -20,19 +20,32 @@ struct Divisor {
     return {magnitude, Size(-1) / magnitude, below};
   }
 
+  // Not the GPU's intrinsic, which NVRTC leaves in a loop.
+  static Size high_half(Size a, Size b) {
+    if constexpr (sizeof(T) == 4) {
+      return Size(uint64_t{a} * b >> 32);
+    } else {
+      const auto times = [](uint64_t x, uint64_t y) { return uint64_t{unsigned(x)} * unsigned(y); };
+      const uint64_t middle = times(a >> 32, b) + (times(a, b) >> 32);
+      return times(a >> 32, b >> 32) + (middle >> 32) + ((times(a, b >> 32) + unsigned(middle)) >> 32);
+    }
+  }
+
   Size quotient(Size dividend) const {
+    const Size near = high_half(dividend, reciprocal);
 #if TG_GPU
-    // For a constant, only one of the two ways is compiled.
-    if ((size & (size - 1)) == 0) return dividend >> __popcll(size - 1);
-    const Size near = sizeof(T) == 8 ? __umul64hi(dividend, reciprocal) : __umulhi(dividend, reciprocal);
+    const Size shifted = dividend >> __popcll(size - 1), is_power = 0 - Size((size & (size - 1)) == 0);
 #else
-    const auto near = Size(static_cast<__uint128_t>(dividend) * reciprocal >> kBits);
+    const Size shifted = 0, is_power = 0;
 #endif
-    return near + Size(dividend - near * size >= size);  // `near` is at most one short
+    // `near` is at most one short. For a constant only one of the two ways is compiled, and a branch would stay in a
+    // loop.
+    return (shifted & is_power) | ((near + Size(dividend - near * size >= size)) & ~is_power);
   }
 };
 
-template <bool REMAINDER>
+/// The result fits a `Fitting`, and may be kept in one.
+template <bool REMAINDER, class Fitting>
 struct ByDivisor {
   template <class A, class T>
   T operator()(A a, const Divisor<T>& divisor) const {
@@ -40,7 +53,7 @@ struct ByDivisor {
     const bool below = Signed<T> && int64_t(T(a)) < 0;
     const Size dividend = below ? 0 - Size(T(a)) : Size(T(a)), quotient = divisor.quotient(dividend);
     const Size result = REMAINDER ? dividend - quotient * divisor.size : quotient;
-    return T(below != (!REMAINDER && divisor.negative) ? 0 - result : result);
+    return T(Fitting(below != (!REMAINDER && divisor.negative) ? 0 - result : result));
   }
 };
 

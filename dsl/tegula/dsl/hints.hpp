@@ -13,14 +13,25 @@ enum Hint : unsigned {
   acquire = 1 << 5,
   release = 1 << 6,
   acq_rel = acquire | release,
-  discard = 1 << 7,  ///< An atomic gives no old value, so the program need not wait for it.
-  for_dot = 1 << 8,  ///< A load gives a matrix as `dot` wants its left operand, for one that many products use.
+  discard = 1 << 7,         ///< An atomic gives no old value, so the program need not wait for it.
+  for_dot = 1 << 8,         ///< A load gives a matrix as `dot` wants its left operand, for one that many products use.
+  as_tf32 = 1 << 9,         ///< A `dot` may round its `float` operands to TF32, whatever the kernel's options.
+  as_float = 1 << 10,       ///< It may not.
+  across_system = 1 << 11,  ///< An atomic is one for the host and other GPUs too.
 };
 
 namespace detail {
 
 /// Above the hints, or a pipeline's stages, lies the number of the call's site.
-enum { kSiteShift = 12, kOwnHints = (1 << kSiteShift) - 1 };
+enum { kSiteShift = 13, kOwnHints = (1 << kSiteShift) - 1 };
+
+/// In a trace, the hints of a load also say whether its pointer is to non-const.
+enum { kOfWritable = 1 << (kSiteShift - 1) };
+
+enum { kProducerThreads = 128 };
+
+/// What a role keeps of each ring of tiles that run ahead. The last three start as 0.
+enum RingWord { kRingSlots, kRingBase, kRingSignals, kRingSlot, kRingLap, kRingHeld, kRingWords };
 
 /// The site of a `zeros` or `full`, which is its first template argument.
 template <int SITE>

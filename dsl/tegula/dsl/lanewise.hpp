@@ -126,7 +126,9 @@ template <class T, class X>
 auto cast(const X& x TG_CALLER) {
   TG_IF_CHECKED(detail::check_cast<T>(x, site);)
   using From = detail::ElementOf<X>;
-  if constexpr (detail::Widens<X, T>) {
+  if constexpr (detail::Same<T, From> && detail::LoadedInPlace<X>) {
+    return x;  // It can still be multiplied where it lies.
+  } else if constexpr (detail::Widens<X, T>) {
     return cast<T>(detail::exactly(x));
   } else if constexpr (detail::InRegisters<X>) {
     return detail::tile_from<T, typename X::Extents, X::kLayout>(x);

@@ -70,6 +70,22 @@ auto load_tile(const P& p, const M& mask, const F& fill) {
   return Result(load_lanes<HINTS, Plan, kAccessed>(p, mask, fill));
 }
 
+template <class T, class F>
+Bytes<sizeof(T)> bits_of_fill([[maybe_unused]] const F& fill) {
+  if constexpr (Same<F, Absent>) {
+    return {};
+  } else {
+    return __builtin_bit_cast(Bytes<sizeof(T)>, T(fill));
+  }
+}
+
+// matrix/ahead.hpp has it.
+template <unsigned HINTS, class Lanes, class P, class M, class Fill>
+TG_INLINED auto load_lanes_ahead(const P& p, const M& mask, const Fill& fill);
+
+template <unsigned HINTS, class P>
+using Loaded = Held<Pointee<ElementOf<P>>, ShapeOf<P>, load_layout<HINTS, AccessOf<HINTS, P>, P>()>;
+
 template <unsigned HINTS, class P, class V, class M>
 void store_tile(const P& p, const V& value, const M& mask) {
   using S = ShapeOf<P>;
@@ -102,7 +118,19 @@ requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED auto load(
   using T = Pointee<ElementOf<P>>;
   static_assert(Integer<T> || Floating<T> || Address<T> || __is_enum(T), "load reads numbers: load each member");
   TG_IF_CHECKED(check_access(Use::kLoad, p, mask, site); check_conversion(p, fill, !mask, site);)
-  if constexpr (!AnyTile<P>) {
+#if TG_ROLES
+  constexpr bool kMade = LoadAt<(HINTS >> kSiteShift)>::kMade;
+  if constexpr (!AnyTile<P> && !kMade) {
+    return Missing<PlainlyLoaded<T>>::value();
+  } else if constexpr (!AnyTile<P> && !Writable<P>) {
+    return PlainlyLoaded<T>(__builtin_bit_cast(T, load_if(bool(mask), p, bits_of_fill<T>(fill))));
+  } else if constexpr (AheadOf<HINTS, P>::kRing >= 0) {
+    return load_lanes_ahead<HINTS, Loaded<HINTS, P>>(p, mask, fill);
+  } else if constexpr (!kMade) {
+    return Missing<Loaded<HINTS, P>>::value();
+  } else
+#endif
+      if constexpr (!AnyTile<P>) {
     // Another program may be writing, so one thread reads for all.
     auto lane = load<HINTS & kOwnHints>(single_address(p), bool(mask) && (!Writable<P> || thread() == 0),
                                         fill TG_IF_CHECKED(, Site{}));
@@ -139,7 +167,9 @@ requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED
   using T = Pointee<ElementOf<P>>;
   static_assert(Integer<T> || Floating<T> || Address<T> || __is_enum(T), "store writes numbers: store each member");
   TG_IF_CHECKED(check_access(Use::kStore, p, mask, site); check_conversion(p, value, mask, site);)
-  if constexpr (!AnyTile<P>) {
+  if constexpr (TG_PRODUCER) {
+    return;
+  } else if constexpr (!AnyTile<P>) {
     store<HINTS & kOwnHints>(single_address(p), value, mask TG_IF_CHECKED(, Site{}));
   } else if constexpr (Widens<V, T>) {
     store<HINTS>(p, exactly(value), mask TG_IF_CHECKED(, Site{}));

@@ -175,7 +175,8 @@ auto divide(const A& a, const B& b) {
   using F = Either<REMAINDER, Remainder, Over>;
   using R = ResultOf<F, A, B>;
   if constexpr (TG_LAZY_INDICES && Integer<R> && !AnyTile<B> && Deferred<R, ShapeOf<A>, A, B>) {
-    return Computed<ByDivisor<REMAINDER>, R, A, Divisor<R>>{a, Divisor<R>::of(R(b))};
+    return Computed<ByDivisor<REMAINDER, Either<REMAINDER && Signed<R> && Same<B, int>, int, R>>, R, A, Divisor<R>>{
+        a, Divisor<R>::of(R(b))};
   } else {
     return combine<F>(a, b);
   }

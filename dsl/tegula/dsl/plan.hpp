@@ -53,6 +53,24 @@ struct Unplanned {
 template <int SITE, class S, int ELEMENT_BYTES>
 struct AccessAt : Unplanned {};
 
+/// A load or fetch that runs ahead. Its tile lies in its slot for LAG turns of the ring, or is read at once if that is
+/// 0. Threads that may have read a slot must fence before the copy engine refills it. A tile that is USED_ONCE is done
+/// with after its product.
+template <int RING, int LAG, bool FENCES_READS = false, bool USED_ONCE = false>
+struct InRing {
+  enum { kRing = RING, kLag = LAG, kFencesReads = FENCES_READS, kUsedOnce = USED_ONCE };
+};
+template <int SITE, class S, int ELEMENT_BYTES>
+struct AheadAt : InRing<-1, 0> {};
+
+/// Whether this role makes a load that does not run ahead.
+template <bool MADE>
+struct Making {
+  enum { kMade = MADE };
+};
+template <int SITE>
+struct LoadAt : Making<!TG_PRODUCER> {};
+
 /// Whether a product is only added to another tile, so that it can be summed onto that.
 template <int SITE>
 struct ProductAt {
@@ -61,6 +79,14 @@ struct ProductAt {
 struct FusedProduct {
   enum { kFused = 1 };
 };
+
+/// Whether a product's left operand is certain to be made anew, just before it.
+template <bool FRESH>
+struct Freshness {
+  enum { kFresh = FRESH };
+};
+template <int SITE>
+struct LeftOperandAt : Freshness<false> {};
 
 /// Pipelines of one group, other than 0, are never open together, and share so many KiB.
 template <int GROUP, int UNITS>

@@ -149,19 +149,34 @@ struct Computed {
 
   template <class To, Layout L>
   auto lanes() const {
-    return [x = view_of<To, L>(a), y = view_of<To, L>(b), z = view_of<To, L>(c), step = added](int r) {
+    if constexpr (EitherRun<F, B, C> && Same<To, ShapeOf<B>>) {
+      return [x = view_of<To, L>(a), y = view_of<To, L>(b), z = view_of<To, L>(c), step = added](int r) {
+        return R(F{}(x(r), y(0), z(0)) + deposit<register_bits(To::kBits, L)>(r) + step);
+      };
+    } else {
+      return lanes_from(view_of<To, L>(a), view_of<To, L>(b), view_of<To, L>(c), added);
+    }
+  }
+
+  /// From the operands' views.
+  template <class X, class Y, class Z>
+  static auto lanes_from(const X& x, const Y& y, const Z& z, int64_t step) {
+    return [x, y, z, step](int r) {
       static_cast<void>(step);  // other types never add it
       R value;
       if constexpr (Same<B, Absent>) {
         value = F{}(x(r));
       } else if constexpr (Same<C, Absent>) {
         value = F{}(x(r), y(r));
-      } else if constexpr (EitherRun<F, B, C> && Same<To, ShapeOf<B>>) {
-        value = F{}(x(r), y(0), z(0)) + deposit<register_bits(To::kBits, L)>(r);
       } else {
         value = F{}(x(r), y(r), z(r));
       }
-      if constexpr (Steppable<R>) value = R(value + step);
+      if constexpr (Address<R> && TG_PRODUCER) {
+        // As integers, the terms that a loop does not change stay together, so a step costs each lane one sum.
+        value = reinterpret_cast<R>(reinterpret_cast<int64_t>(value) + step * int64_t{sizeof *value});
+      } else if constexpr (Steppable<R>) {
+        value = R(value + step);
+      }
       return value;
     };
   }

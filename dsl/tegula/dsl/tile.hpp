@@ -16,6 +16,10 @@ concept InShared = requires(X x) {
   x.shared_address;
 };
 
+/// What `load` gives where its tile runs ahead, and stays in shared memory.
+template <class X>
+concept LoadedInPlace = bool(X::Owner::kIsLoaded);
+
 template <class T>
 struct Everywhere {
   T value;

@@ -20,6 +20,9 @@ concept HasPlan = !Same<PlannedAccess<HINTS, P>, Unplanned>;
 template <unsigned HINTS, class P>
 using AccessOf = Either<HasPlan<HINTS, P>, PlannedAccess<HINTS, P>, TypedAccess<P>>;
 
+template <unsigned HINTS, class P>
+using AheadOf = AheadAt<(HINTS >> kSiteShift), ShapeOf<P>, sizeof(Pointee<ElementOf<P>>)>;
+
 /// Whether a mask with plain edges changes inside a vector of WIDTH lanes.
 template <int BACK, int WIDTH, class M>
 bool cuts_a_vector([[maybe_unused]] const M& mask) {

@@ -2,6 +2,7 @@
 #pragma once
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <tegula/buffer.hpp>
 #include <tegula/element_type.hpp>
@@ -42,7 +43,8 @@ struct ArgumentValue {
 
 }  // namespace detail
 
-/// One argument of a `DynamicKernel`. It owns no memory, so a buffer must outlive it; a span or a tensor need not.
+/// One argument of a `DynamicKernel`. It owns no device memory, so a buffer must outlive it; a span or a tensor need
+/// not.
 class Argument {
  public:
   Argument(std::nullptr_t = nullptr) noexcept {}
@@ -96,8 +98,14 @@ class Argument {
     }
     return argument;
   }
+  /// The argument keeps a copy of a temporary.
   template <class T>
-  static void bytes_of(const T&&) = delete;  // The argument may outlive the value. Give the value a name.
+  static Argument bytes_of(const T&& value) {
+    const auto copy = std::make_shared<const T>(value);
+    Argument argument = bytes_of(*copy);
+    argument.kept_ = copy;
+    return argument;
+  }
 
   [[nodiscard]] const detail::ArgumentValue& value() const noexcept { return value_; }
 
@@ -111,6 +119,7 @@ class Argument {
   }
 
   detail::ArgumentValue value_;
+  std::shared_ptr<const void> kept_;
 };
 
 /// A view of a launch's arguments: a braced list, a vector or an array.

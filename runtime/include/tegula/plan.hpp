@@ -28,6 +28,7 @@ struct AccessPlan {
   Limit limit = Limit::None;
   std::string argument = {};  ///< The one that the limit is due to, if any.
   std::uint64_t layout = 0;
+  int ring = -1;  ///< The one that it runs ahead through, if it does.
 
   bool operator==(const AccessPlan&) const = default;
 };
@@ -49,7 +50,21 @@ struct BufferPlan {
   bool operator==(const BufferPlan&) const = default;
 };
 
+/// Slots in shared memory, through which tiles that run ahead pass in turn.
+struct RingPlan {
+  int bytes = 0;  ///< Of a slot.
+  int lag = 0;    ///< The most tiles that are in use where they lie. 0 if each is read into registers at once.
+  int steps = 0;  ///< The steps whose tiles it holds, or 0 for the plan's stages.
+  bool fences_reads = false;  ///< The copy engine may fill it, and threads may read it.
+  bool used_once = false;     ///< A tile has one use, a product, which gives its slot back.
+
+  bool operator==(const RingPlan&) const = default;
+};
+
 struct Plan {
+  /// Where loads run ahead, four more warps make them, and each kind of warp is compiled from a plan of its own.
+  enum class Role { Whole, Consumer, Producer };
+
   enum class Origin {
     Types,  ///< The language decides from types alone, and tests the rest at run time.
     Guess,  ///< The kernel was taken to be of aligned vectors, and its code bore that out.
@@ -68,7 +83,17 @@ struct Plan {
   std::vector<LayoutPlan> layouts = {};
   std::vector<BufferPlan> buffers = {};
   std::vector<int> fused_products = {};   ///< The sites of the `dot`s that are summed onto what they are added to.
+  std::vector<int> fresh_operands = {};   ///< Those of the `dot`s whose left operand no other product has to spare.
   std::vector<std::string> reasons = {};  ///< For what holds for the whole kernel, in plain words.
+
+  Role role = Role::Whole;
+  std::vector<RingPlan> rings = {};  ///< Empty unless loads run ahead. The rest counts only if they do.
+  int stages = 0;
+  int programs = 0;  ///< That are to fit on a multiprocessor.
+  int consumer_registers = 0;
+  int producer_registers = 0;
+  std::vector<int> exceptional_loads = {};  ///< The sites that a producer reads for itself, or that a consumer skips.
+  bool producer_moves_lanes = false;        ///< Its addresses need integers that other threads hold.
 
   bool operator==(const Plan&) const = default;
 };

@@ -175,9 +175,9 @@ const Registration kAttentionCases([](Cases& cases) {
   for (const bool causal : {false, true}) {
     for (const HeadsSize size : sizes) add_forward(cases, size, causal);
   }
-  add_over_pointers(cases, sizes.front(), "attention_pointers", {{64, 128, 0}, {128, 128, 0}, {64, 64, 0, 3}});
+  add_over_pointers(cases, sizes.front(), "attention_pointers", {{128, 128, 0}, {64, 128, 0}, {64, 64, 0}});
   add_over_pointers(cases, sizes.front(), "attention_pointers_pipelined",
-                    {{64, 64, 2, 3}, {128, 128, 3}, {64, 64, 3, 2}});
+                    {{128, 128, 3}, {64, 64, 2, 3}, {64, 64, 3, 2}});
   for (const HeadsSize size : sizes) add_backward(cases, size);
 });
 

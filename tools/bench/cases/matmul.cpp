@@ -149,7 +149,7 @@ void add_ladder(Cases& cases, ProductSize size) {
            [](Tile t, Options o) {
              return ladder::Tiling<bf16, bf16>({t.rows, t.columns, t.depth}, o);
            },
-           {tile(128, 128, 64, 1, 8), tile(128, 128, 64, 1, 4), tile(128, 256, 128, 1, 8), tile(128, 256, 64, 1, 8),
+           {tile(128, 256, 64, 1, 8), tile(128, 128, 64, 1, 8), tile(128, 128, 64, 1, 4), tile(128, 256, 128, 1, 8),
             tile(64, 256, 64, 1, 4), tile(256, 128, 64, 1, 16), tile(256, 128, 128, 1, 16)});
   add_rung(cases, "matmul_pointers_pipelined", size,
            [](Tile t, Options o) {

@@ -82,6 +82,9 @@ auto atomic_lanes(const P& p, const V& value, const E& expected, const M& mask T
   using S = ShapeOf<P>;
   constexpr Layout kLayout = joint_layout<S, P, V>();
   using Old = Held<T, S, kLayout>;
+  constexpr bool kGivesOld = OP != Atomic::kStore && (HINTS & discard) == 0;
+  if constexpr (TG_PRODUCER && kGivesOld) return relabel<S, kLayout>(Missing<Old>::value());
+  if constexpr (TG_PRODUCER && !kGivesOld) return;
   // One access can carry the order itself. Several are cheaper between two fences.
   constexpr unsigned kOrder = order_of(OP, HINTS), kEach = Old::kCount == 1 ? kOrder : unsigned{relaxed};
 #if TG_CHECK
@@ -99,19 +102,19 @@ auto atomic_lanes(const P& p, const V& value, const E& expected, const M& mask T
   const int first = first_index<kLayout>(thread());
   // The barrier also extends the order of one thread's access to those of the whole program.
   if constexpr ((HINTS & unordered) == 0) keep_order<T*>();
-  if constexpr (kEach != kOrder && (kOrder & release) != 0) device_fence();
+  if constexpr (kEach != kOrder && (kOrder & release) != 0) memory_fence<HINTS>();
   Old old{};
   bool changed = false;
   TG_UNROLL
   for (int r = 0; r < Old::kCount; ++r) {
     if (is_owner<kLayout>() && bool(wanted(r)) && is_real<S>(first | deposit<Old::kRegisters>(r))) {
-      old.reg[r] = atomic_lane<OP, kEach>(address(r), T(given(r)), T(hoped(r)));
+      old.reg[r] = atomic_lane<OP, kEach | (TG_GPU ? HINTS & across_system : 0)>(address(r), T(given(r)), T(hoped(r)));
       if constexpr (!TG_GPU) changed |= changes_memory<OP>(old.reg[r], T(given(r)), T(hoped(r)));
     }
   }
-  if constexpr (kEach != kOrder && (kOrder & acquire) != 0) device_fence();
+  if constexpr (kEach != kOrder && (kOrder & acquire) != 0) memory_fence<HINTS>();
   if (thread() == 0) note_atomic(changed);
-  if constexpr (OP != Atomic::kStore && (HINTS & discard) == 0) {
+  if constexpr (kGivesOld) {
     share_registers<copies_of(kLayout), 0>(old.reg);
     return relabel<S, kLayout>(old);
   }

@@ -104,6 +104,7 @@ inline const char* print_text(const char* text, bool to_the_end) {
 /// Writes one line for each program to standard output, with each {} replaced by a number or a tile.
 template <class... X>
 void print(const char* format, const X&... values) {
+  if constexpr (TG_PRODUCER) return;
   detail::hold_printer(true);
   ((format = detail::print_text(format, false), detail::print_value(values)), ...);
   detail::print_text(format, true);

@@ -136,6 +136,9 @@ TG_UNARY_FUNCTION(CountrZero, set_bits(own_bits(Unsigned<sizeof(A)>(~own_bits(a)
     return detail::apply_function<detail::Name>(x);  \
   }
 #define TG_FROM_LIBM(name, Name, in_c) TG_OF_REALS(name, Name, TG_LIBM(in_c##f)(x), TG_LIBM(in_c)(x))
+#define TG_LOOPING(name, Name)                                         \
+  TG_REAL_FUNCTION(Plain##Name, TG_LIBM(name##f)(x), TG_LIBM(name)(x)) \
+  TG_OF_REALS(name, Name, removable<Plain##Name>(x), removable<Plain##Name>(x))
 #define TG_ROUNDING(name, Name, in_c)                                        \
   TG_REAL_FUNCTION(Name, TG_LIBM(in_c##f)(x), TG_LIBM(in_c)(x))              \
   template <class X>                                                         \
@@ -154,8 +157,8 @@ TG_FROM_LIBM(log, Log, log)
 TG_FROM_LIBM(log2, Log2, log2)
 TG_FROM_LIBM(log1p, Log1p, log1p)
 TG_FROM_LIBM(sqrt, Sqrt, sqrt)
-TG_FROM_LIBM(sin, Sin, sin)
-TG_FROM_LIBM(cos, Cos, cos)
+TG_LOOPING(sin, Sin)
+TG_LOOPING(cos, Cos)
 TG_FROM_LIBM(erf, Erf, erf)
 TG_ROUNDING(floor, Floor, floor)
 TG_ROUNDING(ceil, Ceil, ceil)
@@ -168,6 +171,7 @@ TG_OF_EACH_LANE(popcount, Popcount)
 TG_OF_EACH_LANE(countl_zero, CountlZero)
 TG_OF_EACH_LANE(countr_zero, CountrZero)
 #undef TG_ROUNDING
+#undef TG_LOOPING
 #undef TG_FROM_LIBM
 #undef TG_OF_REALS
 #undef TG_REAL_FUNCTION
@@ -177,8 +181,9 @@ template <class X>
 auto tanh(const X& x) {
   using namespace detail;
   require_reals<X>();
-  if constexpr (!TG_CPU && !TG_FAST_MATH && InRegisters<X> && Same<Promoted<ElementOf<X>>, float>) {
-    // Small values, as under a soft cap, are common and take half the work. Both ways give the same bits.
+  if constexpr (!TG_CPU && !TG_FAST_MATH && !TG_PRODUCER && InRegisters<X> && Same<Promoted<ElementOf<X>>, float>) {
+    // Small values, as under a soft cap, are common and take half the work. Both ways give the same bits. In the
+    // producer the vote would keep dead code alive.
     bool small = true;
     TG_UNROLL
     for (const float lane : x.reg) small &= suits_tangent_series(lane);

@@ -9,6 +9,9 @@
 #else
 #include "../matrix/product_gpu.hpp"
 #endif
+#if TG_ROLES
+#include "../matrix/ahead.hpp"
+#endif
 
 namespace tegula {
 namespace detail {
@@ -26,7 +29,7 @@ struct Product : ProductTypes<A, B, Given> {
 };
 
 /// A product that the plan has found to be added to a tile at once.
-template <class A, class B>
+template <class A, class B, unsigned HINTS>
 struct Unsummed {
   A left;
   B right;
@@ -42,40 +45,48 @@ detail::Accumulator<T, ROWS, COLUMNS> accumulator() {
 
 /// a b + acc. The sums are float, or int32_t for 8-bit integers, or double. meanwhile() is other work of the
 /// program's, which is done while the tensor cores multiply where they can.
-template <int SITE = 0, class A, class B, class C, class Meanwhile = detail::Nothing>
-TG_INLINED auto dot(const A& a, const B& b, const C& acc, const Meanwhile& meanwhile = {}) {
+template <unsigned HINTS = 0, class A, class B, class C, class Meanwhile = detail::Nothing>
+requires(!detail::Batched<A, B>) TG_INLINED
+    auto dot(const A& a, const B& b, const C& acc, const Meanwhile& meanwhile = {}) {
   using Product = detail::Product<A, B, detail::ElementOf<C>>;
   static_assert(detail::Same<detail::ShapeOf<C>, typename Product::Result::Extents>,
                 "the accumulator of an MxK by KxN product is MxN");
-  typename Product::Result sums(acc);
-  detail::multiply<true, typename Product::Met>(sums, a, b, meanwhile);
-  return sums;
+  if constexpr (TG_PRODUCER) {
+    meanwhile();
+    return detail::Missing<typename Product::Result>::value();
+  } else {
+    typename Product::Result sums(acc);
+    detail::multiply<true, typename Product::Met, HINTS>(sums, a, b, meanwhile);
+    return sums;
+  }
 }
 
-template <int SITE = 0, class A, class B>
-TG_INLINED auto dot(const A& a, const B& b) {
-  if constexpr (detail::ProductAt<SITE>::kFused) {
-    return detail::Unsummed<A, B>{a, b};
+template <unsigned HINTS = 0, class A, class B>
+requires(!detail::Batched<A, B>) TG_INLINED auto dot(const A& a, const B& b) {
+  if constexpr (detail::ProductAt<(HINTS >> detail::kSiteShift)>::kFused) {
+    return detail::Unsummed<A, B, HINTS>{a, b};
+  } else if constexpr (TG_PRODUCER) {
+    return detail::Missing<typename detail::Product<A, B>::Result>::value();
   } else {
     using Product = detail::Product<A, B>;
     typename Product::Result sums;
-    detail::multiply<false, typename Product::Met>(sums, a, b, detail::Nothing{});
+    detail::multiply<false, typename Product::Met, HINTS>(sums, a, b, detail::Nothing{});
     return sums;
   }
 }
 
 namespace detail {
 
-template <AnyTile C, class A, class B>
-TG_INLINED auto operator+(const C& acc, const Unsummed<A, B>& product) {
-  return dot(product.left, product.right, cast<typename Product<A, B>::Sum>(acc));  // which may be loose
+template <AnyTile C, class A, class B, unsigned HINTS>
+TG_INLINED auto operator+(const C& acc, const Unsummed<A, B, HINTS>& product) {
+  return dot<HINTS>(product.left, product.right, cast<typename Product<A, B>::Sum>(acc));  // which may be loose
 }
-template <AnyTile C, class A, class B>
-TG_INLINED auto operator+(const Unsummed<A, B>& product, const C& acc) {
+template <AnyTile C, class A, class B, unsigned HINTS>
+TG_INLINED auto operator+(const Unsummed<A, B, HINTS>& product, const C& acc) {
   return acc + product;
 }
-template <AnyTile C, class A, class B>
-TG_INLINED C& operator+=(C& acc, const Unsummed<A, B>& product) {
+template <AnyTile C, class A, class B, unsigned HINTS>
+TG_INLINED C& operator+=(C& acc, const Unsummed<A, B, HINTS>& product) {
   return acc = acc + product;
 }
 

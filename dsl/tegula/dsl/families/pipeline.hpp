@@ -196,6 +196,14 @@ auto fetch(const Tiled<T, TILE...>& tensor, I... index) {
   return detail::FetchedTile<SITE, detail::Pointee<T*>, S>{tensor.view_, detail::tile_place<S>(index...)};
 }
 
+/// A tile at an element offset, as for `load`.
+template <unsigned SITE = 0, template <class, int...> class Array, class T, int... TILE>
+requires detail::AnyTensor<Array<T, TILE...>> TG_INLINED auto fetch(const Array<T, TILE...>& array,
+                                                                    const int64_t (&first)[sizeof...(TILE)]) {
+  const auto lanes = detail::lanes_from<detail::Shape<TILE...>>(array.view_, first);
+  return fetch<SITE>(lanes.first, lanes.second);
+}
+
 /// for (auto [x, y] : pipeline<STAGES>(steps, [&](int k) { return tuple(fetch(...), fetch(...)); })) gives each step's
 /// tiles, while those of the next STAGES - 1 are on their way. A tile lasts until its step ends. A second loop
 /// starts again from step 0.

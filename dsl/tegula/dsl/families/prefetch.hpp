@@ -11,7 +11,7 @@ namespace tegula {
 /// themselves.
 template <class T>
 void prefetch([[maybe_unused]] const T* first, [[maybe_unused]] int64_t count) {
-#if TG_GPU
+#if TG_GPU && !TG_PRODUCER
   constexpr int64_t kMost = (512 << 10) / sizeof(T);  // the instruction has 20 bits for a size
   const int bytes = count > 0 ? int((count < kMost ? count : kMost) * sizeof(T)) : 0;
   const char* const start = reinterpret_cast<const char*>(first);

@@ -13,6 +13,8 @@ template <class T, class S, Layout L>
 const T* staged(const Held<T, S, L>& tile) {
   if constexpr (TG_CPU) {
     return tile.reg;
+  } else if constexpr (StaysPut<T>) {
+    return TG_GPU ? Missing<const T*>::value() : scratch<T, 1 << S::kBits>();
   } else {
     constexpr int kRegisters = Held<T, S, L>::kRegisters;
     constexpr int kWidth = lesser(~kRegisters & (kRegisters + 1), greater(1, 16 / sizeof(T)));

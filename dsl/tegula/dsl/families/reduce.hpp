@@ -184,6 +184,10 @@ auto fold(const F& f, const X& tile) {
   if constexpr (!AnyTile<X>) {
     static_assert(AXIS == kAllAxes, "a plain number has no axis");
     return tile;
+#if TG_PRODUCER
+  } else if constexpr (StaysPut<ElementOf<X>> && AXIS == kAllAxes) {
+    return Missing<ElementOf<X>>::value();
+#endif
 #if TG_GPU
   } else if constexpr (AXIS == kAllAxes && Same<F, OneOrBoth> && !X::Extents::kPadded) {  // a barrier can do this one
     bool mine = false;
@@ -200,8 +204,13 @@ auto fold(const F& f, const X& tile) {
   } else {
     using S = typename X::Extents;
     constexpr int kBack = Back<S, AXIS>::kValue;
-    return fold_bits<S::mask(kBack), TG_SHAPE_OF(KEEP != 0 ? S::dims().with(kBack, 1) : S::dims().without(kBack))>(
-        f, tile);
+    using Result = TG_SHAPE_OF(KEEP != 0 ? S::dims().with(kBack, 1) : S::dims().without(kBack));
+    if constexpr (StaysPut<ElementOf<X>>) {
+      using Lanes = Held<ElementOf<X>, Result, without(X::kLayout, S::mask(kBack))>;
+      return Missing<Either<Result::kRank == 0, ElementOf<X>, Lanes>>::value();
+    } else {
+      return fold_bits<S::mask(kBack), Result>(f, tile);
+    }
   }
 }
 

@@ -28,6 +28,7 @@ struct ScanLevels {
 
 template <int AXIS, class F, class T, class S, Layout L>
 Held<T, S, L> scan_levels(const F& f, Held<T, S, L> tile) {
+  if constexpr (StaysPut<T>) return Missing<Held<T, S, L>>::value();
   constexpr ScanLevels kLevels(AXIS, L);
   constexpr int kRegisters = Held<T, S, L>::kRegisters, kLanes = kLevels.lanes, kWarps = kLevels.warps;
   constexpr int kLow = extract<kRegisters>(kLevels.low), kHigh = extract<kRegisters>(kLevels.high);

@@ -5,12 +5,20 @@
 #include "../matrix/tensor_state.hpp"
 #include "atomics.hpp"
 #include "ranges.hpp"
+#include "unrolled.hpp"
 #if TG_HOPPER
 #include "../matrix/bulk_store.hpp"
+#endif
+#if TG_ROLES
+#include "../matrix/ahead.hpp"
 #endif
 
 namespace tegula {
 namespace detail {
+
+/// Only a parameter has a map for the copy engine.
+template <template <class, int...> class Array>
+concept Mapped = Same<Array<int, 1, 1>, Tiled<int, 1, 1>>;
 
 template <class T, int FIRST, int... REST>
 Tiled<T, REST...> without_first_axis(const Tiled<T, FIRST, REST...>& tensor) {
@@ -31,7 +39,7 @@ constexpr bool suits_the_engine() {
 template <bool ADD, unsigned HINTS, class S, class T, class V>
 bool stored_in_bulk([[maybe_unused]] const TensorState<T>& tensor, [[maybe_unused]] const TilePlace& place,
                     [[maybe_unused]] const V& value) {
-#if TG_HOPPER
+#if TG_HOPPER && !TG_PRODUCER
   if constexpr (suits_the_engine<S, T, V>()) {
     // The engine clips a row only to 16 bytes. The simulator's takes any tensor.
     if (!TG_SIMULATOR && tensor.fact != kWholeRows) return false;
@@ -47,6 +55,10 @@ bool stored_in_bulk([[maybe_unused]] const TensorState<T>& tensor, [[maybe_unuse
 }
 
 /// The last of some arguments, and a tile's place from those before it.
+template <class S, class I, class V, class F>
+void with_place(const F& f, I i, const V& value) {
+  f(tile_place<S>(i), value);
+}
 template <class S, class I, class J, class V, class F>
 void with_place(const F& f, I i, J j, const V& value) {
   f(tile_place<S>(i, j), value);
@@ -70,16 +82,15 @@ struct OpenTensor<FACT, Tiled<T, TILE...>> {
   operator Tiled<T, TILE...>() const {
     constexpr int64_t kWhole = -int64_t(16 / sizeof(T));
     TensorState<T> view{static_cast<T*>(argument.data), {}, {}, &argument, FACT, {}};
-    TG_UNROLL
-    for (int back = 0; back < int(sizeof...(TILE)); ++back) {
-      view.extents[back] = argument.extents[back] & (FACT == kWholeRows && back == 0 ? kWhole : -1);
-      view.strides[back] = FACT == kAnyTensor ? argument.strides[back]
-                           : back == 0        ? 1
-                                              : argument.strides[back] & kWhole;
+    static_for<0, sizeof...(TILE)>([&]<int BACK>() {  // A trace does not unroll loops.
+      view.extents[BACK] = argument.extents[BACK] & (FACT == kWholeRows && BACK == 0 ? kWhole : -1);
+      view.strides[BACK] = FACT == kAnyTensor ? argument.strides[BACK]
+                           : BACK == 0        ? 1
+                                              : argument.strides[BACK] & kWhole;
 #if TG_GPU
-      if constexpr (FACT != kAnyTensor) view.extents[back] = unsigned(view.extents[back]) & 0x7fffffff;
+      if constexpr (FACT != kAnyTensor) view.extents[BACK] = unsigned(view.extents[BACK]) & 0x7fffffff;
 #endif
-    }
+    });
 #if TG_TRACE
     if constexpr (FACT != kAnyTensor) view.data = reinterpret_cast<T*>(reinterpret_cast<int64_t>(view.data) & -16);
 #elif TG_GPU
@@ -94,7 +105,7 @@ struct OpenTensor<FACT, Tiled<T, TILE...>> {
     return {view};
   }
 
-#if TG_HOPPER
+#if TG_HOPPER && !TG_PRODUCER
   ~OpenTensor() {
     if constexpr (!Same<T, const T>) wait_for_box_reads<0>();
   }
@@ -121,34 +132,47 @@ struct Tiled {
 };
 
 /// A tensor's elements along an axis, and its tiles.
-template <int AXIS, class T, int... TILE>
-int64_t extent(const Tiled<T, TILE...>& tensor) {
+template <int AXIS, template <class, int...> class Array, class T, int... TILE>
+requires detail::AnyTensor<Array<T, TILE...>> int64_t extent(const Array<T, TILE...>& tensor) {
   return tensor.view_.extents[detail::Back<detail::Shape<TILE...>, AXIS>::kValue];
 }
-template <int AXIS, class T, int... TILE>
-int64_t tile_count(const Tiled<T, TILE...>& tensor) {
+template <int AXIS, template <class, int...> class Array, class T, int... TILE>
+requires detail::AnyTensor<Array<T, TILE...>> int64_t tile_count(const Array<T, TILE...>& tensor) {
   using S = detail::Shape<TILE...>;
   return detail::blocks_in<S::extent(detail::Back<S, AXIS>::kValue)>(extent<AXIS>(tensor));
 }
 
 /// Tile (i, j, ...). What lies outside the tensor is 0.
-template <unsigned HINTS = 0, class T, int... TILE, class... I>
-auto load(const Tiled<T, TILE...>& tensor, I... index) {
+template <unsigned HINTS = 0, template <class, int...> class Array, class T, int... TILE, class... I>
+requires detail::AnyTensor<Array<T, TILE...>>
+auto load(const Array<T, TILE...>& tensor, I... index) {
   using S = detail::Shape<TILE...>;
-  const auto lanes = detail::lanes_of<S>(tensor.view_, detail::tile_place<S>(index...));
-  return load<HINTS>(lanes.first, lanes.second);
+  const detail::TilePlace place = detail::tile_place<S>(index...);
+  const auto lanes = detail::lanes_of<S>(tensor.view_, place);
+#if TG_ROLES
+  using P = decltype(lanes.first);
+  if constexpr (detail::AheadOf<HINTS, P>::kRing >= 0 && detail::Mapped<Array>) {
+    using Fetched = detail::FetchedTile<HINTS, detail::Pointee<T*>, S>;
+    return detail::load_ahead<detail::AheadOf<HINTS, P>, detail::Loaded<HINTS, P>>(Fetched{tensor.view_, place},
+                                                                                   detail::Absent{});
+  } else
+#endif
+    return load<HINTS>(lanes.first, lanes.second);
 }
 
 /// store(tensor, i, j, ..., value) writes what lies inside the tensor.
-template <unsigned HINTS = 0, class T, int... TILE, class... Rest>
-void store(const Tiled<T, TILE...>& tensor, const Rest&... rest) {
+template <unsigned HINTS = 0, template <class, int...> class Array, class T, int... TILE, class... Rest>
+requires detail::AnyTensor<Array<T, TILE...>>
+void store(const Array<T, TILE...>& tensor, const Rest&... rest) {
   using S = detail::Shape<TILE...>;
   static_assert(!detail::Same<T, const T>, "store cannot write a tensor of const");
   static_assert(sizeof...(Rest) == S::kRank + 1, "store takes the tensor, one tile index for each axis, and the value");
   detail::with_place<S>(
       [&]<class V>(const detail::TilePlace& place, const V& value) {
-        if (detail::stored_in_bulk<false, HINTS, S>(tensor.view_, place, value)) return;
-        if constexpr (!TG_BULK_STORES || !detail::suits_the_engine<S, T, V>()) {
+        if constexpr (detail::Mapped<Array>) {
+          if (detail::stored_in_bulk<false, HINTS, S>(tensor.view_, place, value)) return;
+        }
+        if constexpr (!detail::Mapped<Array> || !TG_BULK_STORES || !detail::suits_the_engine<S, T, V>()) {
           const auto lanes = detail::lanes_of<S>(tensor.view_, place);
           store<HINTS>(lanes.first, value, lanes.second);
         }
@@ -156,14 +180,31 @@ void store(const Tiled<T, TILE...>& tensor, const Rest&... rest) {
       rest...);
 }
 
+/// load(tensor, {row, column}) is the tile whose first element is there, wherever that is.
+template <unsigned HINTS = 0, template <class, int...> class Array, class T, int... TILE>
+requires detail::AnyTensor<Array<T, TILE...>> TG_INLINED auto load(const Array<T, TILE...>& tensor,
+                                                                   const int64_t (&first)[sizeof...(TILE)]) {
+  const auto lanes = detail::lanes_from<detail::Shape<TILE...>>(tensor.view_, first);
+  return load<HINTS>(lanes.first, lanes.second);
+}
+
+template <unsigned HINTS = 0, template <class, int...> class Array, class T, int... TILE, class V>
+requires detail::AnyTensor<Array<T, TILE...>> TG_INLINED void store(const Array<T, TILE...>& tensor,
+                                                                    const int64_t (&first)[sizeof...(TILE)],
+                                                                    const V& value) {
+  const auto lanes = detail::lanes_from<detail::Shape<TILE...>>(tensor.view_, first);
+  store<HINTS>(lanes.first, value, lanes.second);
+}
+
 /// atomic_add(tensor, i, j, ..., value) adds to what lies inside the tensor. It is relaxed, and gives no old values.
-template <unsigned HINTS = 0, class T, int... TILE, class... Rest>
-void atomic_add(const Tiled<T, TILE...>& tensor, const Rest&... rest) {
+template <unsigned HINTS = 0, template <class, int...> class Array, class T, int... TILE, class... Rest>
+requires detail::AnyTensor<Array<T, TILE...>>
+void atomic_add(const Array<T, TILE...>& tensor, const Rest&... rest) {
   using S = detail::Shape<TILE...>;
   static_assert(sizeof...(Rest) == S::kRank + 1, "atomic_add takes the tensor, an index for each axis, and the value");
   detail::with_place<S>(
       [&](const detail::TilePlace& place, const auto& value) {
-        if constexpr (detail::Same<T, float>) {
+        if constexpr (detail::Same<T, float> && detail::Mapped<Array>) {
           if (detail::stored_in_bulk<true, HINTS, S>(tensor.view_, place, value)) return;
         }
         const auto lanes = detail::lanes_of<S>(tensor.view_, place);
@@ -174,8 +215,9 @@ void atomic_add(const Tiled<T, TILE...>& tensor, const Rest&... rest) {
 
 /// This program's share of a tensor's tiles, for any grid, in an order that lets neighbours share operands in L2:
 /// for (auto [i, j] : tiles(c)). With more axes there are more indices. A launch refuses 2^32 tiles.
-template <class T, int... TILE>
-auto tiles(const Tiled<T, TILE...>& tensor) {
+template <template <class, int...> class Array, class T, int... TILE>
+requires detail::AnyTensor<Array<T, TILE...>>
+auto tiles(const Array<T, TILE...>& tensor) {
   constexpr int kRank = sizeof...(TILE), kRows = detail::Shape<TILE...>::extent(1);
   constexpr unsigned kBand = detail::greater(1, 2048 / kRows);
   const auto rows = unsigned(tile_count<-2>(tensor)), columns = unsigned(tile_count<-1>(tensor));

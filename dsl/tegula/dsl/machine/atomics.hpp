@@ -1,4 +1,4 @@
-// One thread's atomic accesses, in the scope of the device. ORDER is `relaxed`, `acquire`, `release` or `acq_rel`.
+// One thread's atomic accesses. ORDER is `relaxed`, `acquire`, `release` or `acq_rel`, and may have `across_system`.
 #pragma once
 
 #include "../hints.hpp"
@@ -15,18 +15,31 @@ enum class Atomic { kAdd, kMin, kMax, kAnd, kOr, kXor, kExchange, kCompareExchan
 
 #if TG_GPU
 
-inline void device_fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
+template <unsigned ORDER>
+void memory_fence() {
+  if constexpr ((ORDER & across_system) != 0) {
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
+  } else {
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+  }
+}
 inline void note_atomic(bool /*changed_memory*/) {}
 
-#define TG_IN_ORDER(head, tail, ...)                                      \
-  if constexpr (ORDER == relaxed) {                                       \
-    asm volatile(head ".relaxed.gpu.global" tail __VA_ARGS__ : "memory"); \
-  } else if constexpr (ORDER == acquire) {                                \
-    asm volatile(head ".acquire.gpu.global" tail __VA_ARGS__ : "memory"); \
-  } else if constexpr (ORDER == release) {                                \
-    asm volatile(head ".release.gpu.global" tail __VA_ARGS__ : "memory"); \
-  } else {                                                                \
-    asm volatile(head ".acq_rel.gpu.global" tail __VA_ARGS__ : "memory"); \
+#define TG_IN_SCOPE(head, tail, ...)                              \
+  if constexpr ((ORDER & across_system) != 0) {                   \
+    asm volatile(head ".sys.global" tail __VA_ARGS__ : "memory"); \
+  } else {                                                        \
+    asm volatile(head ".gpu.global" tail __VA_ARGS__ : "memory"); \
+  }
+#define TG_IN_ORDER(head, ...)                         \
+  if constexpr ((ORDER & acq_rel) == 0) {              \
+    TG_IN_SCOPE(head ".relaxed", __VA_ARGS__)          \
+  } else if constexpr ((ORDER & acq_rel) == acquire) { \
+    TG_IN_SCOPE(head ".acquire", __VA_ARGS__)          \
+  } else if constexpr ((ORDER & acq_rel) == release) { \
+    TG_IN_SCOPE(head ".release", __VA_ARGS__)          \
+  } else {                                             \
+    TG_IN_SCOPE(head ".acq_rel", __VA_ARGS__)          \
   }
 #define TG_ATOM(name, type, reg) \
   TG_IN_ORDER("atom", "." name "." type " %0, [%1], %2;", : "=" reg(old) : "l"(at), reg(bits))
@@ -125,10 +138,14 @@ T native_atomic(T* at, T value) {
 #undef TG_ATOM_BY_SIZE
 #undef TG_ATOM
 #undef TG_IN_ORDER
+#undef TG_IN_SCOPE
 
 #else
 
-inline void device_fence() { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
+template <unsigned ORDER>
+void memory_fence() {
+  __atomic_thread_fence(__ATOMIC_ACQ_REL);
+}
 
 /// A program whose atomics keep changing nothing is waiting for another, which may need its core.
 inline void note_atomic([[maybe_unused]] bool changed_memory) {

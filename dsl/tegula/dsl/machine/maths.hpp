@@ -109,6 +109,15 @@ inline int leading_zeros(uint64_t x) { return x == 0 ? 64 : __builtin_clzl(x); }
 
 #endif
 
+/// Calls a function that has a loop or a stack. The producer needs it to be dead code where its result is not used.
+template <class Function, class... T>
+#if TG_GPU && TG_PRODUCER
+__attribute__((const, noinline))
+#endif
+auto removable(T... x) {
+  return Function{}(x...);
+}
+
 /// Whether the series below is good for x. Past that, 1 - 2 / (e^2x + 1) loses little to cancellation.
 inline bool suits_tangent_series(float x) { return TG_LIBM(fabsf)(x) < 0.6F; }
 

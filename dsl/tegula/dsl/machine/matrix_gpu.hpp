@@ -51,6 +51,20 @@ inline void pin(float& x) { asm volatile("" : "+f"(x)); }
 inline void pin(int& x) { asm volatile("" : "+r"(x)); }
 inline void pin(unsigned& x) { asm volatile("" : "+r"(x)); }
 
+/// If only wgmma reads a left operand, ptxas (12.8 to 13.0 at least) may give its registers to another product's while
+/// a loop with a branch still needs them. So each operand is also stored, in a branch that is never taken.
+inline void keep_alive(const LeftFragment* fragments, int count) {
+  unsigned rows_of_threads;
+  asm("mov.u32 %0, %%ntid.y;" : "=r"(rows_of_threads));
+  if (__builtin_expect(rows_of_threads == 1, true)) return;
+  TG_UNROLL
+  for (int i = 0; i < count; ++i) {
+    const unsigned* const word = fragments[i].word;
+    asm volatile("st.volatile.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(0), "r"(word[0]), "r"(word[1]), "r"(word[2]),
+                 "r"(word[3]));
+  }
+}
+
 inline void begin_group_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 inline void commit_group_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 inline void wait_for_group_products() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); }

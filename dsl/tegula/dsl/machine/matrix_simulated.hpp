@@ -35,6 +35,7 @@ void warp_multiply(Sum* upper, Sum* lower, const LeftFragment& a, const unsigned
 
 template <class T>
 void pin(T& /*x*/) {}
+inline void keep_alive(const LeftFragment* /*fragments*/, int /*count*/) {}
 inline void begin_group_products() { tegula_simulator_group_barrier(); }
 inline void commit_group_products() { tegula_simulator_commit_products(); }
 inline void wait_for_group_products() { tegula_simulator_wait_for_products(); }

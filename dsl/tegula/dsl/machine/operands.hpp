@@ -9,14 +9,14 @@ enum class Operand { kF16, kBf16, kTf32, kE4M3, kE5M2, kS8, kU8, kOther };
 
 template <class T>
 constexpr Operand operand_of() {
-  return Same<T, f16>                ? Operand::kF16
-         : Same<T, bf16>             ? Operand::kBf16
-         : Same<T, float> && TG_TF32 ? Operand::kTf32
-         : Same<T, f8e4m3>           ? Operand::kE4M3
-         : Same<T, f8e5m2>           ? Operand::kE5M2
-         : Same<T, int8_t>           ? Operand::kS8
-         : Same<T, uint8_t>          ? Operand::kU8
-                                     : Operand::kOther;
+  return Same<T, f16>       ? Operand::kF16
+         : Same<T, bf16>    ? Operand::kBf16
+         : Same<T, float>   ? Operand::kTf32
+         : Same<T, f8e4m3>  ? Operand::kE4M3
+         : Same<T, f8e5m2>  ? Operand::kE5M2
+         : Same<T, int8_t>  ? Operand::kS8
+         : Same<T, uint8_t> ? Operand::kU8
+                            : Operand::kOther;
 }
 
 /// A warp's share of a 16-row left operand, 32 bytes deep.

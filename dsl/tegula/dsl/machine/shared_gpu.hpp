@@ -54,23 +54,73 @@ struct SharedBuffer {
     }
     take();
   }
+  explicit SharedBuffer(Unowned /*tag*/) : address(0), held(false) {}
   SharedBuffer(const SharedBuffer&) = delete;
 
+  void take_over(SharedBuffer& /*other*/) {}
   void take() { held = true; }
   void give_back() { held = false; }
 };
 
 /// The warp's number, in a form that the compiler can keep in a uniform register.
-inline int warp_number() { return __shfl_sync(~0U, thread() >> kWarpBits, 0); }
+inline int warp_number() {
+#if TG_ROLES
+  int number;
+  asm("mov.u32 %0, tg_warp;" : "=r"(number));
+  return number;
+#else
+  return __shfl_sync(~0U, thread() >> kWarpBits, 0);
+#endif
+}
 
-/// 16 bytes, or zeros if not `live`. They have arrived once their group has been waited for.
-inline void copy_async(unsigned to, const void* from, bool live) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(live ? 16 : 0) : "memory");
+// The runtime declares these registers when it joins the roles.
+template <int RING, int WORD>
+unsigned ring_word() {
+  unsigned word;
+  asm volatile("mov.u32 %0, tg_ring%1_%2;" : "=r"(word) : "n"(RING), "n"(WORD));
+  return word;
+}
+template <int RING, int WORD>
+void set_ring_word(unsigned word) {
+  asm volatile("mov.u32 tg_ring%0_%1, %2;" ::"n"(RING), "n"(WORD), "r"(word));
+}
+
+/// 4, 8 or 16 bytes, or zeros if not `live`. They have arrived once their group has been waited for.
+template <int BYTES>
+void copy_async(unsigned to, const void* from, bool live) {
+  if constexpr (BYTES == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(live ? 16 : 0) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(to), "l"(from), "n"(BYTES), "r"(live ? BYTES : 0)
+                 : "memory");
+  }
 }
 inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 template <int LEFT>
 void wait_for_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(LEFT) : "memory");
+}
+
+inline void program_fence() { asm volatile("fence.acq_rel.cta;" ::: "memory"); }
+
+// A signal is 8 bytes of shared memory. Its phase ends when all its arrivals and announced bytes have come.
+inline void arrive_if(bool live, unsigned signal) {
+  asm volatile(TG_IF_LIVE("%1", "mbarrier.arrive.shared.b64 _, [%0]")::"r"(signal), "r"(int(live)) : "memory");
+}
+/// The thread arrives once the copies that it has started have.
+inline void arrive_after_copies(unsigned signal) {
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(signal) : "memory");
+}
+#if TG_ARCH >= 90
+#define TG_PHASE_TEST "try_wait"
+#else
+#define TG_PHASE_TEST "test_wait"
+#endif
+inline void wait_for_phase(unsigned signal, unsigned parity) {
+  asm volatile("{.reg .pred p; TG_WAIT: mbarrier." TG_PHASE_TEST
+               ".parity.shared.b64 p, [%0], %1; @!p bra TG_WAIT;}" ::"r"(signal),
+               "r"(parity)
+               : "memory");
 }
 
 #if TG_HOPPER
@@ -87,24 +137,17 @@ inline bool elected() {
   return one != 0;
 }
 
-// A signal is 8 bytes of shared memory. Its phase ends when all its arrivals and announced bytes have come.
 inline void open_signal(unsigned signal, int arrivals) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(signal), "r"(arrivals) : "memory");
 }
 inline void close_signal(unsigned signal) {
   asm volatile("mbarrier.inval.shared::cta.b64 [%0];" ::"r"(signal) : "memory");
 }
-inline void arrive_if(bool live, unsigned signal) {
-  asm volatile(TG_IF_LIVE("%1", "mbarrier.arrive.shared::cta.b64 _, [%0]")::"r"(signal), "r"(int(live)) : "memory");
-}
 inline void arrive_expecting(unsigned signal, int bytes) {
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(signal), "r"(bytes) : "memory");
 }
-inline void wait_for_phase(unsigned signal, unsigned parity) {
-  asm volatile(
-      "{.reg .pred p; TG_WAIT: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra TG_WAIT;}" ::"r"(signal),
-      "r"(parity)
-      : "memory");
+inline void expect_bytes(unsigned signal, int bytes) {
+  asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(signal), "r"(bytes) : "memory");
 }
 
 /// Where a box starts in a tensor, and its size, which the simulator needs because it cannot read a tensor map.

@@ -16,12 +16,16 @@ TG_HOOK(void tegula_simulator_publish())
 TG_HOOK(unsigned tegula_simulator_take_buffer(int /*bytes*/))
 TG_HOOK(void tegula_simulator_give_back(unsigned /*address*/))
 TG_HOOK(unsigned tegula_simulator_lasting_buffer(int /*bytes*/, int /*key*/))
-TG_HOOK(void tegula_simulator_copy(unsigned /*to*/, const void* /*from*/))
+TG_HOOK(void tegula_simulator_copy(unsigned /*to*/, const void* /*from*/, int /*bytes*/))
 TG_HOOK(void tegula_simulator_commit_copies())
 TG_HOOK(void tegula_simulator_wait_for_copies(int /*left*/))
 TG_HOOK(void tegula_simulator_open_signal(unsigned /*signal*/, int /*arrivals*/))
 TG_HOOK(void tegula_simulator_close_signal(unsigned /*signal*/))
 TG_HOOK(void tegula_simulator_arrive(unsigned /*signal*/, int /*bytes*/))
+TG_HOOK(void tegula_simulator_arrive_after_copies(unsigned /*signal*/))
+TG_HOOK(void tegula_simulator_expect(unsigned /*signal*/, int /*bytes*/))
+TG_HOOK(void tegula_simulator_fence())
+TG_HOOK(unsigned* tegula_simulator_ring(int /*ring*/))
 TG_HOOK(void tegula_simulator_wait_for_phase(unsigned /*signal*/, unsigned /*parity*/))
 TG_HOOK(void tegula_simulator_load_box(unsigned /*to*/, const BoxPlace* /*box*/, unsigned /*signal*/))
 TG_HOOK(void tegula_simulator_store_box(const BoxPlace* /*box*/, unsigned /*from*/, bool /*add*/))
@@ -47,8 +51,14 @@ struct SharedBuffer {
 
   SharedBuffer() { take(); }
   SharedBuffer(const SharedBuffer&) = delete;
+  explicit SharedBuffer(Unowned /*tag*/) {}
   ~SharedBuffer() { give_back(); }
 
+  void take_over(SharedBuffer& other) {
+    address = other.address;
+    held = other.held;
+    other.held = false;
+  }
   void take() {
     address = tegula_simulator_take_buffer(BYTES);
     held = true;
@@ -66,7 +76,19 @@ unsigned lasting_buffer() {
 
 inline int warp_number() { return thread() >> kWarpBits; }
 
-inline void copy_async(unsigned to, const void* from, bool live) { tegula_simulator_copy(to, live ? from : nullptr); }
+template <int RING, int WORD>
+unsigned ring_word() {
+  return tegula_simulator_ring(RING)[WORD];
+}
+template <int RING, int WORD>
+void set_ring_word(unsigned word) {
+  tegula_simulator_ring(RING)[WORD] = word;
+}
+
+template <int BYTES>
+void copy_async(unsigned to, const void* from, bool live) {
+  tegula_simulator_copy(to, live ? from : nullptr, BYTES);
+}
 inline void commit_copies() { tegula_simulator_commit_copies(); }
 template <int LEFT>
 void wait_for_copies() {
@@ -86,6 +108,9 @@ inline void close_signal(unsigned signal) { tegula_simulator_close_signal(signal
 inline void arrive_if(bool live, unsigned signal) {
   if (live) tegula_simulator_arrive(signal, 0);
 }
+inline void arrive_after_copies(unsigned signal) { tegula_simulator_arrive_after_copies(signal); }
+inline void expect_bytes(unsigned signal, int bytes) { tegula_simulator_expect(signal, bytes); }
+inline void program_fence() { tegula_simulator_fence(); }
 inline void arrive_expecting(unsigned signal, int bytes) { tegula_simulator_arrive(signal, bytes); }
 inline void wait_for_phase(unsigned signal, unsigned parity) { tegula_simulator_wait_for_phase(signal, parity); }
 

@@ -13,6 +13,9 @@
 namespace tegula::detail {
 
 TG_HOOK(void tegula_simulator_run(int /*threads*/, void (* /*body*/)(const void*), const void* /*context*/))
+/// The next program also has a producer, and rings: `sizes` has the bytes of a slot and the slots of each.
+TG_HOOK(void tegula_simulator_add_producer(void (* /*body*/)(const void*), const void* /*context*/,
+                                           const int* /*sizes*/, int /*rings*/))
 TG_HOOK(int tegula_simulator_thread())
 /// The thread ends at a fault, and may leave work unfinished.
 TG_HOOK(void tegula_simulator_stop_early())
@@ -41,8 +44,13 @@ T* scratch() {
 template <class Body>
 void run_program(const unsigned* id, const unsigned* count, const Body& body) {
   enter_program(id, count);
-  tegula_simulator_run(
-      kThreads, [](const void* context) { (*static_cast<const Body*>(context))(); }, &body);
+  const auto call = [](const void* context) { (*static_cast<const Body*>(context))(); };
+#if TG_PRODUCER
+  static constexpr int kSizes[] = {TG_RING_SIZES};
+  tegula_simulator_add_producer(call, &body, kSizes, sizeof kSizes / sizeof(int) / 2);
+#else
+  tegula_simulator_run(kThreads, call, &body);
+#endif
 }
 
 }  // namespace tegula::detail

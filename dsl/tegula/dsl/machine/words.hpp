@@ -22,6 +22,8 @@ struct Bytes16 {
 template <int COUNT>
 using Bytes = Either<COUNT == 16, Bytes16, Either<COUNT == 8, Bytes8, Unsigned<COUNT>>>;
 
+struct Unowned {};
+
 /// How long L2 should keep what an access touches.
 struct CachePolicy {
   uint64_t code;

@@ -82,7 +82,7 @@ void group_multiply_columns(Sum* upper, Sum* lower, const Left& a, const B& b, i
   }
 }
 
-template <bool ADD, int DEPTH, class Sum, class S, Layout L, class A, class B, class Meanwhile>
+template <bool ADD, int DEPTH, unsigned HINTS, class Sum, class S, Layout L, class A, class B, class Meanwhile>
 TG_INLINED void multiply_by_groups(Held<Sum, S, L>& sums, const A& a, const B& b, const Meanwhile& meanwhile) {
   using T = typename B::Element;
   using Grid = Blocks<S, L>;
@@ -124,6 +124,10 @@ TG_INLINED void multiply_by_groups(Held<Sum, S, L>& sums, const A& a, const B& b
   meanwhile();
   wait_for_group_products();
   pin_sums();
+  if constexpr (InRegisters<A> && !LeftOperandAt<(HINTS >> kSiteShift)>::kFresh) {
+    TG_UNROLL
+    for (const auto& band : fragments) keep_alive(band, kSteps);
+  }
 }
 
 #endif

@@ -11,7 +11,7 @@ namespace tegula::detail {
 #define TG_SIMD_BYTES 32
 #endif
 
-template <bool ADD, class T, class Sum, class S, Layout L, class A, class B, class Meanwhile>
+template <bool ADD, class T, unsigned HINTS, class Sum, class S, Layout L, class A, class B, class Meanwhile>
 void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, const Meanwhile& meanwhile) {
   constexpr int kRows = S::extent(1), kColumns = S::extent(0), kDepth = ShapeOf<A>::extent(0);
   constexpr int kPitch = 1 << S::shift(1), kLeftPitch = 1 << ShapeOf<A>::shift(1);

@@ -12,6 +12,9 @@ constexpr Unit unit_for(Operand type, Dims sums) {
   return TG_HOPPER && kThreads >= 128 && sums.bits(1) >= 6 ? Unit::kGroups : Unit::kWarps;
 }
 
+template <class X>
+concept NeedsFence = bool(X::Owner::kNeedsFence);
+
 /// How one operand reaches the instruction. LEFT says which; DEPTH is the product's, rounded up to whole instructions.
 template <class T, class X, bool LEFT, Unit UNIT, int DEPTH, Layout SUMS, int SUM_COLUMN_BITS>
 struct Route {
@@ -78,12 +81,12 @@ struct Route {
 
 /// Adds left x right to `sums` or, without ADD, sets them to it. T is the type in which the operands meet.
 /// meanwhile() is called once: while the tensor cores work, if they do not need the threads or the arena.
-template <bool ADD, class T, class Sum, class S, Layout L, class A, class B, class Meanwhile>
+template <bool ADD, class T, unsigned HINTS, class Sum, class S, Layout L, class A, class B, class Meanwhile>
 TG_INLINED void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, const Meanwhile& meanwhile) {
-  constexpr Unit kUnit = unit_for(operand_of<T>(), S::dims());
+  constexpr Unit kUnit = unit_for(KeptExact<T, HINTS> ? Operand::kOther : operand_of<T>(), S::dims());
   constexpr bool kEightBitFloat = NarrowFloat<T> && sizeof(T) == 1;
   if constexpr (kEightBitFloat && kUnit == Unit::kWarps) {
-    multiply<ADD, f16>(sums, left, right, meanwhile);  // which holds every such number
+    multiply<ADD, f16, HINTS>(sums, left, right, meanwhile);  // which holds every such number
   } else {
     constexpr int kStep = kUnit == Unit::kScalar ? 1 : 32 / sizeof(T);
     constexpr int kDepth = (ShapeOf<A>::extent(0) + kStep - 1) / kStep * kStep;
@@ -103,6 +106,8 @@ TG_INLINED void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, c
     if constexpr (kBytes != 0) {
       if constexpr (kUnit == Unit::kGroups) publish_shared();
       barrier();
+    } else if constexpr (kUnit == Unit::kGroups && (NeedsFence<A> || NeedsFence<B>)) {
+      publish_shared();
     }
 
     constexpr bool kOverlaps = kUnit == Unit::kGroups && kBytes == 0;
@@ -125,12 +130,14 @@ TG_INLINED void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, c
       // On these types wgmma keeps only about 14 bits of a sum, so a long one is carried in float.
       Held<Sum, S, L> part;
       if constexpr (!TG_GPU || S::kPadded) part = 0;
-      multiply_by_groups<false, kDepth>(part, a, b, during);
+      multiply_by_groups<false, kDepth, HINTS>(part, a, b, during);
       sums += part;
     } else {
-      multiply_by_groups<ADD, kDepth>(sums, a, b, during);
+      multiply_by_groups<ADD, kDepth, HINTS>(sums, a, b, during);
 #endif
     }
+    if constexpr (requires { A::Owner::end_product(); }) A::Owner::end_product();
+    if constexpr (requires { B::Owner::end_product(); }) B::Owner::end_product();
     if constexpr (!kOverlaps) meanwhile();
   }
 }

@@ -5,10 +5,18 @@
 
 namespace tegula::detail {
 
+template <class A, class B>
+concept Batched = ShapeOf<A>::kRank == 3 || ShapeOf<B>::kRank == 3;
+
+/// Whether operands that meet as T must keep all their bits, and so stay off the tensor cores.
+template <class T, unsigned HINTS>
+concept KeptExact = Same<T, float> &&((HINTS & as_float) != 0 || (TG_TF32 == 0 && (HINTS & as_tf32) == 0));
+
 /// Given is the accumulator's element type.
 template <class A, class B, class Given = bool>
 struct ProductTypes {
-  static_assert(ShapeOf<A>::kRank == 2 && ShapeOf<B>::kRank == 2, "dot takes two matrices: use reshape or column");
+  static_assert(ShapeOf<A>::kRank == 2 && ShapeOf<B>::kRank == 2,
+                "dot takes matrices, or batches of them: use reshape or column");
   static_assert(ShapeOf<A>::extent(0) == ShapeOf<B>::extent(1),
                 "dot needs shapes MxK and KxN: an operand may want trans");
   using X = ElementOf<A>;

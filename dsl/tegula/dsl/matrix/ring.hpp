@@ -1,4 +1,4 @@
-// The slots of a pipeline, and the three ways to fill them.
+// The slots of a pipeline, and the ways to fill them.
 //
 // A ring is given a feed, which has more(), peek() for the next fetches, and advance(). wait() gives the oldest step's
 // tiles, and release() gives its slot back. Every thread makes the same calls.
@@ -8,6 +8,9 @@
 
 #include "fetch.hpp"
 #include "steps.hpp"
+#if TG_ROLES
+#include "ahead.hpp"
+#endif
 
 namespace tegula::detail {
 
@@ -27,6 +30,41 @@ struct Ring {
   void release() { feed.advance(); }
   void retire() {}
   void restart() { feed.rewind(); }
+};
+
+#elif TG_ROLES
+
+/// The producer's warps run ahead by themselves, so each fetch is a load of this step.
+template <int STAGES, int SITE, class Feed>
+struct Ring {
+  Feed feed;
+
+  TG_INLINED explicit Ring(const Feed& given) : feed(given) {}
+
+  template <class Fetched>
+  TG_INLINED static auto take(const Fetched& fetched) {
+    using Arrived = typename Fetched::Arrived;
+    using Ahead = AheadOf<Fetched::kSite, decltype(fetched.lanes().addresses)>;
+    if constexpr (TG_PRODUCER) {
+      produce<Ahead>(fetched, Absent{});
+      return Missing<Plain<typename Arrived::Element, typename Arrived::Extents> >::value();
+    } else {
+      return consume<Ahead, Fetched, false>();
+    }
+  }
+
+  TG_INLINED auto wait() {
+    return with_fetches(feed.peek(), [](const auto&... fetched) {
+      if constexpr (sizeof...(fetched) == 1) {
+        return take(fetched...);
+      } else {
+        return tuple{take(fetched)...};  // The braces fix the order.
+      }
+    });
+  }
+  TG_INLINED void release() { feed.advance(); }
+  void retire() {}
+  TG_INLINED void restart() { feed.rewind(); }
 };
 
 #else
@@ -103,7 +141,8 @@ struct ThreadRing {
     with_fetches(feed.peek(), [&](const auto&... fetched) {
       Tiles::each(
           buffer.address + stage * Tiles::kBytes,
-          [more = feed.more()](unsigned at, const auto& one) { copy_by_threads(at, one, more); }, fetched...);
+          [more = feed.more()](unsigned at, const auto& one) { copy_by_threads([at] { return at; }, one, more); },
+          fetched...);
     });
     commit_copies();
   }

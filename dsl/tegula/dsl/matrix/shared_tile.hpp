@@ -70,6 +70,12 @@ void write_shared(unsigned address, const Held<T, S, L>& tile) {
 template <class S>
 using Transposed = TG_SHAPE_OF(moved_dims(S::dims(), S::kRank, 0x3201));
 
+/// A ring that the program's own threads refill.
+template <class Ring>
+concept Refilled = requires(Ring ring) {
+  ring.warp;
+};
+
 /// A tile that is stored with shape Stored, and seen transposed if asked. Its memory may be a ring's.
 template <class T, class Stored, bool TRANSPOSED = false, class Ring = Absent>
 struct Shared {
@@ -80,14 +86,15 @@ struct Shared {
   unsigned shared_address;
   Ring* ring = nullptr;
 
-  template <class Owner>
-  using In = Shared<T, Stored, TRANSPOSED, Owner>;
+  using Owner = Ring;
+  template <class Other>
+  using In = Shared<T, Stored, TRANSPOSED, Other>;
 
   Shared<T, Stored, !TRANSPOSED, Ring> transposed() const { return {shared_address, ring}; }
 
   /// A ring has worked it out before its loop.
   int warp() const {
-    if constexpr (Same<Ring, Absent>) {
+    if constexpr (!Refilled<Ring>) {
       return warp_number();
     } else {
       return ring->warp;
@@ -96,12 +103,12 @@ struct Shared {
 
   /// Called while the tensor cores multiply this tile, when the threads have nothing else to do.
   TG_INLINED void use_idle_time() const {
-    if constexpr (!Same<Ring, Absent>) ring->use_idle_time();
+    if constexpr (Refilled<Ring>) ring->use_idle_time();
   }
 
   /// Called when the threads read this tile, as opposed to wgmma.
   TG_INLINED void note_read() const {
-    if constexpr (!Same<Ring, Absent>) ring->note_read();
+    if constexpr (Refilled<Ring>) ring->note_read();
   }
 
   /// The lanes of a matrix from (row, column) on, both multiples of the part's extents.

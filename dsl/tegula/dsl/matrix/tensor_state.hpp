@@ -1,6 +1,7 @@
 // Where a tensor's tile lies: as addresses under a mask, and as a box for the copy engine.
 #pragma once
 
+#include "../axes.hpp"
 #include "../memory.hpp"
 #include "../tensor_argument.hpp"
 #if TG_HOPPER
@@ -24,13 +25,6 @@ struct TilePlace {
   int64_t at[4];
 };
 
-/// An index whose first element would not fit 64 bits is as far outside as any other.
-template <class I>
-int64_t tile_index(I index, int extent) {
-  const auto wide = int64_t(index), most = 0x7fffffffffffffff / extent;
-  return sizeof(I) < 8 || extent == 1 || (wide >= -most && wide <= most) ? wide : -1;
-}
-
 /// A tile's first coordinate for the copy engine. One that is negative, which a store may not be given, or that would
 /// wrap round, is moved just past the longest axis.
 template <int EXTENT>
@@ -44,9 +38,8 @@ TilePlace tile_place(I... index) {
   static_assert(sizeof...(I) == S::kRank && (Integer<I> && ...),
                 "a tile of a tensor has one plain index for each axis");
   TilePlace place{};
-  constexpr Dims kDims = S::dims();
   int back = sizeof...(I);
-  ((--back, place.at[back & 3] = tile_index(index, kDims.extent[back & 3])), ...);
+  ((place.at[--back & 3] = int64_t(index)), ...);
   return place;
 }
 
@@ -74,9 +67,11 @@ auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
   constexpr Dims kDims = S::dims();
   TG_UNROLL
   for (int back = 0; back < S::kRank; ++back) {
-    const int64_t start = place.at[back] * kDims.extent[back];
-    addresses.base += start * tensor.strides[back];
-    inside.on &= uint64_t(start) < uint64_t(tensor.extents[back]);
+    // The index is tested, and not the first element's, which may have wrapped round.
+    const uint64_t extent = kDims.extent[back], index = place.at[back];
+    const auto start = int64_t(index * extent);
+    addresses.base += int64_t(uint64_t(start) * uint64_t(tensor.strides[back]));
+    inside.on &= index < (uint64_t(tensor.extents[back]) + extent - 1) / extent;
     if (kDims.extent[back] == 1) continue;
     addresses.stride[back] = tensor.strides[back];
     inside.cuts[back] = int(unsigned(tensor.extents[back]) - unsigned(start));
@@ -92,6 +87,29 @@ auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
 }
 
 #endif
+
+/// `x` with so many more axes of extent 1 at its end.
+template <int COUNT, class X>
+TG_INLINED auto before_axes(const X& x) {
+  if constexpr (COUNT == 0) {
+    return x;
+  } else {
+    return before_axes<COUNT - 1>(expand_dims<-1>(x));
+  }
+}
+
+/// The addresses and the mask of the tile whose first element is at `first`, which may be outside the tensor.
+template <class S, int BACK = 0, class T>
+TG_INLINED auto lanes_from(const TensorState<T>& tensor, const int64_t (&first)[S::kRank]) {
+  if constexpr (BACK == S::kRank) {
+    return tuple(tensor.data, true);
+  } else {
+    const auto outer = lanes_from<S, BACK + 1>(tensor, first);
+    const auto index = first[S::kRank - 1 - BACK] + before_axes<BACK>(arange<0, S::extent(BACK)>());
+    return tuple(outer.first + index * tensor.strides[BACK],
+                 outer.second && index >= 0 && index < tensor.extents[BACK]);
+  }
+}
 
 #if TG_HOPPER
 template <class S, class T>

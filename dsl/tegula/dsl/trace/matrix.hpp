@@ -31,12 +31,14 @@ TG_INLINED C& operator+=(C& acc, TracedProduct<T, S>&& product) {
   return acc;
 }
 
-template <int SITE, class Given, class A, class B, class C>
+template <unsigned HINTS, class Given, class A, class B, class C>
 TG_INLINED auto product(const A& a, const B& b, const C& acc) {
   using Types = ProductTypes<A, B, Given>;
-  constexpr int kBytes = operand_of<typename Types::Met>() == Operand::kOther ? 0 : sizeof(typename Types::Met);
+  constexpr int kBytes = operand_of<typename Types::Met>() == Operand::kOther || KeptExact<typename Types::Met, HINTS>
+                             ? 0
+                             : sizeof(typename Types::Met);
   return traced<Operation::kProduct, typename Types::Sum, Shape<ShapeOf<A>::extent(1), ShapeOf<B>::extent(0)>,
-                SITE * 16 + kBytes>(a, b, acc);
+                (HINTS >> kSiteShift) * 16 + kBytes>(a, b, acc);
 }
 
 }  // namespace detail
@@ -46,16 +48,18 @@ TG_INLINED auto accumulator() {
   return detail::traced<detail::Operation::kProduct, T, detail::Shape<ROWS, COLUMNS>>();
 }
 
-template <int SITE = 0, class A, class B, class C, class... Meanwhile>
-TG_INLINED auto dot(const A& a, const B& b, const C& acc, const Meanwhile&... meanwhile) {
-  const auto sums = detail::product<0, detail::ElementOf<C>>(a, b, acc);
-  (meanwhile(), ...);
+template <unsigned HINTS = 0, class A, class B, class C, class... Meanwhile>
+requires(!detail::Batched<A, B>) TG_INLINED
+    auto dot(const A& a, const B& b, const C& acc, const Meanwhile&... meanwhile) {
+  const auto sums = detail::product<HINTS, detail::ElementOf<C>>(a, b, acc);
+  // The operands are in use until it returns.
+  ((meanwhile(), detail::traced<detail::Operation::kFold, int, detail::Shape<>>(a, b)), ...);
   return sums;
 }
 
-template <int SITE = 0, class A, class B>
-TG_INLINED auto dot(const A& a, const B& b) {
-  const auto sums = detail::product<SITE, bool>(a, b, detail::Absent{});
+template <unsigned HINTS = 0, class A, class B>
+requires(!detail::Batched<A, B>) TG_INLINED auto dot(const A& a, const B& b) {
+  const auto sums = detail::product<HINTS, bool>(a, b, detail::Absent{});
   return detail::TracedProduct<element_t<decltype(sums)>, typename decltype(sums)::Extents>{sums};
 }
 

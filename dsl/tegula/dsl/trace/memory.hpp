@@ -16,10 +16,11 @@ TG_INLINED auto access(const P& p, const M& mask, const V& value) {
 template <unsigned HINTS = 0, class P, class M = bool, class F = detail::Absent>
 requires(!detail::AnyTensor<P>) TG_INLINED auto load(const P& p, const M& mask = true, const F& fill = {}) {
   using namespace detail;
+  constexpr unsigned kHints = HINTS | (Writable<P> ? unsigned{kOfWritable} : 0);
   if constexpr (AnyTile<P>) {
-    return access<Operation::kLoad, HINTS>(p, mask, fill);
+    return access<Operation::kLoad, kHints>(p, mask, fill);
   } else {
-    return PlainlyLoaded<Pointee<P>>(access<Operation::kLoad, HINTS>(p, mask, fill));
+    return PlainlyLoaded<Pointee<P>>(access<Operation::kLoad, kHints>(p, mask, fill));
   }
 }
 
@@ -53,7 +54,9 @@ TG_INLINED auto atomic_load(const P& p, const M& mask = true) {
 }
 
 template <class... X>
-void print(const char* /*format*/, const X&... /*values*/) {}
+TG_INLINED void print(const char* /*format*/, const X&... values) {
+  (detail::traced<detail::Operation::kFold, int, detail::Shape<>>(values), ...);
+}
 template <class C>
 void check(const C& /*condition*/, const char* /*message*/) {}
 

@@ -38,6 +38,7 @@ enum class Operation {
   kPair,       // A and B, told apart by a new index bit DETAIL
   kScan,       // other values in the same layout
   kRearrange,  // the result has its shape's home layout
+  kResident,   // A in shared memory
   kByWarp,     // the result has the layout of that name
 
   // Accesses of the addresses A under the mask B, whose hints and site are DETAIL. C is the fill or the value.

@@ -175,7 +175,11 @@ TG_INLINED auto map(const F& f, const X&... operands) {
 
 template <class T, class X>
 TG_INLINED auto cast(const X& x) {
-  return detail::apply_function<detail::Cast<T>>(x);
+  if constexpr (detail::Same<X, detail::Traced<T, detail::ShapeOf<X>>>) {
+    return x;
+  } else {
+    return detail::apply_function<detail::Cast<T>>(x);
+  }
 }
 template <class T, class X>
 TG_INLINED auto bitcast(const X& x) {

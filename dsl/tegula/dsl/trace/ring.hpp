@@ -12,9 +12,7 @@ struct FetchedLanes {
   P addresses;
   M mask;
 
-  TG_INLINED auto arrived(const Tile<int, 1>& ring) const {
-    return access<Operation::kFetch, SITE>(addresses, mask, ring);
-  }
+  TG_INLINED auto arrived(const auto& ring) const { return access<Operation::kFetch, SITE>(addresses, mask, ring); }
 };
 
 template <unsigned SITE, class T, class S>
@@ -22,7 +20,7 @@ struct FetchedTile {
   TensorState<const T> tensor;
   TilePlace place;
 
-  TG_INLINED auto arrived(const Tile<int, 1>& ring) const {
+  TG_INLINED auto arrived(const auto& ring) const {
     const auto lanes = lanes_of<S>(tensor, place);
     return access<Operation::kFetch, SITE>(lanes.first, lanes.second, ring);
   }

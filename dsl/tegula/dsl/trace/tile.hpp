@@ -64,14 +64,17 @@ TG_INLINED int id_of(const X& x) {
 /// A plain value that an operation gives. Neither the optimiser nor the planner knows anything of it.
 template <class T>
 TG_INLINED T unknown() {
-  uint64_t words[(sizeof(T) + 7) / 8];
-  TG_UNROLL
-  for (uint64_t& word : words) asm volatile("// tg.value %0" : "=l"(word));
+  uint64_t word;
+  asm volatile("// tg.value %0" : "=l"(word));
   if constexpr (Integer<T>) {
-    return T(words[0]);
+    return T(word);
+  } else if constexpr (sizeof(T) == 8) {
+    return __builtin_bit_cast(T, word);
+  } else if constexpr (sizeof(T) < 8 && (sizeof(T) & (sizeof(T) - 1)) == 0) {
+    return __builtin_bit_cast(T, Unsigned<sizeof(T)>(word));
   } else {
     T value;
-    copy_bytes(&value, words, sizeof value);
+    for (unsigned i = 0; i < sizeof value; ++i) reinterpret_cast<char*>(&value)[i] = unknown<char>();
     return value;
   }
 }
