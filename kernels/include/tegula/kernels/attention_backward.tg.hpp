@@ -68,38 +68,36 @@ void attention_backward(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, 
   const int first_to_see = CAUSAL ? block * BN + queries - keys : -keys;
   const int first = max(0, first_to_see) / BM, blocks = cdiv(queries, BM) - first;
   const auto place = [&](int step) { return tuple(shared_head * group + step / blocks, first + step % blocks); };
-  auto own = pipeline<1>(
-      1, [&](int) { return tuple(fetch(k[batch][shared_head], block, 0), fetch(v[batch][shared_head], block, 0)); });
   auto steps = pipeline<STAGES>(group * blocks, [&](int step) {
     auto [head, i] = place(step);
     return tuple(fetch(q[batch][head], i, 0), fetch(d_out[batch][head], i, 0), fetch(statistics[batch][head], 0, i),
                  fetch(statistics[batch][head], 1, i));
   });
+  const auto key = in_shared(fetch(k[batch][shared_head], block, 0));
+  const auto value = in_shared(fetch(v[batch][shared_head], block, 0));
   const int64_t first_row = batch * extent<1>(q);
   bool is_far = false;
   for (auto [mark, live] : chunks<1024>(int64_t{group} * marks_a_head)) {
     is_far |= any(load(far + (first_row + shared_head * group) * marks_a_head + mark, live));
   }
   auto d_key = accumulator<BN, D>(), d_value = accumulator<BN, D>();
-  for (auto [key, value] : own) {
-    for (auto [query, d_mixed, logs, overlap] : steps) {
-      const int head = place(steps.step()).first, i = place(steps.step()).second;
-      auto weights = dot(key, trans(query));
-      if (is_far) {
-        auto at = i * BM + arange<0, BM>();
-        weights -= load(peaks + (first_row + head) * queries + at, at < queries);
-      }
-      auto d_weights = dot(value, trans(d_mixed), accumulator<BN, BM>() - overlap, [&, logs = logs] {
-        weights = exp2(weights * (scale * 1.44269504F) - logs);
-        if (int lead = i * BM - first_to_see, live = keys - block * BN; (CAUSAL && lead < BN) || live < BN) {
-          weights = where(seen<BM, BN, CAUSAL>(live, lead), weights, 0);
-        }
-      });
-      auto d_scores = cast<T>(weights * d_weights);
-      d_value = dot(cast<T>(weights), d_mixed, d_value);
-      auto share = dot(trans(d_scores), key);
-      d_key = dot(d_scores, query, d_key, [&] { atomic_add<unordered>(d_q[batch][head], i, 0, share); });
+  for (auto [query, d_mixed, logs, overlap] : steps) {
+    const int head = place(steps.step()).first, i = place(steps.step()).second;
+    auto weights = dot(key, trans(query));
+    if (is_far) {
+      auto at = i * BM + arange<0, BM>();
+      weights -= load(peaks + (first_row + head) * queries + at, at < queries);
     }
+    auto d_weights = dot(value, trans(d_mixed), accumulator<BN, BM>() - overlap, [&, logs = logs] {
+      weights = exp2(weights * (scale * 1.44269504F) - logs);
+      if (int lead = i * BM - first_to_see, live = keys - block * BN; (CAUSAL && lead < BN) || live < BN) {
+        weights = where(seen<BM, BN, CAUSAL>(live, lead), weights, 0);
+      }
+    });
+    auto d_scores = cast<T>(weights * d_weights);
+    d_value = dot(cast<T>(weights), d_mixed, d_value);
+    auto share = dot(trans(d_scores), key);
+    d_key = dot(d_scores, query, d_key, [&] { atomic_add<unordered>(d_q[batch][head], i, 0, share); });
   }
   store<unordered>(d_k[batch][shared_head], block, 0, d_key * scale);
   store<unordered>(d_v[batch][shared_head], block, 0, d_value);
