@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "bundle/contents.hpp"
+#include "bundle/recording.hpp"
 #include "child.hpp"
 #include "constant_kernel.hpp"
 #include "cpu/module.hpp"
@@ -74,6 +75,16 @@ CHILD_CASE("runs format 1") {
   }
 }
 
+CHILD_CASE("runs format 2") {
+  const tg::Stream stream(tg::Device::cuda(0));
+  const tg::DynamicKernel kernel(tg::Source::file("tests/runtime/fixtures/running_ahead.tg.hpp"), "running_ahead", {},
+                                 {.stages = 3});
+  const auto twos = stream.upload(std::vector<tg::f16>(1280, 2.0F));
+  const auto out = stream.alloc<float>(256);
+  kernel.launch(stream, 1, {twos, out, 5});
+  CHECK(stream.download(out) == std::vector<float>(256, 5 * 16 * 4));
+}
+
 TEST_CASE("bundle: a recorded or a listed specialisation runs with no compiler and no cache") {
   const TemporaryFolder folder;
   const std::string list = folder.path() + "/list";
@@ -126,6 +137,22 @@ TEST_CASE("bundle: the code of format 1 still runs") {
   static_assert(std::is_same_v<HostEntry, void (*)(void* const*, const unsigned*, unsigned, unsigned)>);
   CHECK(tg::Bundle::open(kReleased + "_1.tgb").variants().size() == 6);
   if (!gpu_if_any().empty()) run_child("runs format 1", with(kNoCompilers, "TEGULA_BUNDLE=" + kReleased + "_1.tgb"));
+}
+
+TEST_CASE("bundle: format 2 stays readable, and its code still runs") {
+  const BundleContents contents = decode_bundle(read_file(kReleased + "_2.tgb", 1 << 20), "fixture");
+  REQUIRE(contents.entries.size() == 4);
+  const tg::Code& code = contents.entries[2].code;
+  CHECK(code.threads == 256);
+  CHECK(code.plan.rings.size() == 2);
+  CHECK(code.plan.stages == 3);
+  CHECK(code.parameters.at(2).name == "steps");
+  if (!gpu_if_any().empty()) run_child("runs format 2", with(kNoCompilers, "TEGULA_BUNDLE=" + kReleased + "_2.tgb"));
+
+  const auto uses = read_recording(read_file("tests/runtime/fixtures/recording_2.tgr", 1 << 20), "fixture");
+  REQUIRE(uses.size() == 1);
+  CHECK(uses[0].first.options.stages == 3);
+  CHECK(uses[0].first.declaration.name == "running_ahead");
 }
 
 TEST_CASE("bundle: a mistake in a list names its line") {
