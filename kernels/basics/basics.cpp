@@ -1,21 +1,23 @@
 #include <algorithm>
 #include <limits>
 #include <tegula/kernel.hpp>
-#include <tegula/kernels/add.tg.hpp>
-#include <tegula/kernels/add_scalar.tg.hpp>
-#include <tegula/kernels/add_strided.tg.hpp>
 #include <tegula/kernels/basics.hpp>
 #include <tegula/kernels/prefix_sum.tg.hpp>
 #include <tegula/kernels/stencil.tg.hpp>
 #include <tegula/kernels/sum.tg.hpp>
-#include <tegula/kernels/swiglu.tg.hpp>
 #include <tegula/kernels/threshold.tg.hpp>
 #include <tegula/kernels/transpose.tg.hpp>
 
 #include "common/numbers.hpp"
 #include "common/plan.hpp"
+#include "transform/transform.hpp"
 
 namespace tegula::detail::untyped {
+namespace {
+
+Lambda sum_of_two() { return {"(auto a, auto b) { return a + b; }", "tegula::add"}; }
+
+}  // namespace
 
 void add(const Stream& stream, const Argument& a, const Argument& b, const Argument& out, std::int64_t n,
          const Tiling& tiling) {
@@ -26,13 +28,7 @@ void add(const Stream& stream, const Argument& a, const Argument& b, const Argum
   if (n == 0) return;
   Plan plan(call, stream, Job::Add, tiling, n, {a, b, out});
   plan.will_write(n);
-  const std::int64_t tiles = cdiv(n, plan.block), programs = plan.programs_for(tiles);
-  if (programs == tiles) {
-    plan.launch(kernels::Add<float>({plan.block, plan.loads, plan.stores}, plan.options()), tiles, {a, b, out, n});
-  } else {
-    plan.launch(kernels::AddStrided<float>({plan.block, plan.loads, plan.stores}, plan.options()), programs,
-                {a, b, out, n});
-  }
+  transform_run(call, plan, sum_of_two().with(plan.options()), n, out, {a, b});
 }
 
 void add_scalar(const Stream& stream, const Argument& in, const Argument& value, const Argument& out, std::int64_t n,
@@ -44,8 +40,7 @@ void add_scalar(const Stream& stream, const Argument& in, const Argument& value,
   if (n == 0) return;
   Plan plan(call, stream, Job::Add, tiling, n, {in, out});
   plan.will_write(n);
-  plan.launch(kernels::AddScalar<float>({plan.block, plan.loads, plan.stores}, plan.options()),
-              plan.programs_for(cdiv(n, plan.block)), {in, addend, out, n});
+  transform_run(call, plan, sum_of_two().with(plan.options()), n, out, {in, addend});
 }
 
 void swiglu(const Stream& stream, const Argument& gate, const Argument& up, const Argument& out, std::int64_t n,
@@ -56,8 +51,8 @@ void swiglu(const Stream& stream, const Argument& gate, const Argument& up, cons
   call.writes("out", out, n, {"gate", "up"});
   if (n == 0) return;
   const Plan plan(call, stream, Job::Swiglu, tiling, n, {gate, up, out});
-  plan.launch(kernels::Swiglu<float>({plan.block, plan.loads, plan.stores}, plan.fast_options()), cdiv(n, plan.block),
-              {gate, up, out, n});
+  const Lambda gated("(auto gate, auto up) { return gate * sigmoid(gate) * up; }", "tegula::swiglu");
+  transform_run(call, plan, gated.with(plan.fast_options()), n, out, {gate, up});
 }
 
 void sum(const Stream& stream, const Argument& in, const Argument& total, std::int64_t n, const Tiling& tiling) {
@@ -75,9 +70,7 @@ void sum(const Stream& stream, const Argument& in, const Argument& total, std::i
   const DynamicKernel& kernel =
       retyped(kernels::TwoStageSum<float, float>({plan.block, lanes, plan.loads}, plan.options()), plan.element,
               element_of(total));
-  // A checked launch may stop part of the way, and would leave its count for the next sum.
-  const bool may_stop = kernel.options().check || kernel.options().check_bounds;
-  const Buffer<unsigned> counters = may_stop ? stream.counters() : kept_counters(stream);
+  const Buffer<unsigned> counters = kept_counters(stream, kernel.options());
   kernel.launch(stream, programs, {in, total, partials, counters, programs, n});
 }
 

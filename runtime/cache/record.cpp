@@ -124,7 +124,7 @@ Code RecordReader::code() {
   for (Parameter& parameter : value.parameters) {
     parameter.name = string();
     parameter.kind = static_cast<ParameterKind>(number_up_to(static_cast<int>(ParameterKind::Tensor)));
-    parameter.element = static_cast<ElementType>(number_up_to(static_cast<int>(ElementType::F64)));
+    parameter.element = static_cast<ElementType>(number_up_to(static_cast<int>(ElementType::C128)));
     parameter.read_only = number() != 0;
     parameter.bytes = number();
     parameter.tile.resize(number_up_to(4));

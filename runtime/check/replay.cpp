@@ -18,13 +18,17 @@ std::string shell_word(const std::string& word) { return "'" + replaced(word, "'
 
 // NumPy has no bf16 or 8-bit floats, and `tegula run` takes float32 for them.
 template <class T>
-std::string npy_file(const std::vector<std::byte>& memory) {
+std::string npy_file(const std::vector<std::byte>& memory, int parts) {
   using Stored = std::conditional_t<NarrowFloat<T> && !std::is_same_v<T, f16>, float, T>;
-  const char kind = std::is_same_v<T, bool> ? 'b' : Floating<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
+  const char kind = parts == 2                ? 'c'
+                    : std::is_same_v<T, bool> ? 'b'
+                    : Floating<T>             ? 'f'
+                    : std::is_signed_v<T>     ? 'i'
+                                              : 'u';
   const std::size_t count = memory.size() / sizeof(T);
   constexpr std::size_t kHeaderBytes = 118;  // With the 10 before it, a multiple of 64.
   std::string header = text_of("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({},), }}",
-                               sizeof(Stored) == 1 ? '|' : '<', kind, sizeof(Stored), count);
+                               sizeof(Stored) == 1 ? '|' : '<', kind, parts * sizeof(Stored), count / parts);
   header.resize(kHeaderBytes - 1, ' ');
   std::string file = std::string("\x93NUMPY\x01") + '\0' + static_cast<char>(kHeaderBytes) + '\0' + header + '\n';
   if constexpr (std::is_same_v<Stored, T>) {
@@ -42,6 +46,7 @@ std::string npy_file(const std::vector<std::byte>& memory) {
 
 std::string number_text(const Parameter& parameter, const ArgumentValue& value) {
   if (value.kind == ArgumentKind::Real) return text_of("{}", value.real);
+  if (value.kind == ArgumentKind::Complex) return text_of("{}{:+}i", value.real, value.imaginary);
   if (parameter.element == ElementType::Boolean && value.kind != ArgumentKind::Bytes) {
     return value.integer != 0 ? "true" : "false";
   }
@@ -122,8 +127,9 @@ std::string Replay::write_files() const {
     const bool is_array = parameter.kind == ParameterKind::Pointer;
     const std::string value = is_array ? parameter.name + ".npy" : number_text(parameter, launch_.arguments[i].value());
     if (is_array) {
-      write_file(folder + "/" + value,
-                 visit_element(parameter.element, [&]<class T>(T) { return npy_file<T>(contents_[i]); }));
+      write_file(folder + "/" + value, visit_element(parameter.element, [&]<class T>(T) {
+                   return npy_file<T>(contents_[i], is_complex(parameter.element) ? 2 : 1);
+                 }));
     }
     words.push_back(parameter.name + (is_array ? "=\"$saved\"/" : "=") + shell_word(value));
   }

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/format.hpp"
+#include "compile/diagnostics.hpp"
 
 namespace tegula::detail {
 namespace {
@@ -64,8 +65,9 @@ std::string describe_access(const LaunchNotes& launch, bool open, const Finding&
                      static_cast<std::int64_t>(region.end - region.begin) / size, region.begin == 0 ? ", null" : "",
                      where, use);
     case Fault::kMisaligned:
-      return text_of("misaligned {} of {} bytes at byte {} of {}: {}.\nAn element's address is a multiple of its size.",
-                     use, finding.bytes, offset, name, where);
+      return text_of(
+          "misaligned {} of {} bytes at byte {} of {}: {}.\nAn element's address is a multiple of its alignment.", use,
+          finding.bytes, offset, name, where);
     case Fault::kUnwritten:
       return text_of(
           "{} reads an element of {} that nothing has written: {}.\nFill the buffer first, or mask the lane.", use,
@@ -114,10 +116,7 @@ std::string describe_finding(const LaunchNotes& launch, const CheckedLaunch& out
       return text_of("{} does not fit {}int{}_t: {}.\nClamp the value first, and replace a NaN.", finding.real,
                      finding.to_signed ? "" : "u", 8 * finding.bytes, who);
     case Fault::kAccessInMap:
-      return text_of(
-          "memory is accessed inside `map`, whose function must be pure: {}.\nLoad a tile, as in "
-          "load(table + index), and give that to `map`.",
-          who);
+      return text_of("{}: {}.\n{}", kAccessInMap, who, kAccessInMapRemedy);
     case Fault::kChangingSource:
       return text_of(
           "a pipeline's source gave two places for step {}: {}.\nIt runs ahead of the loop, so compute the "

@@ -47,12 +47,12 @@ void refuse_mistakes(const Build& build, const Ptx& ptx) {
                            "Use store(pointer, value) or an atomic.",
                            *build.instance.text));
   }
-  if (read_inside_map(ptx) != nullptr) {
-    fail(ErrorKind::Check, "{}",
-         error_at(locate(build, read_inside_map),
-                  "memory is accessed inside `map`, whose function must be pure. Load a tile, as in "
-                  "load(table + index), and give that to `map`.",
-                  *build.instance.text));
+  for (const auto find : {joint_access_inside_map, plain_read_inside_map}) {
+    if ((find == plain_read_inside_map && !build.instance.options.check) || find(ptx) == nullptr) continue;
+    const std::string error =
+        error_at(locate(build, find), text_of("{}. {}", kAccessInMap, kAccessInMapRemedy), *build.instance.text);
+    if (build.instance.is_checked()) fail(ErrorKind::Check, "{}", error);
+    refuse(build, error);
   }
 }
 
@@ -69,13 +69,17 @@ std::vector<Cause> parameter_causes(const Build& build) {
 
 void plan_tensors(Build& build) {
   build.plan.bulk_loads = build.plan.bulk_stores = !build.instance.is_checked();
+  bool writes_any = false;
   for (std::size_t i = 0; i < build.categories.size(); ++i) {
     if (build.categories[i] != 't') continue;
     const bool is_read = build.read_only.empty() || build.read_only[i];
     const bool is_written = build.read_only.empty() || !build.read_only[i];
     if (is_read && build.facts.of(i) == Fact::Unknown) build.plan.bulk_loads = false;
+    // The copy engine clips a row only to 16 bytes.
     if (is_written && build.facts.of(i) != Fact::Aligned) build.plan.bulk_stores = false;
+    writes_any = writes_any || is_written;
   }
+  build.plan.bulk_stores = build.plan.bulk_stores && writes_any;
 }
 
 // Tries the plans in turn, from the one that is quickest to make, until the kernel compiles with one.
@@ -175,7 +179,7 @@ class Builder {
       if (each == nullptr) continue;
       each->reasons.insert(each->reasons.end(), reasons_.begin(), reasons_.end());
       each->bulk_loads = tensors.bulk_loads;
-      each->bulk_stores = tensors.bulk_stores;
+      each->bulk_stores = tensors.bulk_stores && plans.whole.products;
     }
     build_.plan = plans.whole;
     return plans;

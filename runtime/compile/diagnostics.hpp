@@ -17,4 +17,9 @@ std::string fold_log(std::string_view log, const Text& text);
 /// "file:line: error: message", and below it the user's line.
 std::string error_at(const FileLine& place, std::string_view message, const Text& text);
 
+inline constexpr std::string_view kAccessInMap =
+    "memory is accessed inside `map` other than by a `load` of one element through a pointer to const";
+inline constexpr std::string_view kAccessInMapRemedy =
+    "Read with load(p + k), declare `p` const, and return what is to be stored.";
+
 }  // namespace tegula::detail

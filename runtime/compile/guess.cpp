@@ -8,6 +8,7 @@ namespace tegula::detail {
 namespace {
 
 int bytes_spelled(const std::string& type) {
+  if (type.find("complex") != std::string::npos) return type.find("double") != std::string::npos ? 16 : 8;
   for (const Token& token : tokenize(type, false)) {
     const auto is_among = [&](std::initializer_list<std::string_view> names) {
       return std::ranges::count(names, token.text) != 0;

@@ -24,6 +24,15 @@ bool is_builtin_type(Tokens tokens) {
   return !tokens.empty() && std::ranges::all_of(tokens, [](auto& token) { return is_type_keyword(token.text); });
 }
 
+// Such as complex<float>.
+bool is_instance_of_template(Tokens tokens) {
+  const std::size_t count = tokens.size();
+  return count >= 4 && tokens[count - 3] == "<" && tokens[count - 1] == ">" && is_name(tokens.first(count - 3)) &&
+         is_builtin_type(tokens.subspan(count - 2, 1));
+}
+
+bool is_type(Tokens tokens) { return is_name(tokens) || is_builtin_type(tokens) || is_instance_of_template(tokens); }
+
 bool is_standard_integer(std::string_view type) {
   if (type.starts_with("std::")) type.remove_prefix(5);
   if (type.starts_with('u')) type.remove_prefix(1);
@@ -36,7 +45,7 @@ void check_value(const TemplateArgument& argument) {
   const bool character = argument.value.size() == 3 && argument.value[0] == '\'' && argument.value[2] == '\'' &&
                          argument.value[1] != '\\' && argument.value[1] >= ' ';
   const bool whole = spelled(tokens) == trimmed(argument.value) && argument.value.size() <= 1000;
-  if (whole && (character || is_name(tokens) || is_number(tokens) || is_builtin_type(tokens))) return;
+  if (whole && (character || is_number(tokens) || is_type(tokens))) return;
   fail(ErrorKind::InvalidArgument, "{}={} is not one literal, enumerator or type name.", argument.name,
        shortened(argument.value, 200));
 }
@@ -67,7 +76,7 @@ std::string substituted(std::string_view value, const std::vector<TemplateArgume
     if (named == earlier.end() || (i > 0 && tokens[i - 1] == "::")) continue;
     const std::string& spelling = spellings[static_cast<std::size_t>(named - earlier.begin())];
     const std::vector<Token> parts = tokenize(spelling, false);
-    const bool bare = tokens.size() == 1 || parts.size() == 1 || is_name(parts) || is_builtin_type(parts);
+    const bool bare = tokens.size() == 1 || parts.size() == 1 || is_type(parts);
     result.append(copied, tokens[i].text.data()).append(bare ? spelling : text_of("({})", spelling));
     copied = tokens[i].text.data() + tokens[i].text.size();
   }
@@ -75,7 +84,8 @@ std::string substituted(std::string_view value, const std::vector<TemplateArgume
 }
 
 std::string spelling_of(const std::string& value, const TemplateParameter& parameter, const Text& text) {
-  if (value == "f16" || value == "bf16" || value == "f8e4m3" || value == "f8e5m2") return "tegula::" + value;
+  if (value == "f16" || value == "bf16" || value == "f8e4m3" || value == "f8e5m2" || value.starts_with("complex<"))
+    return "tegula::" + value;
   const std::vector<Token> type = tokenize(parameter.type, false);
   const std::vector<Token> tokens = tokenize(value, false);
   if (type.empty() || is_builtin_type(type) || is_standard_integer(parameter.type)) return value;
@@ -89,7 +99,8 @@ char guess_category(const std::string& type) {
   if (type.find("Tiled") != std::string::npos) return 't';
   if (type.find('*') != std::string::npos) return 'p';
   const std::string plain = replaced(type, "const ", "");
-  return plain == "float" || plain == "double" || plain == "bool" ? '-' : 'i';
+  return plain == "float" || plain == "double" || plain == "bool" || plain.find("complex<") != std::string::npos ? '-'
+                                                                                                                 : 'i';
 }
 
 }  // namespace

@@ -23,6 +23,34 @@ bool reads_a_table(const Ptx& ptx, const Statement& load) {
   return false;
 }
 
+// The first statement that passes the test and may run between the markers of a `map`.
+template <class Test>
+const Statement* first_inside_map(const Ptx& ptx, const Test& test) {
+  const std::vector<Statement>& all = ptx.statements();
+  std::vector<const Statement*> waiting = ptx.all("tg.map_begins");
+  for (std::set<int> entered; !waiting.empty();) {
+    const int block = waiting.back()->block;
+    auto each = all.begin() + (waiting.back() - all.data());
+    waiting.pop_back();
+    for (; each != all.end() && each->block == block && each->opcode != "tg.map_ends"; ++each) {
+      if (test(*each)) return &*each;
+    }
+    if (each != all.end() && each->block == block) continue;
+    for (std::vector<int> ahead = ptx.loops().successors()[block]; !ahead.empty();) {
+      const int next = ahead.back();
+      ahead.pop_back();
+      if (!entered.insert(next).second) continue;
+      const auto first = std::ranges::lower_bound(all, next, {}, &Statement::block);
+      if (first != all.end() && first->block == next) {
+        waiting.push_back(&*first);
+      } else {
+        std::ranges::copy(ptx.loops().successors()[next], std::back_inserter(ahead));
+      }
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 const Statement* plain_store(const Ptx& ptx) {
@@ -32,14 +60,19 @@ const Statement* plain_store(const Ptx& ptx) {
   return found != ptx.statements().end() ? &*found : nullptr;
 }
 
-const Statement* read_inside_map(const Ptx& ptx) {
-  bool inside = false;
-  for (const Statement& each : ptx.statements()) {
-    if (each.opcode.starts_with("tg.map_")) inside = each.opcode == "tg.map_begins";
+const Statement* plain_read_inside_map(const Ptx& ptx) {
+  return first_inside_map(ptx, [&](const Statement& each) {
     const bool reads = each.opcode.starts_with("ld.global") || each.opcode.starts_with("ldu.global");
-    if (inside && reads && !reads_a_table(ptx, each)) return &each;
-  }
-  return nullptr;
+    return reads && each.assembly < 0 && !reads_a_table(ptx, each);
+  });
+}
+
+const Statement* joint_access_inside_map(const Ptx& ptx) {
+  return first_inside_map(ptx, [](const Statement& each) {
+    const bool is_atomic = each.assembly >= 0 && (each.name() == "atom" || each.name() == "red");
+    return is_atomic || each.opcode == "tg.store" || each.opcode == "tg.load_for_all" ||
+           (each.opcode == "tg.load" && each.number(2) > 1);
+  });
 }
 
 }  // namespace tegula::detail

@@ -179,13 +179,19 @@ Buffer<unsigned> Stream::counters() const {
   return words;
 }
 
-Buffer<unsigned> detail::kept_counters(const Stream& stream) {
-  // A graph may be replayed on any stream, and on the CPU new ones cost nothing.
-  if (!stream.device().is_cuda() || stream.capturing()) return stream.counters();
+Buffer<unsigned> detail::kept_counters(const Stream& stream, const Options& options) {
+  const auto fresh = [&] {
+    Buffer<unsigned> counters = stream.scratch<unsigned>(kKeptCounters);
+    stream.fill(counters, 0U);
+    return counters;
+  };
+  // A graph may be replayed on any stream, a checked launch may stop part of the way, and on the CPU new ones cost
+  // little.
+  if (!stream.device().is_cuda() || stream.capturing() || options.check || options.check_bounds) return fresh();
   Queue& queue = stream.queue();
   const std::lock_guard lock(queue.counters_mutex);
   auto& kept = queue.counters;
-  if (!kept) kept = stream.counters().region().allocation->shared_from_this();
+  if (!kept) kept = fresh().region().allocation->shared_from_this();
   return {kept, {kept->address, kept->bytes, kept.get()}};
 }
 

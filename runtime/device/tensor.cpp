@@ -33,7 +33,7 @@ Dimensions strides_in_c_order(const Dimensions& extents) {
 
 // DLPack's DLDataTypeCode.
 bool has_type(const DlpackHeader& header, ElementType type) {
-  static constexpr std::array kCodes = {-1, 6, 0, 1, 0, 1, 0, 1, 0, 1, 10, 12, 2, 4, 2, 2};
+  static constexpr std::array kCodes = {-1, 6, 0, 1, 0, 1, 0, 1, 0, 1, 10, 12, 2, 4, 2, 2, 5, 5};
   return header.type_code == kCodes.at(static_cast<std::size_t>(type)) &&
          header.bits == 8 * static_cast<int>(size_of(type)) && header.lanes == 1;
 }
@@ -88,7 +88,7 @@ void check_dlpack(const DlpackHeader& header, ElementType wanted, Device device)
   enum { kCpu = 1, kCuda = 2, kPinned = 3, kManaged = 13 };  // DLPack's DLDeviceType.
   if (!has_type(header, wanted)) {
     std::string actual = text_of("type code {} with {} bits and {} lanes", header.type_code, header.bits, header.lanes);
-    for (int type = 1; type <= static_cast<int>(ElementType::F64); ++type) {
+    for (int type = 1; type <= static_cast<int>(ElementType::C128); ++type) {
       if (has_type(header, static_cast<ElementType>(type))) actual = name_of(static_cast<ElementType>(type));
     }
     fail(ErrorKind::InvalidArgument, "the DLPack tensor holds {}, not {}.", actual, name_of(wanted));

@@ -35,6 +35,8 @@ std::string argument_text(const ArgumentValue& value) {
       return text_of("a struct of {} bytes", value.region.bytes);
     case ArgumentKind::Real:
       return text_of("the floating-point number {}", value.real);
+    case ArgumentKind::Complex:
+      return text_of("the complex number {}{:+}i", value.real, value.imaginary);
     default:
       return is_negative(value) ? text_of("{}", static_cast<std::int64_t>(value.integer))
                                 : text_of("{}", value.integer);
@@ -94,6 +96,20 @@ struct Passing {
     std::uint64_t bits = 0;
     std::memcpy(&bits, &converted, sizeof converted);
     return bits;
+  }
+
+  [[nodiscard]] std::array<std::uint64_t, 2> complex_number() const {
+    ArgumentValue part = value;
+    if (part.kind == ArgumentKind::Complex) part.kind = ArgumentKind::Real;
+    const auto bits_of_part = [&] {
+      const Passing passing{function, parameter, part};
+      return parameter.element == ElementType::C64 ? passing.real<float>(0x1.ffffffp127)
+                                                   : passing.real<double>(HUGE_VAL);
+    };
+    const std::uint64_t real_bits = bits_of_part();
+    part = Argument(value.imaginary).value();
+    if (parameter.element == ElementType::C64) return {real_bits | bits_of_part() << 32, 0};
+    return {real_bits, bits_of_part()};
   }
 
   [[nodiscard]] std::uint64_t number() const {
@@ -164,7 +180,7 @@ struct Passing {
 
   [[nodiscard]] std::uint64_t aligned_address() const {
     const auto address = reinterpret_cast<std::uintptr_t>(value.region.address);
-    if (address % 8 != 0 && parameter.element != ElementType::Other && address % size_of(parameter.element) != 0) {
+    if (address % 16 != 0 && parameter.element != ElementType::Other && address % size_of(parameter.element) != 0) {
       fail(ErrorKind::InvalidArgument, "`{}` of {} is {}, but its address {:#x} is not a multiple of {}.",
            parameter.name, function.name, parameter_text(parameter), address, size_of(parameter.element));
     }
@@ -217,7 +233,7 @@ PackedArguments::PackedArguments(const Function& function, Arguments arguments, 
     const Passing passing{function, function.parameters[i], arguments[i].value()};
     addresses_[i] = &values_[i];
     if (passing.parameter.kind == ParameterKind::Pointer) {
-      values_[i] = passing.pointer();
+      values_[i][0] = passing.pointer();
       queue.use(passing.value.region);
       if (!follows_writes && !passing.parameter.read_only) note_written(passing.value.region);
     } else if (passing.parameter.kind == ParameterKind::Tensor) {
@@ -231,8 +247,10 @@ PackedArguments::PackedArguments(const Function& function, Arguments arguments, 
     } else if (passing.value.kind == ArgumentKind::Bytes) {
       if (passing.value.region.bytes != passing.parameter.bytes) passing.mismatch();
       addresses_[i] = passing.value.region.address;
+    } else if (is_complex(passing.parameter.element)) {
+      values_[i] = passing.complex_number();
     } else {
-      values_[i] = passing.number();
+      values_[i][0] = passing.number();
     }
   }
 }

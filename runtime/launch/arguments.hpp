@@ -37,7 +37,7 @@ class PackedArguments {
   void* last_ = nullptr;
   // Only the first few are ever touched.
   std::array<void*, kMaxParameters + 1> addresses_;
-  std::array<std::uint64_t, kMaxParameters> values_;
+  std::array<std::array<std::uint64_t, 2>, kMaxParameters> values_;
   std::array<TensorArgument, 32> tensors_;
 };
 

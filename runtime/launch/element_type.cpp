@@ -9,7 +9,7 @@ struct Description {
   std::size_t bytes;
 };
 
-constexpr std::array<Description, 16> kTypes = {{{"struct", 0},
+constexpr std::array<Description, 18> kTypes = {{{"struct", 0},
                                                  {"bool", 1},
                                                  {"int8_t", 1},
                                                  {"uint8_t", 1},
@@ -24,7 +24,9 @@ constexpr std::array<Description, 16> kTypes = {{{"struct", 0},
                                                  {"f16", 2},
                                                  {"bf16", 2},
                                                  {"float", 4},
-                                                 {"double", 8}}};
+                                                 {"double", 8},
+                                                 {"complex<float>", 8},
+                                                 {"complex<double>", 16}}};
 
 }  // namespace
 

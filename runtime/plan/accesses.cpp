@@ -71,10 +71,11 @@ void choose_width(const Planning& planning, AccessNode& access, int most) {
   AccessPlan& plan = access.plan;
   plan.tests &= kTestAxis;
   const auto extent = static_cast<unsigned>(node.dims.extent[plan.axis]);
-  plan.width = access.is_adjacent ? std::min({most, kWidestBytes / node.bytes, 1 << std::countr_zero(extent)}) : 1;
+  const int piece = piece_of(node.bytes);
+  plan.width = access.is_adjacent ? std::min({most, kWidestBytes / piece, 1 << std::countr_zero(extent)}) : 1;
   for (; plan.width > 1; plan.width /= 2) {
     const int bits = log2_ceil(plan.width);
-    const int needed = bits + log2_ceil(node.bytes);
+    const int needed = bits + log2_ceil(piece);
     const Run addresses = planning.runs.of(node.operands[0], plan.axis, bits);
     const Residue first = addresses.first;
     if (addresses.step != node.bytes) {
@@ -97,6 +98,9 @@ void choose_width(const Planning& planning, AccessNode& access, int most) {
     return;
   }
   plan.width = 1;
+  // A struct's type may promise less alignment than its size would use.
+  if (node.element == ElementKind::kOther && planning.runs.of(node.operands[0], 0, 0).first.zeros() < log2_ceil(piece))
+    plan.tests |= kTestAlignment;
 }
 
 void prove_accesses(Planning& planning) {

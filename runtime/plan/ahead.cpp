@@ -124,6 +124,8 @@ class AheadChooser {
     if (candidate.plan == nullptr) return "its calls read along different axes. Give each its own `load`";
     const AccessPlan& plan = *candidate.plan;
     const Node& first = first_of(candidate);
+    if (first.element == ElementKind::kOther)
+      return "its elements are complex or structs. Keep their parts in arrays of their own";
     for (const AccessNode* access : candidate.accesses) {
       const Node& node = trace_[access->node];
       if (node.is(Operation::kLoad) && (node.detail & kOfWritable) != 0)

@@ -204,7 +204,8 @@ class LayoutChooser {
   void settle_vectors() {
     for (int index = 0; index < trace_.size(); ++index) {
       const Node& node = trace_[index];
-      if (node.is(Operation::kScan) || node.is(Operation::kRearrange) || node.is(Operation::kAtomic))
+      if (node.is(Operation::kScan) || node.is(Operation::kRearrange) || node.is(Operation::kSlide) ||
+          node.is(Operation::kAtomic))
         spreader_.settle(index, layouts_.plain(node.bits()));
     }
     for (const bool needs_demand : {true, false}) {
@@ -243,7 +244,7 @@ class LayoutChooser {
     const auto decides = [&](int operand) { return planning_.is_held(operand) && trace_[operand].has_shape_of(node); };
     if (node.is(Operation::kAssign)) return !decides(node.operands[0]);
     if (node.is(Operation::kFresh)) return node.site() == 0;
-    if (node.is(Operation::kRearrange) || node.is(Operation::kBroadcast)) return true;
+    if (node.is(Operation::kRearrange) || node.is(Operation::kSlide) || node.is(Operation::kBroadcast)) return true;
     return (node.is_lanewise() || node.is(Operation::kScan) || node.is(Operation::kPair) ||
             node.is(Operation::kMove)) &&
            std::ranges::none_of(node.operands, [&](int operand) {

@@ -14,7 +14,7 @@ std::string_view obstacle_in(const Node& node) {
   if (node.is(Operation::kAtomic)) return "an atomic";
   if (node.is(Operation::kFetch)) return "a fetched tile";
   if (node.is(Operation::kLoad) && (node.detail & kOfWritable) != 0) return kOutputMemory;
-  const bool moves_lanes = node.is(Operation::kFold) || node.is(Operation::kScan);
+  const bool moves_lanes = node.is(Operation::kFold) || node.is(Operation::kPick) || node.is(Operation::kScan);
   return moves_lanes && node.element == ElementKind::kReal ? "a reduction or scan of floats" : "";
 }
 

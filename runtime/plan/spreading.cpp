@@ -27,6 +27,9 @@ std::optional<Layout> forwards(const Node& user, const Node& operand, Layout lay
   if (user.is(Operation::kMove)) return moved_layout(layout, operand.dims, user.dims.rank, user.detail);
   if (user.is(Operation::kRelabel)) return layout;
   if (user.is(Operation::kFold)) return without(layout, user.detail);
+  if (user.is(Operation::kPick)) return without(layout_for_picking(operand.bits(), layout, user.detail), user.detail);
+  if (user.is(Operation::kSlide) && slides_in_place(operand.dims, layout, user.detail & 3, user.detail >= 4))
+    return slid_layout(layout, operand.dims, user.dims, user.detail & 3);
   if (user.is(Operation::kPair)) return with_registers(layout, user.detail, 1);
   return {};
 }

@@ -1,6 +1,7 @@
 #include "plan/vector.hpp"
 
 #include <algorithm>
+#include <tegula/dsl/traits.hpp>
 #include <vector>
 
 namespace tegula::detail {
@@ -18,6 +19,7 @@ int vector_for(std::span<const AccessSize> accesses, int threads) {
     return access.lanes > threads && access.lanes * kMinor > most_lanes && access.element_bytes > 0;
   });
   if (main.empty()) return kUsual;
+  for (AccessSize& access : main) access.element_bytes = piece_of(access.element_bytes);
   const auto [narrowest, widest] = std::ranges::minmax(main, {}, &AccessSize::element_bytes);
   const int vector = std::max(1, std::min(kWidestBytes / narrowest.element_bytes, kSectorBytes / widest.element_bytes));
 

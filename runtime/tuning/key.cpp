@@ -29,7 +29,7 @@ std::uint64_t digest_with(std::uint64_t digest, const detail::ArgumentValue& val
   } else if (value.kind == detail::ArgumentKind::Bytes && !value.is_enumerator) {
     for (std::size_t at = 0; at < value.region.bytes; ++at)
       add(static_cast<const unsigned char*>(value.region.address)[at]);
-  } else if (value.kind != detail::ArgumentKind::Real) {
+  } else if (value.kind != detail::ArgumentKind::Real && value.kind != detail::ArgumentKind::Complex) {
     add(value.integer);
   }
   return digest;

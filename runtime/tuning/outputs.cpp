@@ -19,8 +19,10 @@ using Bytes = std::vector<std::byte>;
 double usual_tolerance(ElementType type, bool approximate) {
   switch (type) {
     case ElementType::F64:
+    case ElementType::C128:
       return 1e-10;
     case ElementType::F32:
+    case ElementType::C64:
       return approximate ? 1e-2 : 1e-4;
     case ElementType::F16:
       return approximate ? 1e-2 : 4e-3;
@@ -109,7 +111,8 @@ std::optional<std::string> Outputs::compare(bool approximate) {
     const double tolerance = tolerance_.value_or(usual_tolerance(output.element, approximate));
     const auto difference = visit_element(
         output.element, [&](auto zero) { return first_difference<decltype(zero)>(host, output.reference, tolerance); });
-    if (difference) return output.name + *difference;
+    if (difference)
+      return output.name + (is_complex(output.element) ? ", as real and imaginary parts, " : "") + *difference;
   }
   has_reference_ = true;
   return std::nullopt;

@@ -41,7 +41,8 @@ TEST_CASE_FIXTURE(FakeGpu, "scratch memory costs no wait and no event") {
   }
   use(stream, stream.scratch<float>(16));
   CHECK(count("cuStreamSynchronize") + count("cuEventCreate") == 0);
-  CHECK(tg::detail::kept_counters(stream).region().address == tg::detail::kept_counters(stream).region().address);
+  CHECK(tg::detail::kept_counters(stream, {}).region().address ==
+        tg::detail::kept_counters(stream, {}).region().address);
   CHECK(count("cuMemsetD8Async") == 1);
 }
 
@@ -50,7 +51,7 @@ TEST_CASE_FIXTURE(FakeGpu, "a caller's counters are cleared each time, and are n
   const auto first = stream.counters(), second = stream.counters();
   CHECK(count("cuMemsetD8Async") == 2);
   CHECK(first.data() != second.data());
-  CHECK(first.data() != tg::detail::kept_counters(stream).region().address);
+  CHECK(first.data() != tg::detail::kept_counters(stream, {}).region().address);
 }
 
 TEST_CASE_FIXTURE(FakeGpu, "scratch memory that is given to another stream is used there only once it exists") {
@@ -108,7 +109,7 @@ TEST_CASE_FIXTURE(FakeGpu, "a caller's capture survives a first launch, scratch 
     use(stream, early);
     use(stream, stream.scratch<float>(16));
     use(other, other.alloc_pinned<float>(16));
-    static_cast<void>(tg::detail::kept_counters(stream));
+    static_cast<void>(tg::detail::kept_counters(stream, {}));
     early = {};
     CHECK(driver.live.allocations == before.allocations + 1);
     CHECK_ERROR(InvalidArgument, "being captured", stream.sync());

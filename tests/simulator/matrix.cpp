@@ -203,6 +203,21 @@ void tegula_simulator_warp_multiply(Operand type, void* upper, void* lower, cons
   operands.add_to(type, upper, lower, 8, true);
 }
 
+void tegula_simulator_multiply_doubles(double* upper, double* lower, const DepthPair* own) {
+  const std::byte* const offers = exchange(own, 3 * sizeof *own);
+  const auto pair_of = [&](int thread, int operand) {
+    DepthPair pair{};
+    std::memcpy(&pair, offers + thread * kOfferBytes + operand * sizeof pair, sizeof pair);
+    return pair;
+  };
+  for (int i = 0; i < 16; ++i) {
+    const int half = i / 8, column = i / 4 % 2, quarter = i % 4;
+    const DepthPair left = pair_of(current_thread() % kWarp / 4 * 4 + quarter, half);
+    const DepthPair right = pair_of((current_thread() % 4 * 2 + column) * 4 + quarter, 2);
+    (half == 0 ? upper : lower)[column] += left.first * right.first + left.second * right.second;
+  }
+}
+
 void tegula_simulator_group_barrier() { meet(4 * kWarp); }
 
 void tegula_simulator_group_multiply(const GroupProduct* product) {

@@ -34,7 +34,8 @@ Arithmetic arithmetic_of(const DynamicKernel& kernel, const BoundCall& bound, De
     if (ptx.find("wgmma.mma_async") != std::string::npos || ptx.find("mma.sync") != std::string::npos)
       return Arithmetic::Tensor;
   }
-  return bound.main_element() == ElementType::F64 ? Arithmetic::Double : Arithmetic::Float;
+  return bound.main_element() == ElementType::F64 || bound.main_element() == ElementType::C128 ? Arithmetic::Double
+                                                                                               : Arithmetic::Float;
 }
 
 const char* name_of(Arithmetic kind) {

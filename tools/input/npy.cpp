@@ -31,7 +31,7 @@ struct Header {
 std::string_view contents_of(std::string_view descr) {
   switch (descr.empty() ? '\0' : descr.front()) {
     case 'c':
-      return "complex numbers; save a real view of them";
+      return "complex numbers of extended precision; save them as complex128";
     case 'O':
       return "pickled Python objects; save an array of numbers";
     case 'S':
@@ -43,7 +43,8 @@ std::string_view contents_of(std::string_view descr) {
     case 'V':
       return "raw bytes, as NumPy saves bfloat16 and 8-bit floats; save those as float32";
     default:
-      return "a type that kernels lack; use bool, 8- to 64-bit integers, float16, float32 or float64";
+      return "a type that kernels lack; use bool, 8- to 64-bit integers, float16, float32, float64, complex64 or "
+             "complex128";
   }
 }
 
@@ -118,6 +119,7 @@ class HeaderParser {
     for (const std::string_view known : {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"}) {
       if (code == known) return {code[0], code[1] - '0'};
     }
+    if (code == "c8" || code == "c16") return {'c', code == "c8" ? 8 : 16};
     throw InputError("its elements ('{}') are {}", excerpt(descr), contents_of(code));
   }
 
@@ -192,7 +194,7 @@ std::vector<std::byte> fortran_to_c_order(const NpyArray& array) {
 
 std::string NpyType::name() const {
   if (kind == 'b') return "bool";
-  return fmt::format("{}{}", kind == 'f' ? "float" : kind == 'i' ? "int" : "uint", 8 * size);
+  return fmt::format("{}{}", kind == 'f' ? "float" : kind == 'c' ? "complex" : kind == 'i' ? "int" : "uint", 8 * size);
 }
 
 std::int64_t element_count(const Shape& shape, std::int64_t element_size) {
@@ -213,7 +215,8 @@ NpyArray read_npy(std::istream& input) {
     throw InputError("it is cut short: its shape needs {} bytes of data, and it has {}", wanted, array.bytes.size());
   }
   if (header.big_endian) {
-    for (auto at = array.bytes.begin(); at != array.bytes.end(); at += size) std::reverse(at, at + size);
+    const int part = header.type.kind == 'c' ? size / 2 : size;
+    for (auto at = array.bytes.begin(); at != array.bytes.end(); at += part) std::reverse(at, at + part);
   }
   if (header.type.kind == 'b') {  // NumPy takes any nonzero byte as true, and C++ only 1.
     for (std::byte& truth : array.bytes) truth = std::byte{truth != std::byte{0}};

@@ -11,7 +11,7 @@ namespace tegula::tools {
 
 using Shape = std::vector<std::int64_t>;
 
-/// An element type as NumPy spells it: the kind `b`, `i`, `u` or `f`, and the size in bytes.
+/// An element type as NumPy spells it: the kind `b`, `i`, `u`, `f` or `c`, and the size in bytes.
 struct NpyType {
   char kind = 'f';
   int size = 4;

@@ -35,6 +35,7 @@ bool numpy_lacks(ElementType type) {
 
 NpyType numpy_type(ElementType type) {
   if (numpy_lacks(type)) return kFloat32;
+  if (is_complex(type)) return {'c', static_cast<int>(size_of(type))};
   return visit_element(type, []<class T>(T) {
     const char kind = std::is_same_v<T, bool> ? 'b' : !std::is_integral_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
     return NpyType{kind, sizeof(T)};
@@ -83,10 +84,10 @@ Shape parse_shape(std::string_view text) {
 }
 
 template <class T>
-void fill(std::span<T> values, std::string_view pattern, std::string_view name) {
+void fill(std::span<T> values, std::string_view pattern, std::string_view name, std::size_t parts) {
   using Wide = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
   if (pattern == "iota") {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<T>(static_cast<Wide>(i));
+    for (std::size_t i = 0; i < values.size() / parts; ++i) values[i * parts] = static_cast<T>(static_cast<Wide>(i));
   } else if (pattern == "random") {
     std::uint64_t seed = 0;
     for (const char c : name) seed = seed * 131 + static_cast<unsigned char>(c);
@@ -106,13 +107,30 @@ HostArray generate(std::string_view pattern, const Shape& shape, const Parameter
   if (bytes > memory_limit)
     throw InputError("that is {} MiB, and the device's memory is {} MiB", bytes >> 20, memory_limit >> 20);
   HostArray array{parameter.element, shape, std::vector<std::byte>(pattern == "zeros" ? 0 : bytes)};
-  visit_element(array.element, [&]<class T>(T) { fill(elements<T>(array.bytes), pattern, parameter.name); });
+  visit_element(array.element, [&]<class T>(T) {
+    fill(elements<T>(array.bytes), pattern, parameter.name, is_complex(array.element) ? 2 : 1);
+  });
   return array;
+}
+
+// Such as 2i, or 1.5-2e-3j.
+std::optional<Argument> parse_complex(std::string_view text) {
+  text.remove_suffix(1);
+  double real = 0;
+  const char* const end = std::from_chars(text.data(), text.data() + text.size(), real).ptr;
+  std::string_view rest = text.substr(static_cast<std::size_t>(end - text.data()));
+  if (rest.size() == text.size()) return std::nullopt;
+  if (rest.empty()) return Argument(complex<double>(0, real));
+  const bool negative = rest.starts_with('-');
+  if (!negative && !rest.starts_with('+')) return std::nullopt;
+  const std::optional<double> imaginary = parse_whole<double>(rest.substr(1));
+  return imaginary ? std::optional(Argument(complex<double>(real, negative ? -*imaginary : *imaginary))) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<Argument> parse_number(std::string_view text) {
+  if (text.ends_with('i') || text.ends_with('j')) return parse_complex(text);
   if (text == "true" || text == "false") return Argument(text == "true");
   const bool negative = text.starts_with('-');
   std::string digits(text.substr(negative || text.starts_with('+') ? 1 : 0));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <tegula/dsl/numbers.hpp>
 
@@ -15,7 +16,12 @@ T load(const std::byte* at) {
   return value;
 }
 
-// Gives `use` each element as a bool, a 64-bit integer, a float or a double.
+template <class T>
+std::string complex_text(const std::byte* at) {
+  return fmt::format("{}{:+}j", load<T>(at), load<T>(at + sizeof(T)));
+}
+
+// Gives `use` each element as a bool, a 64-bit integer, a float or a double, or as the text of a complex number.
 template <class Use>
 void each_element(const NpyArray& array, Use use) {
   const int size = array.type.size;
@@ -23,8 +29,10 @@ void each_element(const NpyArray& array, Use use) {
   for (std::size_t at = 0; at < array.bytes.size(); at += size) {
     const std::byte* element = &array.bytes[at];
     std::uint64_t bits = 0;
-    std::memcpy(&bits, element, size);
-    if (array.type.kind == 'b') {
+    std::memcpy(&bits, element, std::min<std::size_t>(size, sizeof bits));
+    if (array.type.kind == 'c') {
+      use(size == 8 ? complex_text<float>(element) : complex_text<double>(element));
+    } else if (array.type.kind == 'b') {
       use(bits != 0);
     } else if (array.type.kind == 'u') {
       use(bits);

@@ -11,16 +11,18 @@ typedef char HalfLine __attribute__((vector_size(32), aligned(1), may_alias));
 /// is ALONE in its tile also asks for what follows it, which this thread's next program or round is likely to want.
 template <int COUNT, bool STORE, bool ALONE, class T>
 void copy_run(T* __restrict__ to, const T* __restrict__ from) {
-  constexpr int kLine = 64 / sizeof(T), kWhole = COUNT / kLine * kLine;
-  const uint64_t ahead = reinterpret_cast<uint64_t>(STORE ? to : from) + greater(COUNT * sizeof(T), 1024);
+  constexpr int kBytes = COUNT * sizeof(T), kHalves = kBytes / 64 * 2;
+  const uint64_t ahead = reinterpret_cast<uint64_t>(STORE ? to : from) + greater(kBytes, 1024);
+  auto* const target = reinterpret_cast<HalfLine*>(to);
+  const auto* const source = reinterpret_cast<const HalfLine*>(from);
 #pragma GCC unroll 4
-  for (int at = 0; at < kWhole; at += kLine) {
-    if constexpr (ALONE) __builtin_prefetch(reinterpret_cast<const void*>(ahead + at * sizeof(T)), STORE);
+  for (int half = 0; half < kHalves; half += 2) {
+    if constexpr (ALONE) __builtin_prefetch(reinterpret_cast<const void*>(ahead + half * sizeof(HalfLine)), STORE);
     // In halves: g++ would move 64 bytes in quarters.
-    reinterpret_cast<HalfLine*>(to + at)[0] = reinterpret_cast<const HalfLine*>(from + at)[0];
-    reinterpret_cast<HalfLine*>(to + at)[1] = reinterpret_cast<const HalfLine*>(from + at)[1];
+    target[half] = source[half];
+    target[half + 1] = source[half + 1];
   }
-  copy_bytes(to + kWhole, from + kWhole, (COUNT - kWhole) * sizeof(T));
+  copy_bytes(target + kHalves, source + kHalves, kBytes % 64);
 }
 
 /// A copy that goes round the caches, and so need not first read the lines that it replaces. Other threads are sure

@@ -25,6 +25,13 @@ void access_if(bool live, const void* at, V& data) {
   }
 }
 
+template <bool STORE, unsigned HINTS, int COUNT, int PIECE>
+void access_if(bool live, const void* at, Pieces<COUNT, PIECE>& data) {
+  TG_UNROLL
+  for (int i = 0; i < COUNT / PIECE; ++i)
+    access_if<STORE, HINTS>(live, static_cast<const char*>(at) + i * PIECE, data.piece[i]);
+}
+
 /// For `inspect`, and for the planner's check of a guess.
 template <bool STORE, int BYTES, int ELEMENT_BYTES, int LANES, int LIMIT, int SITE>
 void mark_access() {
@@ -72,9 +79,9 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
   using Lane = typename V::Lane;
   using Whole = typename V::Whole;
   constexpr int kWidth = V::kWidth, kStep = V::kStep, kCount = V::kCount, kCopies = STORE ? copies_of(L) : 0;
-  constexpr bool kGathers = Same<Plan, TypedAccess<P>> && Plan::kWidth == 1 && S::kLanes > 1;
+  constexpr bool kGathers = Same<Plan, TypedAccess<P>> && Plan::kWidth == 1 && S::kLanes > 1 && V::kPiece < 16;
   static_assert(!TG_GUESSED || !kGathers || S::kLanes <= kThreads, TG_NEEDS_TRACE);
-  mark_access<STORE, sizeof(Whole), sizeof(T), S::kLanes, kGathers ? int(kGathered) : int(V::kLimit),
+  mark_access<STORE, V::kPiece, sizeof(T), S::kLanes, kGathers ? int(kGathered) : int(V::kLimit),
               (HINTS >> kSiteShift)>();
 
   const auto& address = p.template view<S, L>();
@@ -87,7 +94,7 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
   };
   if constexpr (Ordered<P, HINTS>) keep_order<T*>();
 
-  if constexpr (kWidth == 1) {
+  if constexpr (Same<Whole, Lane>) {
     const auto access_each = [&](const auto& is_live) {
       TG_UNROLL
       for (int r = 0; r < kCount; ++r) {
@@ -131,7 +138,7 @@ void access_lanes(Held<T, S, L>& lanes, const P& p, const M& mask) {
       access_singly<STORE, HINTS, V, V::template rolls<M>()>(data, address, live);
     }
 #if TG_GPU
-    if constexpr (kFallsBack && !STORE && sizeof(T) < 4 && sizeof(Whole) >= 4) {
+    if constexpr (kFallsBack && !STORE && !Record<T> && sizeof(T) < 4 && sizeof(Whole) >= 4) {
       // Or the compiler unpacks narrow lanes in each path, which waits for the load.
       TG_UNROLL
       for (int w = 0; w < int(sizeof data / 4); ++w) asm("" : "+r"(reinterpret_cast<unsigned*>(data)[w]));
@@ -157,7 +164,7 @@ concept ProvenPlain = Plan::kTests == 0 && Plan::kWidth >= lesser(S::kLanes / kT
 template <class P, class M, unsigned HINTS>
 concept PlainRun = (HINTS & kOwnHints) == 0 && P::kUnit == 0 && P::Extents::kRank == 1 && !P::Extents::kPadded
                    && P::Extents::kLanes >= kThreads && Same<M, Box<typename P::Extents, false>> &&
-                   sizeof(*some<P>().base) * TG_VECTOR <= 16 &&
+                   sizeof(*some<P>().base) * TG_VECTOR <= 16 && !Record<Pointee<typename P::Element>> &&
                    (TG_GUESSED != 0 || ProvenPlain<PlannedAccess<HINTS, P>, typename P::Extents>);
 
 /// What access_lanes does for a PlainRun. Most kernels have no other access, and this compiles in a third of the time.

@@ -11,7 +11,9 @@ concept Number = (Integer<T> && !__is_enum(T)) || Floating<T>;
 /// Whether every From is also a To.
 template <class From, class To>
 constexpr bool is_lossless() {
-  if constexpr (Same<From, To> || Same<From, bool> || !Number<From> || !Number<To>) {
+  if constexpr (Complex<From> || Complex<To>) {
+    return Complex<To> && is_lossless<RealPart<From>, RealPart<To>>();
+  } else if constexpr (Same<From, To> || Same<From, bool> || !Number<From> || !Number<To>) {
     return true;
   } else if constexpr (Floating<To>) {
     return sizeof(To) > sizeof(From);
@@ -24,11 +26,15 @@ constexpr bool is_lossless() {
 
 /// Plain numbers and loose tiles take the type of the floats that they meet, in an assignment as in a sum.
 template <class X, class To>
-concept Assignable = is_lossless<ElementOf<X>, To>() ||((!AnyTile<X> || Loose<X>)&&Floating<To> && sizeof(To) >= 4);
+concept Assignable = is_lossless<ElementOf<X>, To>() ||
+    ((!AnyTile<X> || Loose<X>)&&(Complex<To> || (Floating<To> && sizeof(To) >= 4 && !Complex<X>)));
 
 template <class X, class To>
 constexpr void require_lossless() {
-  if constexpr (!Assignable<X, To>) {
+  if constexpr (Complex<ElementOf<X>> && !Complex<To>) {
+    static_assert(Complex<To>,
+                  "this variable is real: start it complex, as in zeros<complex<float>, N>(), or assign real(z)");
+  } else if constexpr (!Assignable<X, To>) {
     static_assert(Integer<To>, TG_ROUNDS_FLOATS);
     static_assert(!Integer<To> || !Floating<ElementOf<X>>,
                   "this assignment would cut floats down to the variable's integers. Give the result a new variable, "

@@ -70,9 +70,11 @@ concept GivesLoose = Same<R, double> &&(AnyTile<X> || ...) && (Light<X> && ...) 
 
 /// Neither a plain double nor a loose tile widens a tile of narrower floats, so X meets the others as floats.
 template <class X, class... Others>
-concept Yields = (Same<X, double> || Loose<X>)&&((AnyTile<Others> && Floating<ElementOf<Others>> && !Light<Others>) ||
-                                                 ...) &&
-                 !((AnyTile<Others> && Same<ElementOf<Others>, double> && !Light<Others>) || ...);
+concept Yields = (Same<X, double> || Same<X, complex<double>> ||
+                  Loose<X>)&&((!Light<Others> && Floating<RealPart<ElementOf<Others>>>) || ...) &&
+                 !((!Light<Others> && Same<RealPart<ElementOf<Others>>, double>) || ...);
+template <class X>
+using Yielded = Either<Complex<X>, complex<float>, float>;
 
 template <class X>
 concept InRegisters = requires(X x) {

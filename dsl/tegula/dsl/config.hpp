@@ -56,7 +56,7 @@
 #ifndef TG_BULK_LOADS  // the copy engine can read every tensor that it fetches
 #define TG_BULK_LOADS 0
 #endif
-#ifndef TG_BULK_STORES  // the copy engine can write every tensor
+#ifndef TG_BULK_STORES  // the copy engine may be asked to write, and can write every tensor
 #define TG_BULK_STORES 0
 #endif
 #ifndef TG_WHOLE_ROUNDS  // no loop over a pipeline starts after one that was left early

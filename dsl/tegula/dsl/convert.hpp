@@ -138,11 +138,18 @@ Held<T, S, TO> convert_by_swaps(const Held<T, S, FROM>& from) {
       low.lane[i] = from.reg[extract<kFrom>(deposit<kKept>(pair + i))];
       high.lane[i] = from.reg[extract<kFrom>(deposit<kKept>(pair + i) | (kFrom & ~kKept))];
     }
-    using Word = Bytes<sizeof low>;
-    const auto a = __builtin_bit_cast(Word, low), b = __builtin_bit_cast(Word, high);
-    const Word traded = shuffled(upper ? a : b, thread() ^ kThread);
-    low = __builtin_bit_cast(Vector<T, kWidth>, upper ? traded : Word(a));
-    high = __builtin_bit_cast(Vector<T, kWidth>, upper ? Word(b) : traded);
+    using Word = Unsigned<lesser(4, sizeof low)>;
+    using Words = Vector<Word, sizeof low / sizeof(Word)>;
+    auto a = __builtin_bit_cast(Words, low), b = __builtin_bit_cast(Words, high);
+    TG_UNROLL
+    for (unsigned w = 0; w < sizeof a / sizeof(Word); ++w) {
+      const Word first = a.lane[w], second = b.lane[w],
+                 traded = shuffled(Word(upper ? +first : +second), thread() ^ kThread);
+      a.lane[w] = upper ? +traded : +first;
+      b.lane[w] = upper ? +second : +traded;
+    }
+    low = __builtin_bit_cast(Vector<T, kWidth>, a);
+    high = __builtin_bit_cast(Vector<T, kWidth>, b);
     TG_UNROLL
     for (int i = 0; i < kWidth; ++i) {
       to.reg[extract<kTo>(deposit<kKept>(pair + i))] = low.lane[i];
@@ -163,7 +170,8 @@ Held<T, S, TO> convert(const Held<T, S, FROM>& from) {
   constexpr int kPicked = kFrom & ~kTo, kChoices = 1 << count_bits(kPicked), kMoving = moving_threads(FROM, TO);
   if constexpr (StaysPut<T> && kMoving != 0) {
     return Missing<Held<T, S, TO>>::value();
-  } else if constexpr (differs_by_swaps(FROM, TO) && count_bits(kMoving) * sizeof(T) <= 4) {
+  } else if constexpr (differs_by_swaps(FROM, TO) && sizeof(T) == piece_of(sizeof(T)) &&
+                       (count_bits(kMoving) == 1 || count_bits(kMoving) * sizeof(T) <= 4)) {
     TG_MARK("convert shuffles");
     return convert_by_swaps<TO>(from);
   } else if constexpr (kMoving >> kWarpBits != 0 || (kChoices > (kMoving != 0 ? 2 : 8) && !StaysPut<T>)) {

@@ -4,8 +4,27 @@
 
 namespace tegula {
 
-/// `Other` is a struct, `void` or a pointer. Bundles store these values.
-enum class ElementType { Other, Boolean, I8, U8, I16, U16, I32, U32, I64, U64, F8E4M3, F8E5M2, F16, BF16, F32, F64 };
+/// `Other` is a struct, `void` or a pointer. A complex type is named by all its bits. Bundles store these values.
+enum class ElementType {
+  Other,
+  Boolean,
+  I8,
+  U8,
+  I16,
+  U16,
+  I32,
+  U32,
+  I64,
+  U64,
+  F8E4M3,
+  F8E5M2,
+  F16,
+  BF16,
+  F32,
+  F64,
+  C64,
+  C128
+};
 
 enum class ParameterKind { Pointer, Number, Struct, Tensor };
 
@@ -43,6 +62,8 @@ TG_ELEMENT_CODE(f16, ElementType::F16);
 TG_ELEMENT_CODE(bf16, ElementType::BF16);
 TG_ELEMENT_CODE(float, ElementType::F32);
 TG_ELEMENT_CODE(double, ElementType::F64);
+TG_ELEMENT_CODE(complex<float>, ElementType::C64);
+TG_ELEMENT_CODE(complex<double>, ElementType::C128);
 #undef TG_ELEMENT_CODE
 
 }  // namespace detail

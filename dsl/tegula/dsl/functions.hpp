@@ -56,7 +56,7 @@ TG_INTEGER_FUNCTION(BitXor, Bitwise<A, B>(a ^ b));
 TG_FUNCTION(Both, bool(int(bool(a)) & int(bool(b))));
 TG_FUNCTION(OneOrBoth, bool(int(bool(a)) | int(bool(b))));
 TG_FUNCTION(Equal, Compared<A, B>(a) == Compared<A, B>(b));
-TG_FUNCTION(Unequal, Compared<A, B>(a) != Compared<A, B>(b));
+TG_FUNCTION(Unequal, !Equal{}(a, b));
 TG_FUNCTION(Less, Compared<A, B>(a) < Compared<A, B>(b));
 TG_FUNCTION(AtMost, Compared<A, B>(a) <= Compared<A, B>(b));
 TG_FUNCTION(Greater, Compared<A, B>(a) > Compared<A, B>(b));

@@ -38,6 +38,26 @@ auto each_lane(const F& f, const X&... operands) {
   }
 }
 
+/// As each_register, for a user's function. It may read memory, so it is not called for padding, and the runtime looks
+/// between the markers for what needs the whole program.
+template <class S, Layout L, class F, class... View>
+auto map_registers(const F& f, const View&... lane) {
+  using R = decltype(f(lane(0)...));
+  Held<R, S, L> result;
+  TG_MARK("map_begins");
+  TG_UNROLL
+  for (int r = 0; r < result.kCount; ++r) {
+    if constexpr (S::kPadded) {
+      result.reg[r] =
+          is_real<S>(first_index<L>(thread()) | deposit<Held<R, S, L>::kRegisters>(r)) ? f(lane(r)...) : R{};
+    } else {
+      result.reg[r] = f(lane(r)...);
+    }
+  }
+  TG_MARK("map_ends");
+  return result;
+}
+
 /// A tile of tuples as a tuple of tiles. Anything else passes through.
 template <class X>
 auto unzipped(const X& x) {
@@ -82,7 +102,7 @@ auto apply_function(const X&... operands);
 template <class... All, class X>
 decltype(auto) among(const X& x) {
   if constexpr (Yields<X, All...>) {
-    return apply_function<Cast<float>>(x);
+    return apply_function<Cast<Yielded<X>>>(x);
   } else if constexpr (Widens<X, All...>) {
     return exactly(x);
   } else {
@@ -119,7 +139,14 @@ auto apply_function(const X&... operands) {
 /// f of each lane. If f returns a tuple, the result is a tuple of tiles.
 template <class F, class... X>
 auto map(const F& f, const X&... operands) {
-  return detail::unzipped(detail::each_lane(TG_IF_CHECKED(detail::watched)(f), operands...));
+  using namespace detail;
+  if constexpr ((AnyTile<X> || ...)) {
+    using S = JointShape<X...>;
+    constexpr Layout kLayout = joint_layout<S, X...>();
+    return unzipped(map_registers<S, kLayout>(TG_IF_CHECKED(watched)(f), view_of<S, kLayout>(operands)...));
+  } else {
+    return f(operands...);
+  }
 }
 
 template <class T, class X>

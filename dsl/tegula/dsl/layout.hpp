@@ -59,6 +59,33 @@ constexpr Layout moved_layout(Layout layout, Dims from, int rank, int sources) {
   return place(0, bit) | moved_layout(layout >> 6, from, rank, sources) << 6;
 }
 
+/// The layout from which the lanes with one value of the index bits `picked` are taken. Threads that stand for those
+/// bits first take over the outermost register bits, or they would be left with copies. A row that is taken from many
+/// is better off with those: it is small, and is often broadcast back.
+constexpr Layout layout_for_picking(int bits, Layout layout, int picked) {
+  const int threads = threads_on(layout, picked);
+  int spare = register_bits(bits, layout) & ~picked;
+  if (count_bits(picked) > 3 || count_bits(spare) < count_bits(threads)) return layout;
+  for (int t = kMostThreadBits - 1; t >= 0; --t) {
+    if ((threads >> t & 1) == 0) continue;
+    layout = with_target(layout, t, log2_ceil(spare + 1) - 1);
+    spare ^= 1 << target(layout, t);
+  }
+  return layout;
+}
+
+/// Whether lanes can move along an axis with no shared memory: within each thread or, to be flipped, within each warp.
+constexpr bool slides_in_place(Dims dims, Layout layout, int back, bool flips) {
+  const int threads = threads_on(layout, dims.mask(back));
+  return threads == 0 || (flips && threads >> kWarpBits == 0 && dims.extent[back] == 1 << dims.bits(back));
+}
+
+/// The layout after such a move, which may change the axis's extent.
+constexpr Layout slid_layout(Layout layout, Dims from, Dims to, int back) {
+  if (from.bits(back) == to.bits(back)) return layout;
+  return with_registers(without(layout, from.mask(back)), from.shift(back), to.bits(back));
+}
+
 /// The thread bits along which lanes change hands in a conversion.
 constexpr int moving_threads(Layout from, Layout to) {
   if (from == 0) return 0;

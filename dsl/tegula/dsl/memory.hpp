@@ -116,13 +116,18 @@ requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED auto load(
   static_assert(Mask<M>, "a mask is a condition, as in load(x + i, i < n)");
   static_assert(FitsAddresses<M, P> && FitsAddresses<F, P>, "the mask and the fill must broadcast to the addresses");
   using T = Pointee<ElementOf<P>>;
-  static_assert(Integer<T> || Floating<T> || Address<T> || __is_enum(T), "load reads numbers: load each member");
+  static_assert(__is_trivially_copyable(T), "load reads numbers and plain structs");
+#if TG_CHECK
+  if constexpr (!AnyTile<P> && !Writable<P>) {
+    if (is_in_map[thread()]) return PlainlyLoaded<T>(read_in_map(p, mask, fill, site));
+  }
+#endif
   TG_IF_CHECKED(check_access(Use::kLoad, p, mask, site); check_conversion(p, fill, !mask, site);)
 #if TG_ROLES
   constexpr bool kMade = LoadAt<(HINTS >> kSiteShift)>::kMade;
   if constexpr (!AnyTile<P> && !kMade) {
     return Missing<PlainlyLoaded<T>>::value();
-  } else if constexpr (!AnyTile<P> && !Writable<P>) {
+  } else if constexpr (!AnyTile<P> && !Writable<P> && !Record<T>) {
     return PlainlyLoaded<T>(__builtin_bit_cast(T, load_if(bool(mask), p, bits_of_fill<T>(fill))));
   } else if constexpr (AheadOf<HINTS, P>::kRing >= 0) {
     return load_lanes_ahead<HINTS, Loaded<HINTS, P>>(p, mask, fill);
@@ -132,6 +137,7 @@ requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED auto load(
 #endif
       if constexpr (!AnyTile<P>) {
     // Another program may be writing, so one thread reads for all.
+    if constexpr (Writable<P>) TG_MARK("load_for_all");
     auto lane = load<HINTS & kOwnHints>(single_address(p), bool(mask) && (!Writable<P> || thread() == 0),
                                         fill TG_IF_CHECKED(, Site{}));
     if constexpr (Writable<P>) share_registers<kThreads - 1, 0>(lane.reg);
@@ -165,7 +171,9 @@ requires(!detail::AnyTensor<P>) TG_ACCESS_INLINED
   static_assert(Writable<P>, "store cannot write through a pointer to const");
   static_assert(FitsAddresses<V, P> && FitsAddresses<M, P>, "the value and the mask must broadcast to the addresses");
   using T = Pointee<ElementOf<P>>;
-  static_assert(Integer<T> || Floating<T> || Address<T> || __is_enum(T), "store writes numbers: store each member");
+  static_assert(__is_trivially_copyable(T), "store writes numbers and plain structs");
+  static_assert(!Record<T> || Complex<T> || Same<ElementOf<V>, T>,
+                "these addresses are of whole structs: for one member, write store(member<&Struct::name>(p), value)");
   TG_IF_CHECKED(check_access(Use::kStore, p, mask, site); check_conversion(p, value, mask, site);)
   if constexpr (TG_PRODUCER) {
     return;

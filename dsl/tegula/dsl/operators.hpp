@@ -36,7 +36,7 @@ constexpr int unit_of_sum(int a, Dims a_dims, int b, Dims b_dims) {
 
 template <class F, class A, class B>
 auto combine(const A& a, const B& b) {
-  if constexpr (!TG_CPU && InRegisters<A> && !Loose<A> && (Same<A, B> || (!AnyTile<B> && !Same<B, double>)) &&
+  if constexpr (!TG_CPU && InRegisters<A> && !Loose<A> && (Same<A, B> || (!AnyTile<B> && !Same<RealPart<B>, double>)) &&
                 !MayOverflow<F, A, B>) {
     // The commonest cases, without the cost of compiling views.
     Held<decltype(F{}(a.reg[0], some<ElementOf<B>>())), typename A::Extents, A::kLayout> result;

@@ -145,7 +145,7 @@ class ChunkedRows {
   template <Layout L, class F>
   void each_vector(const F& f) const {
     constexpr int kRegisters = Held<T, S, L>::kRegisters, kAligned = kRows > 1 ? 1 : kExtent & -kExtent;
-    constexpr int kWidth = lesser(lesser(~kRegisters & (kRegisters + 1), kAligned), greater(1, 16 / sizeof(T)));
+    constexpr int kWidth = lesser(lesser(~kRegisters & (kRegisters + 1), kAligned), lanes_at_once<T>());
     const int first = first_index<L>(thread());
     T* const mine = image_ + place_of(first);
     TG_UNROLL

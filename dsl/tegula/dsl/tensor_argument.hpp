@@ -42,7 +42,7 @@ struct TensorBox {
   /// `layers` is the product of the tile's other extents.
   constexpr TensorBox(int element_bytes, int layers, int tile_rows, int tile_columns, bool writable) {
     const int box_rows = writable ? 16 : lesser(tile_rows, 256);
-    if (layers != 1 || tile_columns * element_bytes % 32 != 0 || tile_rows % box_rows != 0) return;
+    if (layers != 1 || element_bytes > 8 || tile_columns * element_bytes % 32 != 0 || tile_rows % box_rows != 0) return;
     bytes = panel_bytes(tile_columns * element_bytes);
     rows = box_rows;
   }

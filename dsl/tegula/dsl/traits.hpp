@@ -13,6 +13,11 @@ using uint32_t = unsigned;
 using uint64_t = unsigned long;
 using size_t = decltype(sizeof(0));
 
+namespace tegula {
+template <class T>
+struct complex;
+}
+
 namespace tegula::detail {
 
 template <class A, class B>
@@ -53,6 +58,13 @@ concept NarrowFloat = requires {
 template <class T>
 concept Floating = Same<T, float> || Same<T, double> || NarrowFloat<T>;
 
+/// A user's struct, or a complex number.
+template <class T>
+concept Record = __is_class(T) && !NarrowFloat<T>;
+
+template <class T>
+concept Complex = Same<T, complex<float>> || Same<T, complex<double>>;
+
 template <class X>
 concept AnyTile = requires {
   typename X::Extents;
@@ -70,6 +82,9 @@ struct Choose<false> {
 };
 template <bool FIRST, class A, class B>
 using Either = typename Choose<FIRST>::template Type<A, B>;
+
+template <class T>
+using RealPart = Either<Same<T, complex<float>>, float, Either<Same<T, complex<double>>, double, T>>;
 
 /// A value of T, for decltype alone.
 template <class T>
@@ -92,5 +107,8 @@ constexpr int log2_ceil(int n) { return n <= 1 ? 0 : 1 + log2_ceil(n - n / 2); }
 constexpr int count_bits(int mask) { return mask != 0 ? 1 + count_bits(mask & (mask - 1)) : 0; }
 constexpr int lesser(int a, int b) { return a < b ? a : b; }
 constexpr int greater(int a, int b) { return a < b ? b : a; }
+
+/// The widest access in which so many bytes can be moved, if they are aligned for it.
+constexpr int piece_of(int bytes) { return lesser(16, bytes & -bytes); }
 
 }  // namespace tegula::detail

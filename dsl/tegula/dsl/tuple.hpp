@@ -46,9 +46,12 @@ tuple(A, B, T...) -> tuple<A, B, T...>;
 
 namespace detail {
 
+template <class... T>
+void take_tuple(const tuple<T...>*);
+
 template <class X>
 concept AnyTuple = requires(X x) {
-  x.second;
+  detail::take_tuple(&x);
 };
 
 }  // namespace detail

@@ -39,21 +39,23 @@ bool cuts_a_vector([[maybe_unused]] const M& mask) {
 template <class T, class S, Layout L, int BACK, int MOST, int TESTS>
 struct Vectors {
   TG_CONSTANT(int, kRegisters, register_bits(S::kBits, L));
-  TG_CONSTANT(int, kAdjacent, lesser(adjacent_lanes(S::dims(), L, BACK), 16 / sizeof(T)));
+  TG_CONSTANT(int, kAdjacent, lesser(adjacent_lanes(S::dims(), L, BACK), 16 / piece_of(sizeof(T))));
   TG_CONSTANT(int, kWidth, lesser(lesser(kAdjacent, MOST), S::extent(BACK) & -S::extent(BACK)));
   TG_CONSTANT(int, kStep,
               kWidth > 1 ? 1 << count_bits(kRegisters & ((1 << S::shift(BACK)) - 1))
                          : 1);  // between a vector's registers
   TG_CONSTANT(int, kCount, (1 << count_bits(kRegisters)) / kWidth);
-  TG_CONSTANT(int, kTests, kWidth > 1 ? TESTS & ~kTestAxis : 0);
+  // A struct's type may promise less alignment than its size allows, and then even one lane has a wide way.
+  TG_CONSTANT(int, kPiece, piece_of(S::kLanes > 1 ? kWidth * sizeof(T) : alignof(T)));
+  using Lane = InPieces<sizeof(T), piece_of(alignof(T))>;
+  using Whole = InPieces<kWidth * sizeof(T), kPiece>;
+  TG_CONSTANT(int, kTests, Same<Whole, Lane> ? 0 : TESTS & ~kTestAxis);
   TG_CONSTANT(int, kLimit,
-              kWidth * sizeof(T) == 16             ? kWidest
+              kPiece == 16                         ? kWidest
               : kWidth == MOST && MOST < kAdjacent ? kPlanned
               : kWidth < kAdjacent                 ? kOddExtent
               : S::kLanes <= kThreads * kWidth     ? kFewLanes
                                                    : kLayout);
-  using Lane = Bytes<sizeof(T)>;
-  using Whole = Bytes<kWidth * sizeof(T)>;
 
   /// The register of lane i of vector v.
   static constexpr int at(int v, int i = 0) { return (v % kStep + v / kStep * kStep * kWidth) | i * kStep; }
@@ -63,14 +65,17 @@ struct Vectors {
   static int64_t misplaced([[maybe_unused]] const P& p, [[maybe_unused]] const View& address) {
     int64_t faults = 0;
     if constexpr ((kTests & ~kTestMask) != 0 && AnyAffine<P>) {
-      faults = (p.odd == 0 ? 0 : reinterpret_cast<int64_t>(p.base) & (sizeof(Whole) - 1)) | (p.stride[BACK] ^ 1) |
+      faults = (p.odd == 0 ? 0 : reinterpret_cast<int64_t>(p.base) & (kPiece - 1)) |
+               (kWidth > 1 ? p.stride[BACK] ^ 1 : 0) |
                ((p.stride[BACK ^ 1] | p.stride[BACK ^ 2] | p.stride[BACK ^ 3]) & (kWidth - 1));
     } else if constexpr ((kTests & ~kTestMask) != 0) {
-      constexpr int kDoubted = (kTests & kTestAdjacency) != 0 ? int(kWidth) : (kTests & kTestFirstLane) != 0 ? 2 : 1;
+      constexpr int kDoubted = (kTests & kTestAdjacency) != 0   ? int(kWidth)
+                               : (kTests & kTestFirstLane) != 0 ? lesser(2, kWidth)
+                                                                : 1;
       TG_UNROLL
       for (int v = 0; v < kCount; ++v) {
         const auto first = reinterpret_cast<int64_t>(address(at(v)));
-        if constexpr ((kTests & kTestAlignment) != 0) faults |= first & (sizeof(Whole) - 1);
+        if constexpr ((kTests & kTestAlignment) != 0) faults |= first & (kPiece - 1);
         TG_UNROLL
         for (int i = 1; i < kDoubted; ++i)
           faults |= (reinterpret_cast<int64_t>(address(at(v, i))) - first) ^ (i * sizeof(T));
@@ -95,7 +100,7 @@ struct Vectors {
   /// Whether the way lane by lane is rare enough to be a loop, which takes few registers and compiles quickly.
   template <class M>
   static constexpr bool rolls() {
-    return (kTests & (kTestAlignment | kTestAdjacency)) == 0 &&
+    return !Record<T> && (kTests & (kTestAlignment | kTestAdjacency)) == 0 &&
            ((kTests & kTestMask) == 0 || (has_plain_edges<M, BACK>() && kCount * kWidth >= 32));
   }
 };

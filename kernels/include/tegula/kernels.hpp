@@ -7,6 +7,7 @@
 #include <tegula/kernels/matrices.hpp>
 #include <tegula/kernels/rows.hpp>
 #include <tegula/kernels/sorting.hpp>
+#include <tegula/kernels/transform.hpp>
 #include <tegula/kernels/tuning.hpp>
 #include <tegula/tegula.hpp>
 

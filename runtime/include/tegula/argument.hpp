@@ -28,7 +28,10 @@ template <class T>
 concept Real = std::is_floating_point_v<T> || std::is_same_v<T, f16> || std::is_same_v<T, bf16> ||
     std::is_same_v<T, f8e4m3> || std::is_same_v<T, f8e5m2>;
 
-enum class ArgumentKind : std::uint8_t { Pointer, Signed, Unsigned, Real, Bytes, Tensor };
+template <class T>
+concept AnyComplex = is_complex(element_type_of<T>);
+
+enum class ArgumentKind : std::uint8_t { Pointer, Signed, Unsigned, Real, Complex, Bytes, Tensor };
 
 struct ArgumentValue {
   ArgumentKind kind = ArgumentKind::Pointer;
@@ -36,7 +39,7 @@ struct ArgumentValue {
   bool is_enumerator = false;                // Its bytes are passed, and `integer` is for a tuner's key.
   ElementType element = ElementType::Other;  // Of a pointer; `Other` passes for any.
   std::uint64_t integer = 0;
-  double real = 0;
+  double real = 0, imaginary = 0;
   Region region;  // What a pointer or tensor refers to, or where a struct lies on the host.
   HostTensor tensor;
 };
@@ -60,6 +63,12 @@ class Argument {
   Argument(T real) noexcept {
     value_.kind = detail::ArgumentKind::Real;
     value_.real = static_cast<double>(real);
+  }
+  template <detail::AnyComplex T>
+  Argument(const T& number) noexcept {
+    value_.kind = detail::ArgumentKind::Complex;
+    value_.real = number.real();
+    value_.imaginary = number.imag();
   }
   template <class T>
   Argument(const Pointer<T>& pointer) noexcept {

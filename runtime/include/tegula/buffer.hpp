@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <tegula/detail/alias.hpp>
+#include <tegula/dsl/complex_number.hpp>
 #include <tegula/dsl/numbers.hpp>
 #include <type_traits>
 #include <utility>
@@ -38,7 +39,9 @@ template <class Cuda, class Ours>
 concept Twin = (std::is_same_v<Cuda, __half> && std::is_same_v<Ours, f16>) ||
                (std::is_same_v<Cuda, __nv_bfloat16> && std::is_same_v<Ours, bf16>) ||
                (std::is_same_v<Cuda, __nv_fp8_e4m3> && std::is_same_v<Ours, f8e4m3>) ||
-               (std::is_same_v<Cuda, __nv_fp8_e5m2> && std::is_same_v<Ours, f8e5m2>);
+               (std::is_same_v<Cuda, __nv_fp8_e5m2> && std::is_same_v<Ours, f8e5m2>) ||
+               (Complex<Ours> && ForeignComplex<Cuda, RealPart<Ours>>) ||
+               (Complex<Cuda> && ForeignComplex<Ours, RealPart<Cuda>>);
 
 template <class From, class To>
 concept KeepsConst = std::is_const_v<To> || !std::is_const_v<From>;

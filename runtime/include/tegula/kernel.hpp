@@ -69,6 +69,20 @@ struct Accepts<T> {
   static Argument argument(Type number) { return number.value; }
 };
 
+struct AnyComplexNumber {
+  template <class T>
+  requires Real<T> || Count<T> || AnyComplex<T> AnyComplexNumber(const T& number) : argument(+number) {}
+
+  Argument argument;
+};
+
+template <Complex T>
+struct Accepts<T> {
+  using Type = const AnyComplexNumber&;
+  static constexpr char kCategory = '-';
+  static Argument argument(Type number) { return number.argument; }
+};
+
 // All that the runtime is told about one TG_KERNEL with one list of types.
 struct KernelClass {
   const CapturedText* text;
@@ -104,8 +118,13 @@ constexpr auto with_defaults(std::index_sequence<I...> /*constants*/) {
 template <class Spec>
 inline constexpr int kConstantCount = decltype(Spec::defaults())::kCount;
 
+// A kernel has its own type for `std::complex`.
+template <class T>
+using InKernel = std::conditional_t<ForeignComplex<T, float>, complex<float>,
+                                    std::conditional_t<ForeignComplex<T, double>, complex<double>, T>>;
+
 template <class Spec, class... Types>
-using FunctionOf = decltype(with_defaults<Spec, Types...>(std::make_index_sequence<kConstantCount<Spec>>()));
+using FunctionOf = decltype(with_defaults<Spec, InKernel<Types>...>(std::make_index_sequence<kConstantCount<Spec>>()));
 
 template <class Function>
 class Launcher;
@@ -168,7 +187,7 @@ class Kernel : public Launcher<FunctionOf<Spec, Types...>> {
 
  private:
   static KernelClass& kernel_class() {
-    static const char* const types[] = {spelling<Types>()..., nullptr};
+    static const char* const types[] = {spelling<InKernel<Types>>()..., nullptr};
     static KernelClass instance{Spec::text(),         Spec::claims(),   Spec::kFile, Spec::kFunction,
                                 Spec::kConstants,     spelling<Spec>(), types,       Base::kCategories,
                                 kConstantCount<Spec>, nullptr};

@@ -77,7 +77,7 @@ struct Plan {
   bool lazy_indices = false;  ///< Vectors of indices are worked out wherever they are used.
   bool products = false;      ///< The kernel uses `dot`.
   bool bulk_loads = false;    ///< The copy engine can read every tensor.
-  bool bulk_stores = false;   ///< It can write every tensor.
+  bool bulk_stores = false;   ///< It writes the tiles of products, since it can write every tensor.
   bool whole_rounds = false;  ///< No loop over a pipeline starts after one that was left early.
   std::vector<AccessPlan> accesses = {};
   std::vector<LayoutPlan> layouts = {};

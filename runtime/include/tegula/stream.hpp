@@ -5,6 +5,7 @@
 #include <memory>
 #include <tegula/buffer.hpp>
 #include <tegula/device.hpp>
+#include <tegula/options.hpp>
 #include <type_traits>
 #include <vector>
 
@@ -199,8 +200,10 @@ class Stream {
 };
 
 namespace detail {
-/// As `counters()`, without the cost of clearing them. The library's launch must run to its end and leave them zero.
-Buffer<unsigned> kept_counters(const Stream& stream);
+inline constexpr int kKeptCounters = 1024;
+/// So many words that are zero, mostly without the cost of clearing them. The library's launch, which has these
+/// options, must leave them zero.
+Buffer<unsigned> kept_counters(const Stream& stream, const Options& options);
 }  // namespace detail
 
 }  // namespace tegula

@@ -8,7 +8,8 @@
 
 namespace tegula {
 
-/// Gives `visitor(T{})` for the type `T` that `type` names. `Other` is visited as bytes, `std::uint8_t`.
+/// Gives `visitor(T{})` for the type `T` that `type` names. `Other` is visited as bytes, `std::uint8_t`, and a complex
+/// type as its parts.
 template <class Visitor>
 auto visit_element(ElementType type, Visitor&& visitor) {
   switch (type) {
@@ -37,8 +38,10 @@ auto visit_element(ElementType type, Visitor&& visitor) {
     case ElementType::BF16:
       return visitor(bf16{});
     case ElementType::F32:
+    case ElementType::C64:
       return visitor(float{});
     case ElementType::F64:
+    case ElementType::C128:
       return visitor(double{});
     default:
       return visitor(std::uint8_t{});

@@ -17,8 +17,8 @@ struct CheckedLane {
 
 struct CheckedAccess {
   Use use;
-  int bytes;
-  bool of_integers, through_const;
+  int bytes, alignment;
+  bool of_integers, of_records, through_const;
   uint64_t origin;
   Dims dims;
   Site site;
@@ -83,35 +83,39 @@ inline bool has_own_lanes(const CheckedAccess& access) {
   return access.dims.rank != 0 && !(reads(access.use) && access.dims.rank > 1 && access.dims.extent[0] == 1);
 }
 
+/// Of one lane: its bounds or, given its visit, what other accesses have made of its element.
+inline Finding judged(const CheckedAccess& access, const CheckedLane& lane, const CheckedRegion* bounds,
+                      const Visit* visit) {
+  const bool open = bounds != nullptr ? bounds->unbounded : this_program.launch->open;
+  const CheckedRegion* const region =
+      bounds != nullptr && !open ? bounds : region_at(lane.address, access.bytes, access.use);
+  Finding finding{Fault::kNone, lane.position, access.use,          access.bytes,
+                  lane.address, access.origin, access.through_const};
+  if (region != nullptr) finding.region = int(region - AllRegions().begin());
+  if (visit == nullptr) {
+    const bool inside = region != nullptr ? holds(*region, lane.address, access.bytes) : open && lane.address >= 4096;
+    finding.fault = !inside                                        ? Fault::kOutside
+                    : (lane.address & (access.alignment - 1)) != 0 ? Fault::kMisaligned
+                                                                   : Fault::kNone;
+  } else if (region != nullptr && races(*region, *visit, finding)) {
+    finding.fault = Fault::kRace;
+  } else if (region != nullptr && is_aliased(*region, *visit, has_own_lanes(access), finding)) {
+    finding.fault = Fault::kAliased;
+  } else if (region != nullptr && reads(access.use) &&
+             !is_written(*region, lane.address, access.bytes, access.of_records)) {
+    finding.fault = Fault::kUnwritten;
+  }
+  return finding;
+}
+
 TG_OUTLINED void inspect(const CheckedAccess& access, const CheckedLane* lanes, int count) {
   const CheckedRegion* const bounds = bounds_for(access, lanes, count);
-  const bool open = bounds != nullptr ? bounds->unbounded : this_program.launch->open;
   const Visit visit = TG_CHECK_BOUNDS ? Visit{} : visit_now(access.use, access.site.line);
   Finding finding;
   // All bounds come first, since an access that leaves its argument may well race in the next.
   for (int pass = 0; pass < (TG_CHECK_BOUNDS ? 1 : 2); ++pass) {
     for (int r = 0; r < count && finding.fault == Fault::kNone; ++r) {
-      const CheckedLane& lane = lanes[r];
-      if (!lane.live) continue;
-      const CheckedRegion* const region =
-          bounds != nullptr && !open ? bounds : region_at(lane.address, access.bytes, access.use);
-      finding = {Fault::kNone, lane.position, access.use,          access.bytes,
-                 lane.address, access.origin, access.through_const};
-      if (region != nullptr) finding.region = int(region - AllRegions().begin());
-      if (pass == 0) {
-        const bool inside =
-            region != nullptr ? holds(*region, lane.address, access.bytes) : open && lane.address >= 4096;
-        finding.fault = !inside                                    ? Fault::kOutside
-                        : (lane.address & (access.bytes - 1)) != 0 ? Fault::kMisaligned
-                                                                   : Fault::kNone;
-      } else if (region != nullptr && races(*region, visit, finding)) {
-        finding.fault = Fault::kRace;
-      } else if (region != nullptr && is_aliased(*region, visit, has_own_lanes(access), finding)) {
-        finding.fault = Fault::kAliased;
-      } else if (region != nullptr && reads(access.use) &&
-                 !WrittenBits(*region, lane.address, access.bytes).are_set()) {
-        finding.fault = Fault::kUnwritten;
-      }
+      if (lanes[r].live) finding = judged(access, lanes[r], bounds, pass == 0 ? nullptr : &visit);
     }
     settle(finding, access.dims, access.site);
   }
@@ -119,7 +123,7 @@ TG_OUTLINED void inspect(const CheckedAccess& access, const CheckedLane* lanes, 
     const CheckedLane& lane = lanes[r];
     if (lane.live && writes(access.use)) {
       const CheckedRegion* const region = region_at(lane.address, access.bytes, access.use);
-      if (region != nullptr) WrittenBits(*region, lane.address, access.bytes).set();
+      if (region != nullptr) mark_written(*region, lane.address, access.bytes);
     } else if (!lane.live && lane.position >= 0 && reads(access.use)) {
       lower_to(this_program.first_masked, lane.position);
       if (access.of_integers) lower_to(this_program.first_filled, lane.position);
@@ -128,12 +132,36 @@ TG_OUTLINED void inspect(const CheckedAccess& access, const CheckedLane* lanes, 
   barrier();
 }
 
+/// Threads go their own ways inside a `map`, so each judges its own read, and ends alone.
+TG_OUTLINED void inspect_alone(const CheckedAccess& access) {
+  const CheckedLane lane{access.origin, 0, true};
+  Finding finding = judged(access, lane, nullptr, nullptr);
+  if (!TG_CHECK_BOUNDS && finding.fault == Fault::kNone) {
+    const Visit visit = visit_now(access.use, access.site.line);
+    finding = judged(access, lane, nullptr, &visit);
+  }
+  if (finding.fault == Fault::kNone) return;
+  publish(finding, Dims{}, access.site, "");
+  end_program();
+}
+
+template <class T, class F>
+TG_OUTLINED T read_in_map(const T* p, bool live, [[maybe_unused]] const F& fill, Site site) {
+  const InsideMap ours(false);
+  T value{};
+  if constexpr (!Same<F, Absent>) value = T(fill);
+  if (!live) return value;
+  inspect_alone(
+      {Use::kLoad, sizeof(T), alignof(T), Integer<T>, Record<T>, true, reinterpret_cast<uint64_t>(p), {}, site});
+  return *p;
+}
+
 /// Ends the program, with a report, if any live lane's access is a fault. An empty site means that the caller has
 /// checked.
 template <class P, class M>
 void check_access(Use use, const P& p, const M& mask, Site site) {
   if (site.file == nullptr) return;
-#if !TG_GPU && !TG_CHECK_BOUNDS
+#if !TG_GPU
   if (is_in_map[thread()]) fail_access_in_map(site);
 #endif
   using S = ShapeOf<P>;
@@ -177,7 +205,8 @@ void check_access(Use use, const P& p, const M& mask, Site site) {
     for (int r = 0; r < kCount; ++r) note(r);
   }
   constexpr Dims kDims = S::dims();
-  inspect({use, sizeof(T), Integer<T>, Same<ElementOf<P>, const T*>, origin, kDims, site}, lanes, kCount);
+  inspect({use, sizeof(T), alignof(T), Integer<T>, Record<T>, Same<ElementOf<P>, const T*>, origin, kDims, site}, lanes,
+          kCount);
 }
 
 }  // namespace tegula::detail

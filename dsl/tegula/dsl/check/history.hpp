@@ -26,10 +26,14 @@ inline bool comes_before(Visit earlier, Visit mine) {
          load_atomically<relaxed, unsigned>(releases_of(unsigned(earlier.program) - 1)) != earlier.releases;
 }
 
+inline bool fills_cells(const CheckedRegion& region, const Finding& finding) {
+  return region.history != nullptr && ((finding.address | finding.bytes) & ((1 << region.cell_bits) - 1)) == 0;
+}
+
 /// Enters the access in each of its cells. If it races with another, says which in `finding`.
 inline bool races(const CheckedRegion& region, Visit mine, Finding& finding) {
   // Programs may each have their own part of a cell that the kernel takes as narrower elements.
-  if (region.history == nullptr || finding.bytes >> region.cell_bits == 0) return false;
+  if (!fills_cells(region, finding)) return false;
   const auto my_word = __builtin_bit_cast(uint64_t, mine);
   const auto unordered_with = [&](uint64_t word, bool wrote) {
     finding.other = __builtin_bit_cast(Visit, word);
@@ -58,8 +62,7 @@ inline bool races(const CheckedRegion& region, Visit mine, Finding& finding) {
 /// A pointer to const may alias an output only lane for lane: the program has not yet written what it reads there, and
 /// writes an element from the lane that read it.
 inline bool is_aliased(const CheckedRegion& region, Visit mine, bool has_lanes, Finding& finding) {
-  if (region.history == nullptr || finding.bytes >> region.cell_bits == 0 || finding.use == Use::kAtomicLoad)
-    return false;
+  if (!fills_cells(region, finding) || finding.use == Use::kAtomicLoad) return false;
   const uint64_t cell = (finding.address - region.history_begin) >> region.cell_bits;
   finding.other_wrote = finding.through_const;
   if (finding.through_const) {
@@ -87,20 +90,31 @@ inline bool is_aliased(const CheckedRegion& region, Visit mine, bool has_lanes, 
   return by_other_lane(read);
 }
 
-/// An aligned element's bits lie in one word.
-struct WrittenBits {
-  unsigned* word;
-  unsigned bits;
-
-  WrittenBits(const CheckedRegion& region, uint64_t address, int bytes)
-      : word(region.written == nullptr ? nullptr : region.written + (address - region.written_begin) / 32),
-        bits(((1U << bytes) - 1) << (address - region.written_begin) % 32) {}
-
-  bool are_set() const { return word == nullptr || (load_atomically<relaxed, unsigned>(word) & bits) == bits; }
-  void set() const {
-    if (word != nullptr) update_word(word, [this](unsigned old) { return old | bits; });
+/// f(word, bits) for each word of `written` that has some of these bytes' bits.
+template <class F>
+void each_written_word(const CheckedRegion& region, uint64_t address, int bytes, const F& f) {
+  for (uint64_t at = address - region.written_begin; region.written != nullptr && bytes > 0;) {
+    const int count = lesser(bytes, int(32 - at % 32));
+    f(region.written + at / 32, ~0U >> (32 - count) << at % 32);
+    at += count, bytes -= count;
   }
-};
+}
+
+/// A struct may have padding, so it counts as written once any of it is.
+inline bool is_written(const CheckedRegion& region, uint64_t address, int bytes, bool is_record) {
+  bool whole = true, partly = false;
+  each_written_word(region, address, bytes, [&](unsigned* word, unsigned bits) {
+    const unsigned set = load_atomically<relaxed, unsigned>(word) & bits;
+    whole &= set == bits, partly |= set != 0;
+  });
+  return whole || (is_record && partly);
+}
+
+inline void mark_written(const CheckedRegion& region, uint64_t address, int bytes) {
+  each_written_word(region, address, bytes, [](unsigned* word, unsigned bits) {
+    update_word(word, [bits](unsigned old) { return old | bits; });
+  });
+}
 
 /// Comes just before an atomic. The program ends here if it seems to be waiting for one that has failed.
 TG_OUTLINED void note_order(unsigned order) {

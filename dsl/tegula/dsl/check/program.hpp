@@ -33,6 +33,7 @@ struct CheckedProgram {
 TG_PER_PROGRAM CheckedProgram this_program;
 // One for each thread, since a `check` of a plain condition fails with no barrier before the next read.
 TG_PER_PROGRAM bool has_failed[kThreads];
+TG_PER_PROGRAM bool is_in_map[kThreads];
 
 #if TG_GPU
 
@@ -53,7 +54,6 @@ inline bool in_any_thread(bool mine) {
 }
 inline void lower_to(int& shared, int value) { shared = lesser(shared, value); }
 
-inline thread_local bool is_in_map[kThreads];
 inline thread_local const char* program_frame;
 
 inline thread_local void* program_exits[kThreads][5];
@@ -77,12 +77,11 @@ void run_checked(CheckedLaunch* launch, const Body& body) {
     const unsigned number = program(0) + programs(0) * (program(1) + programs(1) * program(2));
     this_program = {launch, number, false, false, 0, highest<int>, highest<int>, highest<int>, {}, false};
   }
-  has_failed[thread()] = false;
+  has_failed[thread()] = is_in_map[thread()] = false;
   barrier();
 #if TG_GPU
   body();
 #else
-  is_in_map[thread()] = false;
   program_frame = static_cast<const char*>(__builtin_frame_address(0));
   if (__builtin_setjmp(program_exits[thread()]) == 0) call_outlined(body);
 #endif
@@ -117,9 +116,7 @@ inline bool is_library_file(const char* file) {
 
 /// One thread's report. That of the lowest program is kept.
 TG_OUTLINED void publish(const Finding& finding, const Dims& dims, Site site, const char* message) {
-#if !TG_GPU
   is_in_map[thread()] = false;  // The accesses below are not the user's.
-#endif
   CheckedLaunch& launch = *this_program.launch;
   const unsigned me = this_program.number;
   has_failed[thread()] = true;

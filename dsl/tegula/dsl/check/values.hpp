@@ -54,7 +54,7 @@ template <class T, class X>
 void check_cast([[maybe_unused]] const X& x, [[maybe_unused]] Site site) {
   if constexpr (MayNotFit<T, X> && (AnyTile<X> || TG_CPU)) {
 #if TG_CPU
-    if (is_in_map[0]) return;  // which also runs on padding
+    if (is_in_map[0]) return;  // which also runs on lanes that a mask has filled
 #endif
     const int excused = AnyTile<X> ? this_program.first_masked : 1;
     const auto judge = [excused](Finding& finding, int position, Promoted<ElementOf<X>> lane) {
@@ -92,30 +92,23 @@ TG_OUTLINED void fail_access_in_map(Site site) {
 }
 #endif
 
-/// While it lives, memory is out of bounds. On a GPU the runtime looks for accesses between the markers.
+/// Says, while it lives, whether this thread is running the function of a `map`.
 struct InsideMap {
-#if TG_CHECK_BOUNDS
-  ~InsideMap() {}
-#elif TG_GPU
-  InsideMap() { asm volatile("// tg.map_begins" ::: "memory"); }
-  ~InsideMap() { asm volatile("// tg.map_ends" ::: "memory"); }
-#else
   bool was_inside = is_in_map[thread()];
-  InsideMap() { set(true); }
-  ~InsideMap() { set(was_inside && !has_failed[thread()]); }
+  explicit InsideMap(bool inside) { set(inside); }
+  ~InsideMap() { set(was_inside && (TG_GPU || !has_failed[thread()])); }
 
   static void set(bool inside) {
     asm volatile("" ::: "memory");
     is_in_map[thread()] = inside;
     asm volatile("" ::: "memory");
   }
-#endif
 };
 
 template <class F>
 auto watched(const F& f) {
   return [&f](auto... lane) {
-    const InsideMap inside;
+    const InsideMap inside(true);
     return f(lane...);
   };
 }

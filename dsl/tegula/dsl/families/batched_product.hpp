@@ -2,7 +2,7 @@
 // A product for each matrix of a batch, one after another.
 #pragma once
 
-#include "matrix.hpp"
+#include "complex_product.hpp"
 #include "rearrange.hpp"
 
 namespace tegula {

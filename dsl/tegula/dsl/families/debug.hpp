@@ -49,6 +49,13 @@ void print_number(T x) {
     TG_PRINTF("%.15g", x);
   } else if constexpr (Floating<T>) {
     TG_PRINTF("%g", double(float(x)));
+  } else if constexpr (Complex<T>) {
+    print_number(x.re);
+    TG_PRINTF("%s", __builtin_bit_cast(int64_t, double(x.im)) < 0 ? "" : "+");
+    print_number(x.im);
+    TG_PRINTF("i");
+  } else if constexpr (Record<T>) {
+    static_assert(Impossible<T>, "print writes numbers: give it member<&Struct::name>(t)");
   } else if constexpr (Address<T>) {
     TG_PRINTF("%p", static_cast<const void*>(x));
   } else if constexpr (Integer<T> && !Signed<T>) {

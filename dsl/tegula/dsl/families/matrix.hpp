@@ -46,8 +46,8 @@ detail::Accumulator<T, ROWS, COLUMNS> accumulator() {
 /// a b + acc. The sums are float, or int32_t for 8-bit integers, or double. meanwhile() is other work of the
 /// program's, which is done while the tensor cores multiply where they can.
 template <unsigned HINTS = 0, class A, class B, class C, class Meanwhile = detail::Nothing>
-requires(!detail::Batched<A, B>) TG_INLINED
-    auto dot(const A& a, const B& b, const C& acc, const Meanwhile& meanwhile = {}) {
+requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b, const C& acc,
+                                                      const Meanwhile& meanwhile = {}) {
   using Product = detail::Product<A, B, detail::ElementOf<C>>;
   static_assert(detail::Same<detail::ShapeOf<C>, typename Product::Result::Extents>,
                 "the accumulator of an MxK by KxN product is MxN");
@@ -62,7 +62,7 @@ requires(!detail::Batched<A, B>) TG_INLINED
 }
 
 template <unsigned HINTS = 0, class A, class B>
-requires(!detail::Batched<A, B>) TG_INLINED auto dot(const A& a, const B& b) {
+requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b) {
   if constexpr (detail::ProductAt<(HINTS >> detail::kSiteShift)>::kFused) {
     return detail::Unsummed<A, B, HINTS>{a, b};
   } else if constexpr (TG_PRODUCER) {

@@ -181,6 +181,9 @@ class Pipeline {
 template <unsigned SITE = 0, class P, class M = bool>
 requires(!detail::AnyTensor<P>) detail::FetchedLanes<SITE, P, M> fetch(const P& p, const M& mask = true TG_CALLER) {
   static_assert(detail::AnyTile<P> && detail::Address<detail::ElementOf<P>>, "fetch needs a tile of addresses");
+  static_assert(
+      !detail::Record<detail::Pointee<detail::ElementOf<P>>> || detail::Complex<detail::Pointee<detail::ElementOf<P>>>,
+      "fetch copies numbers: use load for structs");
   static_assert(detail::Mask<M>, "a mask is a condition, as in fetch(x + i, i < n)");
   static_assert(!detail::Writable<P>, "a pipeline reads ahead of the program's stores, so it needs a pointer to const");
   static_assert(detail::FitsAddresses<M, P>, "the mask must broadcast to the addresses");

@@ -1,6 +1,6 @@
 // names: ravel interleave reshape flip slice at concat shift join split gather
-// Changes of shape that move lanes. Those that only rename, drop or add index bits stay in registers; the rest are one
-// gather through shared memory.
+// Changes of shape that move lanes. Those that rename, drop or add index bits, or move lanes within a thread, stay in
+// registers; the rest are one gather through shared memory.
 #pragma once
 
 #include "../axes.hpp"
@@ -17,7 +17,7 @@ const T* staged(const Held<T, S, L>& tile) {
     return TG_GPU ? Missing<const T*>::value() : scratch<T, 1 << S::kBits>();
   } else {
     constexpr int kRegisters = Held<T, S, L>::kRegisters;
-    constexpr int kWidth = lesser(~kRegisters & (kRegisters + 1), greater(1, 16 / sizeof(T)));
+    constexpr int kWidth = lesser(~kRegisters & (kRegisters + 1), lanes_at_once<T>());
     TG_MARK("convert shared");
     T* const image = scratch<T, 1 << S::kBits>();
     T* const mine = image + first_index<L>(thread());
@@ -63,6 +63,41 @@ int with_coordinate(int index, int moved) {
   constexpr int kShift = From::shift(BACK), kAbove = From::shift(BACK + 1), kAboveInTo = To::shift(BACK + 1);
   constexpr int kMask = From::mask(BACK);
   return index >> kAboveInTo << kAbove | (int(unsigned(moved) << kShift) & kMask) | (index & ((1 << kShift) - 1));
+}
+
+/// Along axis BACK, lane c of the result is lane source(c) of x.
+template <class To, int BACK, bool FLIPS = false, class X, class F>
+auto slid(const X& x, const F& source) {
+  using S = ShapeOf<X>;
+  constexpr Layout kFrom = layout_of<X>();
+  const auto from = [&](int index, int /*register*/) {
+    return with_coordinate<S, To, BACK>(index, source(coordinate<To, BACK>(index)));
+  };
+  if constexpr (!TG_CPU && !StaysPut<ElementOf<X>> && slides_in_place(S::dims(), kFrom, BACK, FLIPS)) {
+    constexpr int kThreadsOnAxis = threads_on(kFrom, S::mask(BACK));
+    const auto& tile = held_as<ElementOf<X>>(x);
+    Held<ElementOf<X>, To, slid_layout(kFrom, S::dims(), To::dims(), BACK)> to;
+    if constexpr (kThreadsOnAxis != 0) TG_MARK("convert shuffles");
+    TG_UNROLL
+    for (int r = 0; r < to.kCount; ++r) {
+      to.reg[r] = tile.reg[extract<register_bits(S::kBits, kFrom)>(from(deposit<decltype(to)::kRegisters>(r), r))];
+      if constexpr (kThreadsOnAxis != 0) to.reg[r] = shuffled(to.reg[r], thread() ^ kThreadsOnAxis);
+    }
+    return to;
+  } else {
+    return rearranged<To>(x, from);
+  }
+}
+
+/// A tile, held so that the index bits BITS can be picked.
+template <int BITS, class X>
+decltype(auto) for_picking(const X& x) {
+  constexpr Layout kLayout = layout_for_picking(ShapeOf<X>::kBits, layout_of<X>(), BITS);
+  if constexpr (kLayout == layout_of<X>()) {
+    return held_as<ElementOf<X>>(x);
+  } else {
+    return Held<ElementOf<X>, ShapeOf<X>, kLayout>(x);
+  }
 }
 
 /// The lanes whose index bits BITS are VALUE.
@@ -124,8 +159,7 @@ auto flip(const X& x) {
   using namespace detail;
   using S = ShapeOf<X>;
   constexpr int kBack = Back<S, AXIS>::kValue, kLast = S::extent(kBack) - 1;
-  return rearranged<S>(
-      x, [](int index, int) { return with_coordinate<S, S, kBack>(index, kLast - coordinate<S, kBack>(index)); });
+  return slid<S, kBack, true>(x, [](int c) { return kLast - c; });
 }
 
 /// Coordinates [LO, HI) of an axis.
@@ -137,10 +171,10 @@ auto slice(const X& x) {
   static_assert(0 <= LO && LO < HI && HI <= S::extent(kBack), "a slice needs 0 <= LO < HI <= the axis's extent");
   using To = TG_SHAPE_OF(S::dims().with(kBack, HI - LO));
   if constexpr (LO % kPadded == 0) {
-    return picked<To, S::mask(kBack) & ~((kPadded - 1) << kShift), LO << kShift>(held_as<ElementOf<X>>(x));
+    constexpr int kBits = S::mask(kBack) & ~((kPadded - 1) << kShift);
+    return picked<To, kBits, LO << kShift>(for_picking<kBits>(x));
   } else {
-    return rearranged<To>(
-        x, [](int index, int) { return with_coordinate<S, To, kBack>(index, coordinate<To, kBack>(index) + LO); });
+    return slid<To, kBack>(x, [](int c) { return c + LO; });
   }
 }
 
@@ -151,7 +185,8 @@ auto at(const X& x) {
   using S = ShapeOf<X>;
   constexpr int kBack = Back<S, AXIS>::kValue;
   static_assert(0 <= I && I < S::extent(kBack), "at needs 0 <= I < the axis's extent");
-  return picked<TG_SHAPE_OF(S::dims().without(kBack)), S::mask(kBack), I << S::shift(kBack)>(held_as<ElementOf<X>>(x));
+  return picked<TG_SHAPE_OF(S::dims().without(kBack)), S::mask(kBack), I << S::shift(kBack)>(
+      for_picking<S::mask(kBack)>(x));
 }
 
 template <int AXIS = 0, class A, class B>
@@ -165,12 +200,10 @@ auto concat(const A& a, const B& b) {
   if constexpr (Same<First, Second> && (kSeam & (kSeam - 1)) == 0) {
     return paired<To, First::shift(kBack + 1)>(a, b);
   } else {
-    const auto head = rearranged<To>(
-        a, [](int index, int) { return with_coordinate<First, To, kBack>(index, coordinate<To, kBack>(index)); });
-    const auto tail = rearranged<To>(b, [](int index, int) {
-      return with_coordinate<Second, To, kBack>(index, coordinate<To, kBack>(index) - kSeam);
-    });
-    return where(tabulated<bool, To>([](int index, int) { return coordinate<To, kBack>(index) < kSeam; }), head, tail);
+    const auto head = slid<To, kBack>(a, [](int c) { return c; });
+    const auto tail = slid<To, kBack>(b, [](int c) { return c - kSeam; });
+    const auto in_head = [](int index, int) { return coordinate<To, kBack>(index) < kSeam; };
+    return where(tabulated<bool, To, decltype(head)::kLayout>(in_head), head, tail);
   }
 }
 
@@ -181,10 +214,9 @@ auto shift(const X& x, const F& fill = 0) {
   using S = ShapeOf<X>;
   constexpr int kBack = Back<S, AXIS>::kValue;
   constexpr unsigned kExtent = S::extent(kBack);
-  const auto moved = rearranged<S>(
-      x, [](int index, int) { return with_coordinate<S, S, kBack>(index, coordinate<S, kBack>(index) - BY); });
-  return where(tabulated<bool, S>([](int index, int) { return unsigned(coordinate<S, kBack>(index) - BY) < kExtent; }),
-               moved, cast<ElementOf<X>>(fill));
+  const auto moved = slid<S, kBack>(x, [](int c) { return c - BY; });
+  const auto has_source = [](int index, int) { return unsigned(coordinate<S, kBack>(index) - BY) < kExtent; };
+  return where(tabulated<bool, S, decltype(moved)::kLayout>(has_source), moved, cast<ElementOf<X>>(fill));
 }
 
 /// a and b along a new last axis of extent 2.
@@ -209,7 +241,7 @@ auto interleave(const A& a, const B& b) {
 template <class X>
 auto split(const X& x) {
   static_assert(detail::ShapeOf<X>::extent(0) == 2, "split needs a last axis of extent 2");
-  const auto& tile = detail::held_as<detail::ElementOf<X>>(x);
+  const auto& tile = detail::for_picking<1>(x);
   const auto first = at<-1, 0>(tile);
   return tuple(first, at<-1, 1>(tile));
 }

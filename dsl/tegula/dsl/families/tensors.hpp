@@ -28,7 +28,7 @@ Tiled<T, REST...> without_first_axis(const Tiled<T, FIRST, REST...>& tensor) {
 
 template <class S, class T, class V>
 constexpr bool suits_the_engine() {
-#if TG_HOPPER && !TG_CHECK
+#if TG_HOPPER && TG_BULK_STORES
   using Matrix = Shape<S::extent(1), S::extent(0)>;
   if constexpr (HeldWhole<V, Matrix> && box_for<S, T>().rows != 0) return suits_bulk_store<T, Matrix, V::kLayout>();
 #endif
@@ -41,8 +41,6 @@ bool stored_in_bulk([[maybe_unused]] const TensorState<T>& tensor, [[maybe_unuse
                     [[maybe_unused]] const V& value) {
 #if TG_HOPPER && !TG_PRODUCER
   if constexpr (suits_the_engine<S, T, V>()) {
-    // The engine clips a row only to 16 bytes. The simulator's takes any tensor.
-    if (!TG_SIMULATOR && tensor.fact != kWholeRows) return false;
     if constexpr ((HINTS & unordered) == 0) {
       keep_order<T*>();
       order_bulk_accesses();
@@ -118,6 +116,8 @@ struct OpenTensor<FACT, Tiled<T, TILE...>> {
 template <class T, int... TILE>
 struct Tiled {
   static_assert(sizeof...(TILE) >= 2 && sizeof...(TILE) <= 4, "a Tiled has 2 to 4 axes: use a pointer for one");
+  static_assert(!detail::Record<T> || detail::Complex<detail::Pointee<T*>>,
+                "a Tiled holds numbers: pass structs by a pointer, and make a `view` of it");
 
   /// The array of one rank less at this index of a leading axis whose tile extent is 1. Out of range, it has no rows.
   auto operator[](int64_t index) const {
@@ -172,7 +172,7 @@ void store(const Array<T, TILE...>& tensor, const Rest&... rest) {
         if constexpr (detail::Mapped<Array>) {
           if (detail::stored_in_bulk<false, HINTS, S>(tensor.view_, place, value)) return;
         }
-        if constexpr (!detail::Mapped<Array> || !TG_BULK_STORES || !detail::suits_the_engine<S, T, V>()) {
+        if constexpr (!detail::Mapped<Array> || !detail::suits_the_engine<S, T, V>()) {
           const auto lanes = detail::lanes_of<S>(tensor.view_, place);
           store<HINTS>(lanes.first, value, lanes.second);
         }
@@ -180,11 +180,13 @@ void store(const Array<T, TILE...>& tensor, const Rest&... rest) {
       rest...);
 }
 
-/// load(tensor, {row, column}) is the tile whose first element is there, wherever that is.
-template <unsigned HINTS = 0, template <class, int...> class Array, class T, int... TILE>
+/// load(tensor, {row, column}) is the tile whose first element is there, wherever that is. The edges, one for
+/// all the axes or one for each, say what lies outside.
+template <unsigned HINTS = 0, template <class, int...> class Array, class T, int... TILE, class... Edges>
 requires detail::AnyTensor<Array<T, TILE...>> TG_INLINED auto load(const Array<T, TILE...>& tensor,
-                                                                   const int64_t (&first)[sizeof...(TILE)]) {
-  const auto lanes = detail::lanes_from<detail::Shape<TILE...>>(tensor.view_, first);
+                                                                   const int64_t (&first)[sizeof...(TILE)],
+                                                                   Edges... edges) {
+  const auto lanes = detail::lanes_from<detail::Shape<TILE...>>(tensor.view_, first, edges...);
   return load<HINTS>(lanes.first, lanes.second);
 }
 

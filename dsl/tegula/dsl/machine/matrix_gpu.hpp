@@ -44,6 +44,26 @@ void warp_multiply(Sum* upper, Sum* lower, const LeftFragment& a, const unsigned
 #undef TG_MMA
 }
 
+/// The same of doubles. `top` and `bottom` are of the left operand's rows r and r + 8.
+inline void warp_multiply(double* upper, double* lower, DepthPair top, DepthPair bottom, DepthPair right) {
+#if TG_ARCH >= 90 && !TG_PORTABLE
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
+      : "d"(top.first), "d"(bottom.first), "d"(top.second), "d"(bottom.second), "d"(right.first), "d"(right.second));
+#else
+#define TG_MMA(sums, a, b)                                                                       \
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};" \
+               : "+d"(sums[0]), "+d"(sums[1])                                                    \
+               : "d"(a), "d"(b))
+  TG_MMA(upper, top.first, right.first);
+  TG_MMA(lower, bottom.first, right.first);
+  TG_MMA(upper, top.second, right.second);
+  TG_MMA(lower, bottom.second, right.second);
+#undef TG_MMA
+#endif
+}
+
 #if TG_HOPPER
 
 /// Keeps the compiler from moving work on a register across this point.

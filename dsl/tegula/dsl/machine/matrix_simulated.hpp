@@ -18,6 +18,7 @@ struct GroupProduct {
 TG_HOOK(void tegula_simulator_load_matrices(unsigned* /*to*/, unsigned /*row*/, bool /*transpose*/))
 TG_HOOK(void tegula_simulator_warp_multiply(Operand /*type*/, void* /*upper*/, void* /*lower*/, const unsigned* /*a*/,
                                             const unsigned* /*b*/))
+TG_HOOK(void tegula_simulator_multiply_doubles(double* /*upper*/, double* /*lower*/, const DepthPair* /*operands*/))
 TG_HOOK(void tegula_simulator_group_multiply(const GroupProduct* /*product*/))
 TG_HOOK(void tegula_simulator_group_barrier())
 TG_HOOK(void tegula_simulator_commit_products())
@@ -31,6 +32,11 @@ void load_matrices(unsigned (&to)[4], unsigned row) {
 template <Operand TYPE, class Sum>
 void warp_multiply(Sum* upper, Sum* lower, const LeftFragment& a, const unsigned* b) {
   tegula_simulator_warp_multiply(TYPE, upper, lower, a.word, b);
+}
+
+inline void warp_multiply(double* upper, double* lower, DepthPair top, DepthPair bottom, DepthPair right) {
+  const DepthPair operands[] = {top, bottom, right};
+  tegula_simulator_multiply_doubles(upper, lower, operands);
 }
 
 template <class T>

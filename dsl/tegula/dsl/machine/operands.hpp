@@ -1,11 +1,11 @@
-// The operand types of the matrix instructions. Whatever the type, one instruction is 32 bytes deep.
+// The operand types of the matrix instructions. One instruction is 32 bytes deep, or for `double` 64.
 #pragma once
 
 #include "../numbers.hpp"
 
 namespace tegula::detail {
 
-enum class Operand { kF16, kBf16, kTf32, kE4M3, kE5M2, kS8, kU8, kOther };
+enum class Operand { kF16, kBf16, kTf32, kE4M3, kE5M2, kS8, kU8, kF64, kOther };
 
 template <class T>
 constexpr Operand operand_of() {
@@ -16,12 +16,18 @@ constexpr Operand operand_of() {
          : Same<T, f8e5m2>  ? Operand::kE5M2
          : Same<T, int8_t>  ? Operand::kS8
          : Same<T, uint8_t> ? Operand::kU8
+         : Same<T, double>  ? Operand::kF64
                             : Operand::kOther;
 }
 
 /// A warp's share of a 16-row left operand, 32 bytes deep.
 struct LeftFragment {
   unsigned word[4];
+};
+
+/// A thread's two depths of a row or a column of doubles. Any two serve, if both operands have the same.
+struct alignas(16) DepthPair {
+  double first, second;
 };
 
 template <int N>

@@ -22,6 +22,20 @@ struct Bytes16 {
 template <int COUNT>
 using Bytes = Either<COUNT == 16, Bytes16, Either<COUNT == 8, Bytes8, Unsigned<COUNT>>>;
 
+template <int COUNT, int PIECE>
+struct Pieces {
+  Bytes<PIECE> piece[COUNT / PIECE];
+};
+/// So many bytes, as accesses of up to PIECE bytes move them.
+template <int COUNT, int PIECE>
+using InPieces = Either<COUNT == PIECE, Bytes<COUNT>, Pieces<COUNT, PIECE>>;
+
+/// How many adjacent lanes one access of shared memory can move.
+template <class T>
+constexpr int lanes_at_once() {
+  return sizeof(T) == piece_of(sizeof(T)) ? 16 / sizeof(T) : 1;
+}
+
 struct Unowned {};
 
 /// How long L2 should keep what an access touches.

@@ -5,10 +5,10 @@
 
 namespace tegula::detail {
 
-/// Found by every ordered access of a kernel that has tensors.
+/// Found by every ordered access of a kernel that has tensors. The wait also empties L1, so it is not made in vain.
 template <class P>
 void settle_bulk_stores(ProgramOrder<P> /*access*/) {
-  wait_for_box_writes();
+  if constexpr (TG_BULK_STORES) wait_for_box_writes();
 }
 
 template <class T, class S, Layout L>

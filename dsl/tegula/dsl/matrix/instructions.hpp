@@ -56,6 +56,16 @@ struct SharedOperand {
     return DEPTH_FIRST ? offset(8 * far_half, deep + row) : offset(8 * far_half + row, deep);
   }
 
+  /// The doubles at depths k and k + 1, counted from a thread's own address.
+  static DepthPair pair_at(unsigned mine, int across, int k) {
+    const auto at = [&](int depth) { return shared_pointer<false>(moved_by(mine, offset(across, depth))); };
+    if constexpr (DEPTH_FIRST) {
+      return {*reinterpret_cast<const double*>(at(k)), *reinterpret_cast<const double*>(at(k + 1))};
+    } else {
+      return *reinterpret_cast<const DepthPair*>(at(k));
+    }
+  }
+
   static uint64_t descriptor(const X& x, int first_across, int across, int k) {
     constexpr uint64_t kForm = matrix_descriptor(Storage::kWidth, Storage::kStride);
     // Sums of the low word alone, with the slot's address last: this is on the path from one product to the next.
@@ -170,6 +180,39 @@ TG_INLINED void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b,
         if (column >= Grid::kColumns) continue;
         Sum* const upper = sums.reg + 2 * band * Grid::kPerRow + column / 4;
         warp_multiply<operand_of<T>()>(upper, upper + Grid::kPerRow, fragments[band], words + i % 2 * 2);
+      }
+    }
+  }
+}
+
+TG_CONSTANT(int, kDoublesDeep, 16);
+
+template <int DEPTH, class S, Layout L, class A, class B, class Refill>
+TG_INLINED void multiply_doubles(Held<double, S, L>& sums, const A& a, const B& b, const Refill& refill) {
+  using Grid = Blocks<S, L>;
+  using Left = LeftOperand<A>;
+  using Right = RightOperand<B>;
+  TG_MARK("dot mma.sync");
+  a.note_read();
+  b.note_read();
+  const int warp = thread() >> kWarpBits, line = thread() >> 2 & 7;
+  TG_UNROLL
+  for (int step = 0; step < DEPTH / 8; ++step) {
+    // Four threads share 16 depths so that no banks conflict, whichever way round an operand is stored.
+    const int k = step / 2 * kDoublesDeep, mine = ((thread() & 1) * 4 | (thread() & 2) * 5) ^ step % 2 * 2;
+    const unsigned left = moved_by(a.shared_address, Left::offset(Grid::first_row(warp) + line, mine));
+    const unsigned right = moved_by(b.shared_address, Right::offset(Grid::first_column(warp) + line, mine));
+    DepthPair rows[2 * Grid::kBands];
+    TG_UNROLL
+    for (int i = 0; i < 2 * Grid::kBands; ++i) rows[i] = Left::pair_at(left, Grid::row_of(i / 2) + i % 2 * 8, k);
+    if (!TG_HOPPER && step + 1 == DEPTH / 8) refill();
+    TG_UNROLL
+    for (int n = 0; n < Grid::kColumns; n += 8) {
+      const DepthPair column = Right::pair_at(right, n, k);
+      TG_UNROLL
+      for (int band = 0; band < Grid::kBands; ++band) {
+        double* const upper = sums.reg + 2 * band * Grid::kPerRow + n / 4;
+        warp_multiply(upper, upper + Grid::kPerRow, rows[2 * band], rows[2 * band + 1], column);
       }
     }
   }

@@ -9,7 +9,7 @@ enum class Unit { kGroups, kWarps, kScalar };
 
 constexpr Unit unit_for(Operand type, Dims sums) {
   if (type == Operand::kOther || sums.bits(1) < 4 || sums.bits(0) < 3) return Unit::kScalar;
-  return TG_HOPPER && kThreads >= 128 && sums.bits(1) >= 6 ? Unit::kGroups : Unit::kWarps;
+  return TG_HOPPER && type != Operand::kF64 && kThreads >= 128 && sums.bits(1) >= 6 ? Unit::kGroups : Unit::kWarps;
 }
 
 template <class X>
@@ -21,8 +21,8 @@ struct Route {
   using S = ShapeOf<X>;
   TG_CONSTANT(int, kDepthAxis, LEFT ? 0 : 1);
   TG_CONSTANT(bool, kWhole, S::extent(kDepthAxis) == DEPTH);
-  // The tensor cores transpose 16-bit operands only.
-  TG_CONSTANT(bool, kEitherWay, sizeof(T) == 2 || UNIT == Unit::kScalar);
+  // The tensor cores transpose 16-bit operands only. Doubles are read by the threads.
+  TG_CONSTANT(bool, kEitherWay, sizeof(T) == 2 || sizeof(T) == 8 || UNIT == Unit::kScalar);
 
   static constexpr bool is_ready() {
     if constexpr (InShared<X>) {
@@ -88,7 +88,7 @@ TG_INLINED void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, c
   if constexpr (kEightBitFloat && kUnit == Unit::kWarps) {
     multiply<ADD, f16, HINTS>(sums, left, right, meanwhile);  // which holds every such number
   } else {
-    constexpr int kStep = kUnit == Unit::kScalar ? 1 : 32 / sizeof(T);
+    constexpr int kStep = kUnit == Unit::kScalar ? 1 : Same<T, double> ? int{kDoublesDeep} : int(32 / sizeof(T));
     constexpr int kDepth = (ShapeOf<A>::extent(0) + kStep - 1) / kStep * kStep;
     using Left = Route<T, A, true, kUnit, kDepth, L, S::shift(1)>;
     using Right = Route<T, B, false, kUnit, kDepth, L, S::shift(1)>;
@@ -123,6 +123,8 @@ TG_INLINED void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, c
     if constexpr (kUnit == Unit::kScalar) {
       if constexpr (!TG_HOPPER) refill();
       multiply_by_threads<kDepth>(sums, a, b);
+    } else if constexpr (Same<T, double>) {
+      multiply_doubles<kDepth>(sums, a, b, refill);
     } else if constexpr (kUnit == Unit::kWarps) {
       multiply_by_warps<kDepth>(sums, a, b, refill);
 #if TG_HOPPER

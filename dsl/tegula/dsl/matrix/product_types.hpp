@@ -8,6 +8,13 @@ namespace tegula::detail {
 template <class A, class B>
 concept Batched = ShapeOf<A>::kRank == 3 || ShapeOf<B>::kRank == 3;
 
+template <class A, class B>
+concept OfComplex = Complex<ElementOf<A>> || Complex<ElementOf<B>>;
+
+/// The others are made of these.
+template <class A, class B>
+concept OneProduct = !Batched<A, B> && !OfComplex<A, B>;
+
 /// Whether operands that meet as T must keep all their bits, and so stay off the tensor cores.
 template <class T, unsigned HINTS>
 concept KeptExact = Same<T, float> &&((HINTS & as_float) != 0 || (TG_TF32 == 0 && (HINTS & as_tf32) == 0));

@@ -8,6 +8,10 @@
 #include "shared_tile.hpp"
 #endif
 
+namespace tegula {
+enum ZeroPadded { zero_padded };  ///< What lies outside an axis is 0.
+}
+
 namespace tegula::detail {
 
 /// What a `Tiled` holds. Axes count from the last.
@@ -59,6 +63,15 @@ auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
 
 #else
 
+template <class S, int BACK>
+auto coordinates() {
+  constexpr int kStep = S::extent(BACK) > 1 ? 1 : 0;
+  using Line = TG_SHAPE_OF((Dims{S::kRank}.with(BACK, S::extent(BACK))));
+  Affine<int, Line, (kStep == 1 ? BACK : kNoAxis)> line{0, {}, 0};
+  line.stride[BACK] = kStep;
+  return line;
+}
+
 /// The addresses of a tile and its mask.
 template <class S, class T>
 auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
@@ -88,27 +101,51 @@ auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
 
 #endif
 
-/// `x` with so many more axes of extent 1 at its end.
-template <int COUNT, class X>
-TG_INLINED auto before_axes(const X& x) {
-  if constexpr (COUNT == 0) {
-    return x;
+/// An axis's coordinates within a tile. Outer axes of extent 1 get a plain 0, which compiles much sooner.
+template <class S, int BACK>
+TG_INLINED auto steps_along() {
+  if constexpr (BACK != 0 && S::extent(BACK) == 1) {
+    return 0;
   } else {
-    return before_axes<COUNT - 1>(expand_dims<-1>(x));
+    return coordinates<S, BACK>();
   }
 }
 
-/// The addresses and the mask of the tile whose first element is at `first`, which may be outside the tensor.
-template <class S, int BACK = 0, class T>
-TG_INLINED auto lanes_from(const TensorState<T>& tensor, const int64_t (&first)[S::kRank]) {
-  if constexpr (BACK == S::kRank) {
-    return tuple(tensor.data, true);
-  } else {
-    const auto outer = lanes_from<S, BACK + 1>(tensor, first);
-    const auto index = first[S::kRank - 1 - BACK] + before_axes<BACK>(arange<0, S::extent(BACK)>());
-    return tuple(outer.first + index * tensor.strides[BACK],
-                 outer.second && index >= 0 && index < tensor.extents[BACK]);
+/// `lanes` gives the coordinates and the mask of a tile's lanes from `first` on, along an axis with this kind of edge.
+template <class Kind>
+struct Edge {
+  static_assert(Same<Kind, ZeroPadded>, "an edge is zero_padded, clamped or periodic");
+
+  template <class S, int BACK>
+  TG_INLINED static auto lanes(int64_t first, int64_t extent) {
+    const auto index = first + steps_along<S, BACK>();
+    return tuple(index, index >= 0 && index < extent);
   }
+};
+
+/// The addresses and the mask of the tile whose first element is at `first`, which may be outside the tensor. The last
+/// of the edges serves all the axes that are left.
+template <class S, int AXIS = 0, class T, class P, class M, class Kind = ZeroPadded, class... Later>
+TG_INLINED auto lanes_along(const TensorState<T>& tensor, const int64_t (&first)[S::kRank], const P& outer,
+                            const M& inside, Kind edge = {}, Later... later) {
+  constexpr int kBack = S::kRank - 1 - AXIS;
+  const auto own = Edge<Kind>::template lanes<S, kBack>(first[AXIS], tensor.extents[kBack]);
+  const auto addresses = outer + own.first * tensor.strides[kBack];
+  const auto mask = inside && own.second;
+  if constexpr (kBack == 0) {
+    return tuple(addresses, mask);
+  } else if constexpr (sizeof...(Later) == 0) {
+    return lanes_along<S, AXIS + 1>(tensor, first, addresses, mask, edge);
+  } else {
+    return lanes_along<S, AXIS + 1>(tensor, first, addresses, mask, later...);
+  }
+}
+
+template <class S, class T, class... Kinds>
+TG_INLINED auto lanes_from(const TensorState<T>& tensor, const int64_t (&first)[S::kRank], Kinds... edges) {
+  static_assert(sizeof...(Kinds) <= 1 || sizeof...(Kinds) == S::kRank,
+                "give one edge for all the axes, or one for each");
+  return lanes_along<S>(tensor, first, tensor.data, true, edges...);
 }
 
 #if TG_HOPPER

@@ -49,8 +49,8 @@ TG_INLINED auto accumulator() {
 }
 
 template <unsigned HINTS = 0, class A, class B, class C, class... Meanwhile>
-requires(!detail::Batched<A, B>) TG_INLINED
-    auto dot(const A& a, const B& b, const C& acc, const Meanwhile&... meanwhile) {
+requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b, const C& acc,
+                                                      const Meanwhile&... meanwhile) {
   const auto sums = detail::product<HINTS, detail::ElementOf<C>>(a, b, acc);
   // The operands are in use until it returns.
   ((meanwhile(), detail::traced<detail::Operation::kFold, int, detail::Shape<>>(a, b)), ...);
@@ -58,7 +58,7 @@ requires(!detail::Batched<A, B>) TG_INLINED
 }
 
 template <unsigned HINTS = 0, class A, class B>
-requires(!detail::Batched<A, B>) TG_INLINED auto dot(const A& a, const B& b) {
+requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b) {
   const auto sums = detail::product<HINTS, bool>(a, b, detail::Absent{});
   return detail::TracedProduct<element_t<decltype(sums)>, typename decltype(sums)::Extents>{sums};
 }

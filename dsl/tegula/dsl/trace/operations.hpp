@@ -35,6 +35,8 @@ enum class Operation {
   kBroadcast,
   kRelabel,    // the same registers under another shape
   kFold,       // the index bits DETAIL leave
+  kPick,       // the same, for one value of theirs
+  kSlide,      // lanes move along axis DETAIL % 4, and are flipped if DETAIL is 4 or more
   kPair,       // A and B, told apart by a new index bit DETAIL
   kScan,       // other values in the same layout
   kRearrange,  // the result has its shape's home layout

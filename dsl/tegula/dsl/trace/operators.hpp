@@ -44,7 +44,7 @@ TG_INLINED auto apply_function(const X&... operands) {
     return F{}(operands...);
   } else {
     // Only the size of a floating type matters here, so a loose tile can be the floats that it mostly ends as.
-    using R = decltype(F{}(some<Either<Yields<X, X...>, float, ElementOf<X>>>()...));
+    using R = decltype(F{}(some<Either<Yields<X, X...>, Yielded<X>, ElementOf<X>>>()...));
     return traced<OperationOf<F>::get(), Either<GivesLoose<F, R, X...>, float, R>, JointShape<X...>>(operands...);
   }
 }

@@ -6,11 +6,6 @@
 namespace tegula {
 namespace detail {
 
-template <class To, class T, class... X>
-TG_INLINED auto rearranged(const X&... operands) {
-  return traced<Operation::kRearrange, T, To>(operands...);
-}
-
 template <class A, class B>
 using EitherElement = decltype(Where{}(true, some<ElementOf<A>>(), some<ElementOf<B>>()));
 
@@ -35,11 +30,13 @@ TG_INLINED auto ravel(const X& x) {
 
 template <int AXIS = 0, class X>
 TG_INLINED auto flip(const X& x) {
-  return detail::rearranged<detail::ShapeOf<X>, detail::ElementOf<X>>(x);
+  using namespace detail;
+  return traced<Operation::kSlide, ElementOf<X>, ShapeOf<X>, Back<ShapeOf<X>, AXIS>::kValue + 4>(x);
 }
 template <int AXIS, int BY, class X, class F = int>
 TG_INLINED auto shift(const X& x, const F& /*fill*/ = 0) {
-  return flip(x);
+  using namespace detail;
+  return traced<Operation::kSlide, ElementOf<X>, ShapeOf<X>, Back<ShapeOf<X>, AXIS>::kValue>(x);
 }
 
 template <int AXIS, int LO, int HI, class X>
@@ -47,8 +44,12 @@ TG_INLINED auto slice(const X& x) {
   using namespace detail;
   using S = ShapeOf<X>;
   constexpr int kBack = Back<S, AXIS>::kValue, kPadded = 1 << log2_ceil(HI - LO);
-  return traced < LO % kPadded == 0 ? Operation::kFold : Operation::kRearrange, ElementOf<X>,
-         TG_SHAPE_OF(S::dims().with(kBack, HI - LO)), S::mask(kBack) & ~((kPadded - 1) << S::shift(kBack)) > (x);
+  using To = TG_SHAPE_OF(S::dims().with(kBack, HI - LO));
+  if constexpr (LO % kPadded == 0) {
+    return traced<Operation::kPick, ElementOf<X>, To, S::mask(kBack) & ~((kPadded - 1) << S::shift(kBack))>(x);
+  } else {
+    return traced<Operation::kSlide, ElementOf<X>, To, kBack>(x);
+  }
 }
 
 template <int AXIS, int I, class X>
@@ -56,7 +57,7 @@ TG_INLINED auto at(const X& x) {
   using namespace detail;
   using S = ShapeOf<X>;
   constexpr int kBack = Back<S, AXIS>::kValue;
-  return traced<Operation::kFold, ElementOf<X>, TG_SHAPE_OF(S::dims().without(kBack)), S::mask(kBack)>(x);
+  return traced<Operation::kPick, ElementOf<X>, TG_SHAPE_OF(S::dims().without(kBack)), S::mask(kBack)>(x);
 }
 
 template <int AXIS = 0, class A, class B>
@@ -68,7 +69,7 @@ TG_INLINED auto concat(const A& a, const B& b) {
   if constexpr (Same<First, ShapeOf<B>> && (kSeam & (kSeam - 1)) == 0) {
     return paired<To, First::shift(kBack + 1)>(a, b);
   } else {
-    return rearranged<To, EitherElement<A, B>>(a, b);
+    return traced<Operation::kSlide, EitherElement<A, B>, To, kBack>(a, b);
   }
 }
 
@@ -93,7 +94,7 @@ template <int AXIS = 0, class X, class I>
 TG_INLINED auto gather(const X& x, const I& index) {
   using namespace detail;
   using S = ShapeOf<X>;
-  rearranged<S, int>(x);
+  traced<Operation::kRearrange, int, S>(x);
   if constexpr (S::kRank == 1) {
     return traced<Operation::kMap, ElementOf<X>, ShapeOf<I>>(index);
   } else {

@@ -1,0 +1,20 @@
+// How a transform's elements are cut into tiles and programs.
+#pragma once
+#include <tegula/device.hpp>
+#include <tegula/kernels/tiling.hpp>
+#include <vector>
+
+#include "transform/walk.hpp"
+
+namespace tegula::detail::untyped {
+
+/// The lanes and the warps of a program, and at most how many of those lanes lie along the innermost axis.
+Tiling tiling_of(const Walk& walk, const DeviceProperties& device);
+
+/// A tile's extent along each axis.
+std::vector<int> tile_of(const Walk& walk, const Tiling& tiling);
+
+/// How many programs share the `steps` tiles of each of so many totals.
+std::int64_t parts_of(std::int64_t totals, std::int64_t steps, const DeviceProperties& device);
+
+}  // namespace tegula::detail::untyped

@@ -1,0 +1,142 @@
+#include "transform/transform.hpp"
+
+#include <mutex>
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "transform/form.hpp"
+#include "transform/tiles.hpp"
+
+namespace tegula::detail::untyped {
+namespace {
+
+struct FormHash {
+  std::size_t operator()(const Form& form) const {
+    std::size_t hash = std::hash<std::string>()(form.function.text);
+    for (const Form::Operand& operand : form.operands) hash = hash * 31 + static_cast<std::size_t>(operand.element);
+    for (const Form::Axis& axis : form.axes) hash = hash * 31 + static_cast<std::size_t>(axis.tile);
+    return hash;
+  }
+};
+
+DynamicKernel kernel_for(const Form& form) {
+  constexpr std::size_t kMostKept = 4096;  // A program may make up new functions for ever.
+  struct Known {
+    std::shared_mutex mutex;
+    std::unordered_map<Form, DynamicKernel, FormHash> kernels;
+  };
+  static Known& known = *new Known;  // Never destroyed: a static object's destructor may still launch.
+  {
+    const std::shared_lock reading(known.mutex);
+    if (const auto found = known.kernels.find(form); found != known.kernels.end()) return found->second;
+  }
+  const DynamicKernel kernel(source_of(form), "::tegula::one_liner::transform", {}, form.function.options);
+  const std::unique_lock writing(known.mutex);
+  if (known.kernels.size() == kMostKept) known.kernels.erase(known.kernels.begin());
+  return known.kernels.try_emplace(form, kernel).first->second;
+}
+
+// A kernel's form and its arguments, which are put together side by side.
+class Launch {
+ public:
+  Launch(const Stream& stream, const Walk& walk, const Lambda& f, const Tiling& tiling)
+      : stream_(stream), form_{.function = f, .loads = tiling.loads, .stores = tiling.stores} {
+    Options& options = form_.function.options;
+    if (options.warps == 0) options.warps = tiling.warps;
+    options.early_start = true;
+    // A masked-off lane is 0, and the CPU traps on dividing an integer by that.
+    form_.skips_masked = !stream.device().is_cuda();
+    for (int k = 0; k < std::ssize(walk.operands); ++k) add_operand(walk, k);
+    const std::vector<int> tile = tile_of(walk, tiling);
+    for (int axis = 0; axis < walk.rank(); ++axis) {
+      form_.axes.push_back({tile[axis], walk.axes[axis].is_reduced});
+      arguments_.emplace_back(walk.axes[axis].extent);
+      counts_.push_back(cdiv(walk.axes[axis].extent, tile[axis]));
+    }
+  }
+
+  void transform(std::int64_t most_programs = 0) {
+    std::array<std::int64_t, 3> grid = {1, 1, 1};
+    for (std::size_t back = 0; back < counts_.size(); ++back)
+      grid[std::min<std::size_t>(back, 2)] *= counts_.rbegin()[static_cast<int>(back)];
+    form_.takes_turns = most_programs != 0 && most_programs < grid[0];
+    kernel_for(form_).launch(stream_, {form_.takes_turns ? most_programs : grid[0], grid[1], grid[2]}, arguments_);
+  }
+
+  void reduce(const Reduction& reduction, int outputs) {
+    std::int64_t totals = 1, steps = 1, lanes = 1;
+    for (std::size_t axis = 0; axis < counts_.size(); ++axis) {
+      (form_.axes[axis].is_reduced ? steps : totals) *= counts_[axis];
+      if (!form_.axes[axis].is_reduced) lanes *= form_.axes[axis].tile;
+    }
+    if (totals == 0) return;
+    const std::int64_t parts = parts_of(totals, steps, stream_.device().properties());
+    form_.fold = reduction.fold;
+    form_.combining = reduction.function;
+    form_.has_parts = parts > 1;
+    if (reduction.identity) {
+      form_.identity = reduction.identity->element;
+      arguments_.push_back(reduction.identity->value);
+    }
+    const DynamicKernel kernel = kernel_for(form_);
+    if (parts == 1) return kernel.launch(stream_, totals, arguments_);
+    const auto partials = stream_.scratch<std::byte>(totals * parts * lanes * outputs * kPartialBytes);
+    const Buffer<unsigned> arrivals = kept_counters(stream_, kernel.options());
+    arguments_.insert(arguments_.end(), {partials, arrivals});
+    kernel.launch(stream_, {totals, parts}, arguments_);
+  }
+
+ private:
+  void add_operand(const Walk& walk, int k) {
+    using enum Form::Role;
+    const Elements& given = walk.operands[k];
+    const Form::Role role = k < walk.output_count ? Output
+                            : given.is_array()    ? Input
+                            : given.is_coordinate ? Coordinate
+                                                  : Number;
+    Form::Operand& operand = form_.operands.emplace_back(Form::Operand{role, given.element});
+    if (given.is_array())
+      arguments_.push_back(Argument::pointer(Span<std::byte>(given.value.value().region), given.element));
+    if (role == Number) arguments_.push_back(given.value);
+    for (int axis = 0; axis < walk.rank(); ++axis) {
+      const std::int64_t stride = walk.axes[axis].strides[k];
+      operand.steps[axis] = stride == 0 ? Form::Step::None : stride == 1 ? Form::Step::One : Form::Step::Stride;
+      if (stride > 1) arguments_.emplace_back(stride);
+    }
+  }
+
+  const Stream& stream_;
+  Form form_;
+  std::vector<Argument> arguments_;
+  std::vector<std::int64_t> counts_;  // of tiles, along each axis
+};
+
+}  // namespace
+
+void transform(const Stream& stream, const Lambda& f, std::vector<Elements> outputs,
+               const std::vector<Elements>& inputs) {
+  const Walk walk(Call("transform"), std::move(outputs), inputs, false);
+  Launch(stream, walk, f, tiling_of(walk, stream.device().properties())).transform();
+}
+
+void transform_reduce(const Stream& stream, const Lambda& f, const Reduction& reduction, std::optional<Along> along,
+                      std::vector<Elements> outputs, const std::vector<Elements>& inputs) {
+  const Call call("transform_reduce");
+  if (reduction.identity && (reduction.identity->is_array() || reduction.identity->is_coordinate))
+    call.refuse("the identity of a `Reduction` is a number.");
+  const Walk walk(call, std::move(outputs), inputs, true, along);
+  Launch(stream, walk, f, tiling_of(walk, stream.device().properties())).reduce(reduction, walk.output_count);
+}
+
+void transform_run(const Call& call, const Plan& plan, const Lambda& f, std::int64_t n, const Argument& out,
+                   std::initializer_list<Argument> inputs) {
+  const auto elements_of = [&](const Argument& argument) -> Elements {
+    if (argument.value().kind != ArgumentKind::Pointer) return {argument, widened(plan.element)};
+    return tegula::AnyTensor(Span<std::byte>(argument.value().region), plan.element, {n});
+  };
+  std::vector<Elements> given;
+  for (const Argument& input : inputs) given.push_back(elements_of(input));
+  Launch(plan.stream, Walk(call, {elements_of(out)}, given, false), f, plan).transform(plan.programs);
+}
+
+}  // namespace tegula::detail::untyped
