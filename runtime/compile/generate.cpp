@@ -145,7 +145,7 @@ std::string host_entry(const Build& build, const std::string& reports) {
   std::string copies;
   std::vector<std::string> arguments;
   for (std::size_t i = 0; i < instance.categories.size(); ++i) {
-    copies += text_of("  auto tg_p{0} = *static_cast<const TegulaP{0}::Type*>(tg_arguments[{0}]);\n", i);
+    copies += text_of("  auto tg_p{0} = tegula::detail::argument_at<TegulaP{0}::Type>(tg_arguments[{0}]);\n", i);
     arguments.push_back(entry_argument(i, Fact::Unknown));
   }
   const std::string call =

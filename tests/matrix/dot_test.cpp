@@ -122,7 +122,9 @@ TEST_CASE("dot of any tiles") {
                                {"bf16", 64, 96, 48, 8},
                                {"uint8_t", 64, 16, 40, 4},
                                {"f8e5m2", 70, 9, 32, 4},
-                               {"float", 64, 32, 12, 4, true}}) {
+                               {"float", 64, 32, 12, 4, true},
+                               {"double", 64, 64, 32, 4},
+                               {"double", 37, 24, 13, 2}}) {
       check_products(stream, shape);
     }
   });

@@ -1,6 +1,7 @@
 #include <dlpack/dlpack.h>
 
 #include <array>
+#include <complex>
 #include <tegula/tegula.hpp>
 
 #include "errors.hpp"
@@ -104,6 +105,11 @@ TEST_CASE("tensor: a DLPack tensor passes as a pointer or a Tiled, with its type
     CHECK(stream.download(out) == std::vector<float>{1, 3, 5, 2, 4, 6});
 
     CHECK_ERROR(InvalidArgument, "holds float, not bf16", tg::from_dlpack<tg::bf16>(foreign, device));
+    DLTensor pairs = foreign;
+    pairs.dtype = {kDLComplex, 64, 1};
+    pairs.byte_offset = 0, pairs.ndim = 1;
+    CHECK(tg::from_dlpack<std::complex<float>>(pairs, device).extent(0) == 2);
+    CHECK_ERROR(InvalidArgument, "holds complex<float>, not double", tg::from_dlpack<double>(pairs, device));
     foreign.device = {kDLCUDA, 7};
     CHECK_ERROR(InvalidArgument, "is on cuda:7", view());
   }

@@ -180,7 +180,10 @@ void tegula_simulator_arrive_after_copies(unsigned signal) {
 
 void tegula_simulator_expect(unsigned signal, int bytes) { signal_at(signal).bytes += bytes; }
 
-void tegula_simulator_stop_early() { threads.erase(current_thread()); }
+void tegula_simulator_stop_early() {
+  threads.erase(current_thread());
+  let_thread_leave();
+}
 
 void tegula_simulator_commit_copies() {
   Thread& mine = threads[current_thread()];

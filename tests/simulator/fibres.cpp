@@ -14,6 +14,7 @@
 #include <cstring>
 #include <numeric>
 #include <random>
+#include <span>
 #include <vector>
 
 namespace tegula::simulator {
@@ -26,6 +27,9 @@ struct Fibre {
   std::jmp_buf resume{};
   int stop = 0;  // why it last paused: the size of the group that it meets, kWaiting or kDone
   unsigned exchanges = 0;
+  bool leaves = false;  // alone, and then the others do not wait for it
+
+  [[nodiscard]] bool has_left() const { return leaves && stop == kDone; }
 };
 
 // One to each thread of the pool. Its fibres live on from program to program, and switch by _longjmp, which unlike
@@ -45,7 +49,7 @@ class Scheduler {
     std::vector<int> warps(count / kWarp);
     std::iota(warps.begin(), warps.end(), 0);
     std::fill_n(stop_of_warp_.begin(), warps.size(), kWarp);
-    for (int thread = 0; thread < count; ++thread) fibres_[thread].exchanges = 0;
+    for (int thread = 0; thread < count; ++thread) fibres_[thread].exchanges = 0, fibres_[thread].leaves = false;
     while (!all_stopped_at(0, count / kWarp, kDone)) {
       progress = false;
       std::ranges::shuffle(warps, random_);
@@ -62,6 +66,8 @@ class Scheduler {
 
   // Two sets take turns, so that a thread may run on to its next exchange while the others still read this one.
   std::byte* next_offers() { return offers_[current / kWarp * 2 + fibres_[current].exchanges++ % 2].data(); }
+
+  void let_leave() { fibres_[current].leaves = true; }
 
   int current = 0, threads = 0;
   bool progress = false;
@@ -90,17 +96,25 @@ class Scheduler {
     do {
       // A missing warp barrier shows in one order or the other.
       const int flip = random_() % 2 == 0 ? 0 : kWarp - 1;
-      for (int lane = 0; lane < kWarp; ++lane) resume(warp * kWarp + (lane ^ flip));
-      stop = fibres_[current].stop;
+      stop = kDone;
       for (int lane = 0; lane < kWarp; ++lane) {
-        if (fibres_[warp * kWarp + lane].stop != stop) fail("the threads of a warp took different paths");
+        const int thread = warp * kWarp + (lane ^ flip);
+        if (!fibres_[thread].has_left()) resume(thread);
+        if (!fibres_[thread].has_left()) stop = fibres_[thread].stop;
+      }
+      for (const Fibre& fibre : std::span(fibres_).subspan(std::size_t{1} * warp * kWarp, kWarp)) {
+        if (fibre.stop != stop && !fibre.has_left()) fail("the threads of a warp took different paths");
       }
       progress |= stop != kWaiting;
     } while (stop == kWarp);
   }
 
   bool all_stopped_at(int first, int count, int stop) const {
-    return std::all_of(&stop_of_warp_[first], &stop_of_warp_[first] + count, [stop](int s) { return s == stop; });
+    for (int warp = first; warp < first + count; ++warp) {
+      const bool has_left = stop_of_warp_[warp] == kDone && fibres_[std::size_t{1} * warp * kWarp].leaves;
+      if (stop_of_warp_[warp] != stop && !has_left) return false;
+    }
+    return true;
   }
 
   void release_group_of(int warp) {
@@ -141,6 +155,7 @@ int current_thread() { return scheduler().current; }
 int thread_count() { return scheduler().threads; }
 void meet(int count) { scheduler().pause(count); }
 void wait_for_others() { scheduler().pause(kWaiting); }
+void let_thread_leave() { scheduler().let_leave(); }
 void note_progress() { scheduler().progress = true; }
 void run_fibres(int threads, void (*body)(const void*), const void* context) {
   scheduler().run(threads, body, context);

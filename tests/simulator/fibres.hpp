@@ -17,6 +17,9 @@ void meet(int count);
 /// Lets the other warps run, while this one waits for something that they will do. Every thread of a warp calls it.
 void wait_for_others();
 
+/// This thread may end before the others, as one does that finds a fault in checked mode.
+void let_thread_leave();
+
 /// Says that something happened which a waiting warp may be waiting for.
 void note_progress();
 

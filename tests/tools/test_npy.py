@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from command import CommandTest
 
 Array = NDArray[np.generic]
-CODES = ("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+INTEGERS = ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
+CODES = ("b1", *INTEGERS, "f2", "f4", "f8", "c8", "c16")
 
 
 def keep(**values: str) -> str:
@@ -45,6 +46,7 @@ class Files(CommandTest):
                 for index, code in enumerate(CODES):
                     values = np.asarray(random.uniform(0, 120, shape))
                     values = np.asarray(values > 60) if code == "b1" else values
+                    values = np.asarray(values * (1 - 2j)) if "c" in code else values
                     arrays[code] = values.astype(
                         "<>"[(turn + index) % 2] + code,
                         order="F" if turn >= len(shapes) else "C",
@@ -67,7 +69,7 @@ class Files(CommandTest):
     def test_other_contents_are_refused_by_name(self) -> None:
         unfit: list[tuple[Array, str]] = [
             (np.zeros(2), "holds float64, but `f4` points to float"),
-            (np.zeros(2, "c8"), "complex"),
+            (np.zeros(2, "c8"), "holds complex64, but `f4` points to float"),
             (np.array(["a"]), "text"),
             (np.array([{}]), "pickled"),
             (np.zeros(2, "f4,f4"), "structured"),

@@ -52,8 +52,13 @@ def swept_case(
         {**other_peers, **swept},
         work,
         unit,
-        lambda: prepare().variants.get("triton", ()),
+        partial(_compiled_variants, prepare),
     )
+
+
+def _compiled_variants(prepare: Callable[[], Workload]) -> list[Variant]:
+    variants = prepare().variants
+    return [*variants.get("triton", ()), *variants.get("torch.compile", ())]
 
 
 def verify(workload: Workload, variant: Variant, expected: Outputs) -> None:

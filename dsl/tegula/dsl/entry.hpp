@@ -108,6 +108,14 @@ template <template <class...> class Names, class... All>
 struct EntryParameters<Names, void(All...) noexcept> : Names<All...> {};
 
 #ifndef __CUDACC_RTC__
+// The host keeps an argument's bytes, and not its type's alignment.
+template <class T>
+T argument_at(const void* place) {
+  alignas(T) char bytes[sizeof(T)];
+  __builtin_memcpy(bytes, place, sizeof bytes);
+  return __builtin_bit_cast(T, bytes);
+}
+
 // Programs `first` to `end` of a grid, with x counting fastest.
 template <class Body>
 inline void run_programs(const unsigned* grid, unsigned first, unsigned end, const Body& body) {
