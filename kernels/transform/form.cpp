@@ -50,7 +50,9 @@ class KernelWriter {
     text_ = "#include <tegula/dsl.hpp>\nnamespace tegula::one_liner {\n";
     define("Function", form_.function);
     if (form_.combining) define("Combining", *form_.combining);
-    write("inline void transform(", parameters(), ") {");
+    string tiles;
+    for (int a = 0; a < rank_; ++a) add_to(tiles, ", ", cat("int TILE", a));
+    write("template <", tiles, "> void transform(", parameters(), ") {");
     check_function();
     form_.fold ? write_reduction() : write_transform();
     write("}}");
@@ -114,17 +116,17 @@ class KernelWriter {
 
   // The lanes of a tile along an axis, counted from 0.
   [[nodiscard]] string lanes(int a) const {
-    string text = cat("arange<0, ", form_.axes[a].tile, ">()");
+    string text = cat("arange<0, TILE", a, ">()");
     for (int later = a + 1; later < rank_; ++later) text = cat("expand_dims<-1>(", text, ")");
     return text;
   }
-  [[nodiscard]] string tiles_along(int a) const { return cat("cdiv(n", a, ", ", form_.axes[a].tile, ")"); }
+  [[nodiscard]] string tiles_along(int a) const { return cat("cdiv(n", a, ", TILE", a, ")"); }
 
   // Places the tile whose number among those of these axes is `number`.
   void place_tile(const std::vector<int>& axes, string number) {
     for (auto a = axes.rbegin(); a != axes.rend(); ++a) {
       const string own = *a == axes.front() ? number : cat(number, " % ", tiles_along(*a));
-      write("const auto i", *a, " = ", own, " * ", form_.axes[*a].tile, " + ", lanes(*a), ";");
+      write("const auto i", *a, " = ", own, " * TILE", *a, " + ", lanes(*a), ";");
       write("const auto in", *a, " = i", *a, " < n", *a, ";");
       number += cat(" / ", tiles_along(*a));
     }
@@ -191,7 +193,7 @@ class KernelWriter {
 
   void write_transform() {
     std::vector<int> axes = axes_that_are(false);
-    if (form_.takes_turns) write("for (auto [i0, in0] : tiles<", form_.axes[0].tile, ">(n0)) {");
+    if (form_.takes_turns) write("for (auto [i0, in0] : tiles<TILE0>(n0)) {");
     for (int along = 0; !axes.empty() && !form_.takes_turns; ++along) {
       place_tile(along < 2 ? std::vector{axes.back()} : axes, cat("program_id(", along, ")"));
       axes.resize(along < 2 ? axes.size() - 1 : 0);

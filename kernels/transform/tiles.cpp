@@ -53,11 +53,14 @@ Tiling tiling_of(const Walk& walk, const DeviceProperties& device) {
   }
   const bool is_crossed = second_axis(walk) >= 0;
   if (!walk.reduces && walk.rank() == 1) return default_tiling(Job::Add, device.architecture, narrowest, 0);
+  const int programs = !walk.reduces ? 0 : device.multiprocessors * (device.architecture == 0 ? 4 : 16);
   if (device.architecture == 0)
-    return {.block = walk.reduces && !is_crossed ? 256 : 4096, .width = is_crossed ? 64 : 0};
-  if (is_crossed)
-    return {.block = widest <= 8 ? 4096 : 2048, .warps = 8, .width = std::max(32, std::min(128, 256 / narrowest))};
-  return {.block = std::min(4096, (walk.reduces ? 16384 : 8192) / widest), .warps = 8};
+    return {.block = walk.reduces && !is_crossed ? 256 : 4096, .programs = programs, .width = is_crossed ? 64 : 0};
+  if (is_crossed) {
+    const int width = std::clamp(256 / narrowest, 32, 128);
+    return {.block = widest <= 8 ? 4096 : 2048, .warps = 8, .programs = programs, .width = width};
+  }
+  return {.block = std::min(4096, (walk.reduces ? 16384 : 8192) / widest), .warps = 8, .programs = programs};
 }
 
 std::vector<int> tile_of(const Walk& walk, const Tiling& tiling) {
@@ -75,10 +78,9 @@ std::vector<int> tile_of(const Walk& walk, const Tiling& tiling) {
   return tile;
 }
 
-std::int64_t parts_of(std::int64_t totals, std::int64_t steps, const DeviceProperties& device) {
-  const std::int64_t wanted = std::int64_t{device.multiprocessors} * (device.architecture == 0 ? 4 : 16);
-  if (totals > kKeptCounters || steps <= 2) return 1;
-  return cdiv(steps, std::max<std::int64_t>(2, cdiv(steps * totals, wanted)));
+std::int64_t parts_of(std::int64_t totals, std::int64_t steps, std::int64_t programs) {
+  if (totals > kKeptCounters || steps <= 2 || programs == 0) return 1;
+  return cdiv(steps, std::max<std::int64_t>(2, cdiv(steps * totals, programs)));
 }
 
 }  // namespace tegula::detail::untyped

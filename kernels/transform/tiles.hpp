@@ -14,7 +14,7 @@ Tiling tiling_of(const Walk& walk, const DeviceProperties& device);
 /// A tile's extent along each axis.
 std::vector<int> tile_of(const Walk& walk, const Tiling& tiling);
 
-/// How many programs share the `steps` tiles of each of so many totals.
-std::int64_t parts_of(std::int64_t totals, std::int64_t steps, const DeviceProperties& device);
+/// How many programs share the `steps` tiles of each of so many totals, if about `programs` are wanted in all.
+std::int64_t parts_of(std::int64_t totals, std::int64_t steps, std::int64_t programs);
 
 }  // namespace tegula::detail::untyped

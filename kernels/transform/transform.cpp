@@ -4,6 +4,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "common/tilings.hpp"
 #include "transform/form.hpp"
 #include "transform/tiles.hpp"
 
@@ -30,7 +31,9 @@ DynamicKernel kernel_for(const Form& form) {
     const std::shared_lock reading(known.mutex);
     if (const auto found = known.kernels.find(form); found != known.kernels.end()) return found->second;
   }
-  const DynamicKernel kernel(source_of(form), "::tegula::one_liner::transform", {}, form.function.options);
+  std::vector<TemplateArgument> tile;
+  for (const Form::Axis& axis : form.axes) tile.push_back({"TILE" + std::to_string(tile.size()), std::to_string(axis.tile)});
+  const DynamicKernel kernel(source_of(form), "::tegula::one_liner::transform", tile, form.function.options);
   const std::unique_lock writing(known.mutex);
   if (known.kernels.size() == kMostKept) known.kernels.erase(known.kernels.begin());
   return known.kernels.try_emplace(form, kernel).first->second;
@@ -40,9 +43,10 @@ DynamicKernel kernel_for(const Form& form) {
 class Launch {
  public:
   Launch(const Stream& stream, const Walk& walk, const Lambda& f, const Tiling& tiling)
-      : stream_(stream), form_{.function = f, .loads = tiling.loads, .stores = tiling.stores} {
+      : stream_(stream), most_programs_(tiling.programs), form_{.function = f, .loads = tiling.loads, .stores = tiling.stores} {
     Options& options = form_.function.options;
     if (options.warps == 0) options.warps = tiling.warps;
+    if (options.vector == 0 && tiling.vector != Tiling{}.vector) options.vector = tiling.vector;
     options.early_start = true;
     // A masked-off lane is 0, and the CPU traps on dividing an integer by that.
     form_.skips_masked = !stream.device().is_cuda();
@@ -55,12 +59,12 @@ class Launch {
     }
   }
 
-  void transform(std::int64_t most_programs = 0) {
+  void transform() {
     std::array<std::int64_t, 3> grid = {1, 1, 1};
     for (std::size_t back = 0; back < counts_.size(); ++back)
       grid[std::min<std::size_t>(back, 2)] *= counts_.rbegin()[static_cast<int>(back)];
-    form_.takes_turns = most_programs != 0 && most_programs < grid[0];
-    kernel_for(form_).launch(stream_, {form_.takes_turns ? most_programs : grid[0], grid[1], grid[2]}, arguments_);
+    form_.takes_turns = counts_.size() == 1 && most_programs_ != 0 && most_programs_ < grid[0];
+    kernel_for(form_).launch(stream_, {form_.takes_turns ? most_programs_ : grid[0], grid[1], grid[2]}, arguments_);
   }
 
   void reduce(const Reduction& reduction, int outputs) {
@@ -70,7 +74,7 @@ class Launch {
       if (!form_.axes[axis].is_reduced) lanes *= form_.axes[axis].tile;
     }
     if (totals == 0) return;
-    const std::int64_t parts = parts_of(totals, steps, stream_.device().properties());
+    const std::int64_t parts = parts_of(totals, steps, most_programs_);
     form_.fold = reduction.fold;
     form_.combining = reduction.function;
     form_.has_parts = parts > 1;
@@ -106,17 +110,25 @@ class Launch {
   }
 
   const Stream& stream_;
+  std::int64_t most_programs_;
   Form form_;
   std::vector<Argument> arguments_;
   std::vector<std::int64_t> counts_;  // of tiles, along each axis
 };
 
+Tiling tiling_for(const Call& call, const Stream& stream, const Walk& walk, const Lambda& f) {
+  if (f.tiling == Tiling{}) return tiling_of(walk, stream.device().properties());
+  if (const std::string problem = problem_with(f.tiling); !problem.empty()) call.refuse(problem);
+  return f.tiling;
+}
+
 }  // namespace
 
 void transform(const Stream& stream, const Lambda& f, std::vector<Elements> outputs,
                const std::vector<Elements>& inputs) {
-  const Walk walk(Call("transform"), std::move(outputs), inputs, false);
-  Launch(stream, walk, f, tiling_of(walk, stream.device().properties())).transform();
+  const Call call("transform");
+  const Walk walk(call, std::move(outputs), inputs, false);
+  Launch(stream, walk, f, tiling_for(call, stream, walk, f)).transform();
 }
 
 void transform_reduce(const Stream& stream, const Lambda& f, const Reduction& reduction, std::optional<Along> along,
@@ -125,7 +137,7 @@ void transform_reduce(const Stream& stream, const Lambda& f, const Reduction& re
   if (reduction.identity && (reduction.identity->is_array() || reduction.identity->is_coordinate))
     call.refuse("the identity of a `Reduction` is a number.");
   const Walk walk(call, std::move(outputs), inputs, true, along);
-  Launch(stream, walk, f, tiling_of(walk, stream.device().properties())).reduce(reduction, walk.output_count);
+  Launch(stream, walk, f, tiling_for(call, stream, walk, f)).reduce(reduction, walk.output_count);
 }
 
 void transform_run(const Call& call, const Plan& plan, const Lambda& f, std::int64_t n, const Argument& out,
@@ -136,7 +148,7 @@ void transform_run(const Call& call, const Plan& plan, const Lambda& f, std::int
   };
   std::vector<Elements> given;
   for (const Argument& input : inputs) given.push_back(elements_of(input));
-  Launch(plan.stream, Walk(call, {elements_of(out)}, given, false), f, plan).transform(plan.programs);
+  Launch(plan.stream, Walk(call, {elements_of(out)}, given, false), f, plan).transform();
 }
 
 }  // namespace tegula::detail::untyped

@@ -24,8 +24,8 @@ class TuneLibrary(CommandTest):
                 ADD, status, TEGULA_LIBRARY_TUNING="t.json", TEGULA_LOG="1"
             ).stderr
 
-        self.assertIn("BLOCK=16,", run_with(winner="block=16 warps=1"))
-        self.assertNotIn("BLOCK=16,", run_with(winner="block=16", device="another"))
+        self.assertIn("TILE0=16>", run_with(winner="block=16 warps=1"))
+        self.assertNotIn("TILE0=16>", run_with(winner="block=16", device="another"))
         self.assertIn("power of two", run_with(1, winner="block=100"))
         self.assertIn("`blok=16` does not set", run_with(1, winner="blok=16"))
 

@@ -26,30 +26,26 @@ Tiled<T, REST...> without_first_axis(const Tiled<T, FIRST, REST...>& tensor) {
   return {tensor.view_};
 }
 
-template <class S, class T, class V>
+template <template <class, int...> class Array, class S, class T, class V>
 constexpr bool suits_the_engine() {
-#if TG_HOPPER && TG_BULK_STORES
+#if TG_HOPPER && TG_BULK_STORES && !TG_PRODUCER
   using Matrix = Shape<S::extent(1), S::extent(0)>;
-  if constexpr (HeldWhole<V, Matrix> && box_for<S, T>().rows != 0) return suits_bulk_store<T, Matrix, V::kLayout>();
+  if constexpr (Mapped<Array> && HeldWhole<V, Matrix> && box_for<S, T>().rows != 0)
+    return suits_bulk_store<T, Matrix, V::kLayout>();
 #endif
   return false;
 }
 
-/// Whether the tile went to the copy engine.
 template <bool ADD, unsigned HINTS, class S, class T, class V>
-bool stored_in_bulk([[maybe_unused]] const TensorState<T>& tensor, [[maybe_unused]] const TilePlace& place,
-                    [[maybe_unused]] const V& value) {
-#if TG_HOPPER && !TG_PRODUCER
-  if constexpr (suits_the_engine<S, T, V>()) {
-    if constexpr ((HINTS & unordered) == 0) {
-      keep_order<T*>();
-      order_bulk_accesses();
-    }
-    store_boxes<ADD>(first_box<S>(tensor, place), cast<T>(value));
-    return true;
+void store_in_bulk([[maybe_unused]] const TensorState<T>& tensor, [[maybe_unused]] const TilePlace& place,
+                   [[maybe_unused]] const V& value) {
+#if TG_HOPPER
+  if constexpr ((HINTS & unordered) == 0) {
+    keep_order<T*>();
+    order_bulk_accesses();
   }
+  store_boxes<ADD>(first_box<S>(tensor, place), cast<T>(value));
 #endif
-  return false;
 }
 
 /// The last of some arguments, and a tile's place from those before it.
@@ -169,10 +165,9 @@ void store(const Array<T, TILE...>& tensor, const Rest&... rest) {
   static_assert(sizeof...(Rest) == S::kRank + 1, "store takes the tensor, one tile index for each axis, and the value");
   detail::with_place<S>(
       [&]<class V>(const detail::TilePlace& place, const V& value) {
-        if constexpr (detail::Mapped<Array>) {
-          if (detail::stored_in_bulk<false, HINTS, S>(tensor.view_, place, value)) return;
-        }
-        if constexpr (!detail::Mapped<Array> || !detail::suits_the_engine<S, T, V>()) {
+        if constexpr (detail::suits_the_engine<Array, S, T, V>()) {
+          detail::store_in_bulk<false, HINTS, S>(tensor.view_, place, value);
+        } else {
           const auto lanes = detail::lanes_of<S>(tensor.view_, place);
           store<HINTS>(lanes.first, value, lanes.second);
         }
@@ -205,12 +200,13 @@ void atomic_add(const Array<T, TILE...>& tensor, const Rest&... rest) {
   using S = detail::Shape<TILE...>;
   static_assert(sizeof...(Rest) == S::kRank + 1, "atomic_add takes the tensor, an index for each axis, and the value");
   detail::with_place<S>(
-      [&](const detail::TilePlace& place, const auto& value) {
-        if constexpr (detail::Same<T, float> && detail::Mapped<Array>) {
-          if (detail::stored_in_bulk<true, HINTS, S>(tensor.view_, place, value)) return;
+      [&]<class V>(const detail::TilePlace& place, const V& value) {
+        if constexpr (detail::Same<T, float> && detail::suits_the_engine<Array, S, T, V>()) {
+          detail::store_in_bulk<true, HINTS, S>(tensor.view_, place, value);
+        } else {
+          const auto lanes = detail::lanes_of<S>(tensor.view_, place);
+          atomic_add<(HINTS & unordered) | relaxed | discard>(lanes.first, value, lanes.second);
         }
-        const auto lanes = detail::lanes_of<S>(tensor.view_, place);
-        atomic_add<(HINTS & unordered) | relaxed | discard>(lanes.first, value, lanes.second);
       },
       rest...);
 }

@@ -32,6 +32,10 @@
 #undef BY_THREADS
 #pragma push_macro("C")
 #undef C
+#pragma push_macro("C128")
+#undef C128
+#pragma push_macro("C64")
+#undef C64
 #pragma push_macro("COLUMNS")
 #undef COLUMNS
 #pragma push_macro("COPIES")
@@ -86,6 +90,10 @@
 #undef FENCES_READS
 #pragma push_macro("FIRST")
 #undef FIRST
+#pragma push_macro("FLIPS")
+#undef FLIPS
+#pragma push_macro("FRESH")
+#undef FRESH
 #pragma push_macro("FROM")
 #undef FROM
 #pragma push_macro("G")
@@ -150,6 +158,8 @@
 #undef MADE
 #pragma push_macro("MASK")
 #undef MASK
+#pragma push_macro("MEMBER")
+#undef MEMBER
 #pragma push_macro("MOST")
 #undef MOST
 #pragma push_macro("N")
@@ -164,6 +174,8 @@
 #undef ORDER
 #pragma push_macro("P")
 #undef P
+#pragma push_macro("PIECE")
+#undef PIECE
 #pragma push_macro("PITCH")
 #undef PITCH
 #pragma push_macro("PLANNED")

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <tegula/kernels/operand.hpp>
+#include <tegula/kernels/tiling.hpp>
 #include <tegula/stream.hpp>
 #include <tuple>
 #include <utility>
@@ -29,12 +30,19 @@ struct Lambda {
     result.options = changed;
     return result;
   }
+  /// The same function, over tiles of this size instead of the library's choice.
+  [[nodiscard]] Lambda with(const Tiling& changed) const {
+    Lambda result = *this;
+    result.tiling = changed;
+    return result;
+  }
 
   friend bool operator==(const Lambda&, const Lambda&) = default;
 
   std::string text, file;
   int line;
   Options options;
+  Tiling tiling;
 };
 
 /// An input whose elements are their own coordinates along an axis, as `int64_t`.
