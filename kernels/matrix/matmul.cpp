@@ -55,9 +55,10 @@ class Product {
     call.reads("b", b);
     call.writes("c", c);
     require_room_for_products(call, shape_, c.element(), plain);
-    const bool all_given = std::min({asked.rows, asked.columns, asked.depth, asked.stages}) > 0;
+    const bool all_given = std::min({asked.rows, asked.columns, asked.depth}) > 0 && asked.stages >= 0;
     if (!all_given && (asked.rows | asked.columns | asked.depth | asked.stages | asked.warps) != 0) {
-      call.refuse("give the options rows, columns, depth and stages together, each above 0, or none of them.");
+      call.refuse(
+          "give the options rows, columns and depth together, each above 0, or none of them and no stages or warps.");
     }
     if (asked.splits < 0 || (asked.splits > 1 && (!shape_.may_split || k % asked.splits != 0))) {
       call.refuse("K = " + std::to_string(k) + " cannot be split in " + std::to_string(asked.splits) +

@@ -26,6 +26,9 @@ constexpr Candidate kPortable[] = {{256, 128, 128, 4, 8, 1.08},
                                    {64, 64, 128, 4, 4, 0.55},
                                    {16, 64, 256, 4, 4, 0.15}};
 constexpr Candidate kFloatUnits[] = {{256, 64, 128, 2, 4, 1.0}, {64, 64, 64, 4, 4, 0.7}, {32, 32, 64, 4, 2, 0.4}};
+// With no stages, producer warps make the loads.
+constexpr Candidate kHopperDouble[] = {
+    {128, 128, 256, 0, 8, 1.0}, {128, 64, 512, 0, 8, 0.94}, {32, 32, 128, 3, 2, 0.55}};
 constexpr Candidate kDoubleUnits[] = {{128, 64, 128, 3, 4, 1.0}, {32, 32, 128, 3, 2, 0.5}};
 constexpr Candidate kCpu[] = {{128, 128, 512, 1, 0, 1.0}, {32, 64, 256, 1, 0, 0.7}, {4, 64, 256, 1, 0, 0.3}};
 
@@ -34,6 +37,7 @@ std::span<const Candidate> candidates(int architecture, const ProductShape& shap
   const std::size_t bytes = size_of(shape.element);
   const bool eight_bit_float = shape.element == F8E4M3 || shape.element == F8E5M2;
   if (architecture == 0) return kCpu;
+  if (shape.element == F64 && architecture == 90 && !asked.portable) return kHopperDouble;
   if (bytes == 8) return kDoubleUnits;
   if (bytes != 1 && shape.element != F16 && shape.element != BF16 && !(shape.element == F32 && asked.tf32)) {
     return kFloatUnits;
@@ -69,7 +73,7 @@ MatmulOptions with_cheapest_tile(const DeviceProperties& device, const ProductSh
   double least = std::numeric_limits<double>::infinity();
   for (const Candidate& tile : candidates(device.architecture, shape, asked)) {
     const int stages = on_cpu ? 1 : std::min(tile.stages, room / ((tile.rows + tile.columns) * tile.depth_bytes));
-    if (!on_cpu && stages < 2) continue;
+    if (!on_cpu && tile.stages != 0 && stages < 2) continue;
     for (int splits = std::max(1, asked.splits);; splits *= 2) {
       if (const double time = cost(tile, splits, shape, device.multiprocessors); time < least) {
         least = time;
@@ -91,7 +95,8 @@ MatmulOptions choose_tiles(const DeviceProperties& device, const ProductShape& s
   if (chosen.programs == 0) {
     // Programs that fill a multiprocessor stay, so that their loads run ahead from one tile into the next.
     const std::size_t ring = size_of(shape.element) * (chosen.rows + chosen.columns) * chosen.depth * chosen.stages;
-    const bool stays = device.architecture != 0 && 2 * ring > device.shared_bytes_per_multiprocessor;
+    const bool stays =
+        device.architecture != 0 && (chosen.stages == 0 || 2 * ring > device.shared_bytes_per_multiprocessor);
     const std::int64_t tiles = count_tiles(shape, chosen.rows, chosen.columns, chosen.splits);
     const std::int64_t rounds = cdiv(tiles, stays ? device.multiprocessors : highest<int>);
     chosen.programs = static_cast<int>(cdiv(tiles, rounds));  // no more than that many rounds need

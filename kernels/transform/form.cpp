@@ -50,10 +50,12 @@ class KernelWriter {
     text_ = "#include <tegula/dsl.hpp>\nnamespace tegula::one_liner {\n";
     define("Function", form_.function);
     if (form_.combining) define("Combining", *form_.combining);
+    check_function();
     string tiles;
     for (int a = 0; a < rank_; ++a) add_to(tiles, ", ", cat("int TILE", a));
     write("template <", tiles, "> void transform(", parameters(), ") {");
-    check_function();
+    promise_multiples();
+    write("const auto f = make_Function();");
     form_.fold ? write_reduction() : write_transform();
     write("}}");
     return text_;
@@ -95,7 +97,7 @@ class KernelWriter {
         add_to(list, ", ",
                cat(role == Role::Input ? "const " : "", type_of(k), role == Role::Number ? " x" : "* x", k));
       for (int a = 0; a < rank_; ++a) {
-        if (form_.operands[k].steps[a] == Step::Stride) add_to(list, ", ", cat("int64_t x", k, "_stride", a));
+        if (form_.operands[k].steps[a] >= Step::Stride) add_to(list, ", ", cat("int64_t x", k, "_stride", a));
       }
     }
     for (int a = 0; a < rank_; ++a) list += cat(", int64_t n", a);
@@ -103,15 +105,23 @@ class KernelWriter {
     return list + (form_.has_parts ? ", void* partials, unsigned* arrivals" : "");
   }
 
+  void promise_multiples() {
+    const auto promise = [&](const string& name) { write(name, " = multiple_of<", form_.unit, ">(", name, ");"); };
+    for (int a = 0; a < rank_; ++a) {
+      if (form_.axes[a].is_whole) promise(cat("n", a));
+      for (int k = 0; k < count_; ++k) {
+        if (form_.operands[k].steps[a] == Step::WholeStride) promise(cat("x", k, "_stride", a));
+      }
+    }
+  }
+
   void check_function() {
     string values;
     for (int k = outputs_; k < count_; ++k) add_to(values, ", ", given_type(k) + "()");
-    write("const auto f = make_Function();");
-    write("static_assert([]<class F>(F*) { return requires(F g) { g(", values,
-          "); }; }(static_cast<decltype(f)*>(nullptr)), \"the function must take one parameter for each input, and "
-          "there are ",
-          count_ - outputs_, "\");");
-    write("using Result = decltype(f(", values, "));");
+    write("template <class F> concept Fits = requires(F f) { f(", values, "); };");
+    write("static_assert(Fits<decltype(make_Function())>, \"the function must take one parameter for each input, and ",
+          "there are ", count_ - outputs_, "\");");
+    write("using Result = decltype(make_Function()(", values, "));");
   }
 
   // The lanes of a tile along an axis, counted from 0.
@@ -132,6 +142,16 @@ class KernelWriter {
     }
   }
 
+  void place_run() {
+    string count = "n0", rest = "cast<unsigned>(position)";
+    for (int a = 1; a < rank_; ++a) count += cat(" * n", a);
+    write("const auto position = program_id(0) * TILE0 + arange<0, TILE0>();");
+    for (int a = rank_ - 1; a >= 0; rest += cat(" / unsigned(n", a--, ")")) {
+      write("const auto i", a, " = ", rest, a == 0 ? "" : cat(" % unsigned(n", a, ")"), ";");
+    }
+    write("const auto in0 = position < ", count, ";");
+  }
+
   [[nodiscard]] std::vector<int> axes_that_are(bool reduced) const {
     std::vector<int> axes;
     for (int a = 0; a < rank_; ++a) {
@@ -140,7 +160,8 @@ class KernelWriter {
     return axes;
   }
 
-  static string mask_of(const std::vector<int>& axes) {
+  [[nodiscard]] string mask_of(const std::vector<int>& axes) const {
+    if (form_.is_flat && !axes.empty()) return "in0";
     string mask;
     for (const int a : axes) add_to(mask, " && ", cat("in", a));
     return mask.empty() ? "true" : mask;
@@ -155,9 +176,10 @@ class KernelWriter {
   }
 
   [[nodiscard]] string address_of(int k) const {
+    if (form_.operands[k].is_flat) return cat("x", k, " + position");
     string sum = form_.operands[k].role == Role::Coordinate ? "int64_t(0)" : cat("x", k);
     for (const int a : axes_of(k))
-      sum += cat(" + i", a, form_.operands[k].steps[a] == Step::Stride ? cat(" * x", k, "_stride", a) : "");
+      sum += cat(" + i", a, form_.operands[k].steps[a] >= Step::Stride ? cat(" * x", k, "_stride", a) : "");
     return sum;
   }
 
@@ -194,7 +216,8 @@ class KernelWriter {
   void write_transform() {
     std::vector<int> axes = axes_that_are(false);
     if (form_.takes_turns) write("for (auto [i0, in0] : tiles<TILE0>(n0)) {");
-    for (int along = 0; !axes.empty() && !form_.takes_turns; ++along) {
+    if (form_.is_flat) place_run();
+    for (int along = 0; !axes.empty() && !form_.takes_turns && !form_.is_flat; ++along) {
       place_tile(along < 2 ? std::vector{axes.back()} : axes, cat("program_id(", along, ")"));
       axes.resize(along < 2 ? axes.size() - 1 : 0);
     }

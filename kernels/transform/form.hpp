@@ -10,25 +10,29 @@ namespace tegula::detail::untyped {
 
 struct Form {
   enum class Role { Output, Input, Number, Coordinate };
-  enum class Step { None, One, Stride };  // A stride is a parameter.
+  enum class Step { None, One, Stride, WholeStride };  // A stride is a parameter. A whole one is a multiple of `unit`.
 
   struct Operand {
     Role role;
     ElementType element;
     std::array<Step, Dimensions::kMaxRank> steps = {};
+    bool is_flat = false;  // It is indexed by the element's position, and not by its coordinates.
     friend bool operator==(const Operand&, const Operand&) = default;
   };
   struct Axis {
     int tile;
     bool is_reduced;
+    bool is_whole = false;  // Its extent is a multiple of `unit`.
     friend bool operator==(const Axis&, const Axis&) = default;
   };
 
   Lambda function;  // Its options are the kernel's.
   std::vector<Operand> operands = {};
   std::vector<Axis> axes = {};
+  int unit = 1;  // The most elements of an array that make 16 bytes. A launch itself notes only multiples of 16.
   unsigned loads = 0, stores = 0;
   bool takes_turns = false;   // The grid is smaller than the count of tiles, of which there is one axis.
+  bool is_flat = false;       // A tile is a run of positions, as long as the first axis's tile, across the rows.
   bool skips_masked = false;  // The function is not called for lanes that are masked off.
 
   // Of a reduction.

@@ -43,24 +43,61 @@ int fitting(std::int64_t extent, int most) {
   return tile;
 }
 
+std::vector<int> element_sizes(const Walk& walk) {
+  std::vector<int> sizes;
+  for (const int k : main_arrays(walk)) sizes.push_back(static_cast<int>(size_of(walk.operands[k].element)));
+  return sizes;
+}
+
+Tiling reduction_tiling(const Walk& walk, int multiprocessors, int crossed_width) {
+  constexpr int kShortRow = 512;
+  const std::vector<int> sizes = element_sizes(walk);
+  const int widest = std::max(2, std::ranges::max(sizes));
+  const std::int64_t columns = walk.axes.back().extent;
+  // Past the cache, one stream that is read once is faster if it evicts only itself. Two are not.
+  const unsigned loads = sizes.size() == 1 ? unsigned{evict_first} : 0;
+  if (walk.rank() == 1)
+    return {.block = std::min(8192, 32768 / widest), .warps = 16, .loads = loads, .programs = 64 * multiprocessors};
+  Tiling tiling{.block = 4096 / widest, .loads = loads, .programs = 8 * multiprocessors, .width = crossed_width};
+  if (crossed_width != 0) return tiling;
+  // A row's threads exchange their totals, so a short row gets few threads, and one that is not vectorised one warp.
+  if (columns <= kShortRow) tiling.width = 128 / widest;
+  if (columns % vector_of(walk) == 0) {
+    tiling.block *= 2;
+  } else {
+    tiling.warps = 1, tiling.programs *= 4, tiling.block = std::min(tiling.block, 1024);
+  }
+  return tiling;
+}
+
 }  // namespace
 
+bool runs_across_rows(const Walk& walk, const DeviceProperties& device) {
+  const std::int64_t count = walk.size_of_operand(0);
+  if (device.architecture == 0 || walk.reduces || walk.rank() == 1 || count > highest<int>) return false;
+  bool has_odd_rows = false;
+  for (int k = 0; k < std::ssize(walk.operands); ++k) {
+    if (!walk.operands[k].is_array() || walk.size_of_operand(k) < count) continue;
+    if (!walk.is_dense(k)) return false;
+    has_odd_rows = has_odd_rows || walk.axes.back().extent * size_of(walk.operands[k].element) % 16 != 0;
+  }
+  return has_odd_rows && second_axis(walk) < 0;
+}
+
+int vector_of(const Walk& walk) { return 16 / std::ranges::min(element_sizes(walk)); }
+
 Tiling tiling_of(const Walk& walk, const DeviceProperties& device) {
-  int narrowest = 16, widest = 1;
-  for (const int k : main_arrays(walk)) {
-    narrowest = std::min(narrowest, static_cast<int>(size_of(walk.operands[k].element)));
-    widest = std::max(widest, static_cast<int>(size_of(walk.operands[k].element)));
-  }
+  const auto [narrowest, widest] = std::ranges::minmax(element_sizes(walk));
   const bool is_crossed = second_axis(walk) >= 0;
+  const int width = !is_crossed ? 0 : narrowest == 1 ? 128 : narrowest <= 4 ? 64 : 32;
   if (!walk.reduces && walk.rank() == 1) return default_tiling(Job::Add, device.architecture, narrowest, 0);
-  const int programs = !walk.reduces ? 0 : device.multiprocessors * (device.architecture == 0 ? 4 : 16);
-  if (device.architecture == 0)
-    return {.block = walk.reduces && !is_crossed ? 256 : 4096, .programs = programs, .width = is_crossed ? 64 : 0};
-  if (is_crossed) {
-    const int width = std::clamp(256 / narrowest, 32, 128);
-    return {.block = widest <= 8 ? 4096 : 2048, .warps = 8, .programs = programs, .width = width};
+  if (device.architecture == 0) {
+    const int programs = walk.reduces ? 4 * device.multiprocessors : 0;
+    return {.block = walk.reduces && !is_crossed ? 256 : 4096, .programs = programs, .width = width};
   }
-  return {.block = std::min(4096, (walk.reduces ? 16384 : 8192) / widest), .warps = 8, .programs = programs};
+  if (walk.reduces) return reduction_tiling(walk, device.multiprocessors, width);
+  if (is_crossed) return {.block = widest <= 8 ? 4096 : 2048, .warps = 8, .width = width};
+  return {.block = std::min(2048, 4096 / widest), .warps = 4};
 }
 
 std::vector<int> tile_of(const Walk& walk, const Tiling& tiling) {

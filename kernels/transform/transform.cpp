@@ -1,5 +1,6 @@
 #include "transform/transform.hpp"
 
+#include <algorithm>
 #include <mutex>
 #include <shared_mutex>
 #include <unordered_map>
@@ -32,7 +33,8 @@ DynamicKernel kernel_for(const Form& form) {
     if (const auto found = known.kernels.find(form); found != known.kernels.end()) return found->second;
   }
   std::vector<TemplateArgument> tile;
-  for (const Form::Axis& axis : form.axes) tile.push_back({"TILE" + std::to_string(tile.size()), std::to_string(axis.tile)});
+  for (const Form::Axis& axis : form.axes)
+    tile.push_back({"TILE" + std::to_string(tile.size()), std::to_string(axis.tile)});
   const DynamicKernel kernel(source_of(form), "::tegula::one_liner::transform", tile, form.function.options);
   const std::unique_lock writing(known.mutex);
   if (known.kernels.size() == kMostKept) known.kernels.erase(known.kernels.begin());
@@ -43,27 +45,33 @@ DynamicKernel kernel_for(const Form& form) {
 class Launch {
  public:
   Launch(const Stream& stream, const Walk& walk, const Lambda& f, const Tiling& tiling)
-      : stream_(stream), most_programs_(tiling.programs), form_{.function = f, .loads = tiling.loads, .stores = tiling.stores} {
+      : stream_(stream),
+        most_programs_(tiling.programs),
+        form_{.function = f, .loads = tiling.loads, .stores = tiling.stores} {
     Options& options = form_.function.options;
     if (options.warps == 0) options.warps = tiling.warps;
     if (options.vector == 0 && tiling.vector != Tiling{}.vector) options.vector = tiling.vector;
     options.early_start = true;
     // A masked-off lane is 0, and the CPU traps on dividing an integer by that.
     form_.skips_masked = !stream.device().is_cuda();
+    form_.unit = vector_of(walk);
+    form_.is_flat = runs_across_rows(walk, stream.device().properties());
     for (int k = 0; k < std::ssize(walk.operands); ++k) add_operand(walk, k);
-    const std::vector<int> tile = tile_of(walk, tiling);
+    const std::vector<int> tile = form_.is_flat ? std::vector(walk.axes.size(), tiling.block) : tile_of(walk, tiling);
     for (int axis = 0; axis < walk.rank(); ++axis) {
-      form_.axes.push_back({tile[axis], walk.axes[axis].is_reduced});
+      form_.axes.push_back(
+          {tile[axis], walk.axes[axis].is_reduced, is_whole(walk.axes[axis].extent) && has_rows_along(walk, axis)});
       arguments_.emplace_back(walk.axes[axis].extent);
       counts_.push_back(cdiv(walk.axes[axis].extent, tile[axis]));
     }
+    if (form_.is_flat) counts_ = {cdiv(walk.size_of_operand(0), tiling.block)};
   }
 
   void transform() {
     std::array<std::int64_t, 3> grid = {1, 1, 1};
     for (std::size_t back = 0; back < counts_.size(); ++back)
       grid[std::min<std::size_t>(back, 2)] *= counts_.rbegin()[static_cast<int>(back)];
-    form_.takes_turns = counts_.size() == 1 && most_programs_ != 0 && most_programs_ < grid[0];
+    form_.takes_turns = form_.axes.size() == 1 && most_programs_ != 0 && most_programs_ < grid[0];
     kernel_for(form_).launch(stream_, {form_.takes_turns ? most_programs_ : grid[0], grid[1], grid[2]}, arguments_);
   }
 
@@ -91,6 +99,13 @@ class Launch {
   }
 
  private:
+  [[nodiscard]] bool is_whole(std::int64_t count) const { return form_.unit > 1 && count % form_.unit == 0; }
+
+  // Only the ends of rows cut many vectors short.
+  static bool has_rows_along(const Walk& walk, int axis) {
+    return walk.rank() > 1 && std::ranges::count(walk.axes[axis].strides, 1) != 0;
+  }
+
   void add_operand(const Walk& walk, int k) {
     using enum Form::Role;
     const Elements& given = walk.operands[k];
@@ -102,9 +117,11 @@ class Launch {
     if (given.is_array())
       arguments_.push_back(Argument::pointer(Span<std::byte>(given.value.value().region), given.element));
     if (role == Number) arguments_.push_back(given.value);
+    operand.is_flat = form_.is_flat && given.is_array() && walk.is_dense(k);
     for (int axis = 0; axis < walk.rank(); ++axis) {
       const std::int64_t stride = walk.axes[axis].strides[k];
-      operand.steps[axis] = stride == 0 ? Form::Step::None : stride == 1 ? Form::Step::One : Form::Step::Stride;
+      using enum Form::Step;
+      operand.steps[axis] = stride == 0 ? None : stride == 1 ? One : is_whole(stride) ? WholeStride : Stride;
       if (stride > 1) arguments_.emplace_back(stride);
     }
   }

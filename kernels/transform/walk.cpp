@@ -217,6 +217,14 @@ Walk::Walk(const Call& call, std::vector<Elements> outputs, const std::vector<El
   Walker(call, *this).run(along);
 }
 
+bool Walk::is_dense(int operand) const {
+  std::int64_t stride = 1;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); stride *= axis++->extent) {
+    if (axis->strides[operand] != stride) return false;
+  }
+  return true;
+}
+
 std::int64_t Walk::size_of_operand(int operand) const {
   std::int64_t size = 1;
   for (const WalkedAxis& axis : axes) size *= axis.strides[operand] != 0 ? axis.extent : 1;

@@ -26,6 +26,8 @@ struct Walk {
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
   /// How many of the elements an operand tells apart.
   [[nodiscard]] std::int64_t size_of_operand(int operand) const;
+  /// Whether an operand's elements follow each other in memory, in the order of the axes.
+  [[nodiscard]] bool is_dense(int operand) const;
 
   std::vector<Elements> operands;  // The outputs come first.
   int output_count;

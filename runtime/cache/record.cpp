@@ -69,7 +69,8 @@ void RecordWriter::plan(const Plan& value) {
   counts(value.exceptional_loads);
   number(value.rings.size());
   for (const RingPlan& ring : value.rings)
-    counts({ring.bytes, ring.lag, ring.steps, static_cast<int>(ring.fences_reads), static_cast<int>(ring.used_once)});
+    counts({ring.bytes, ring.lag, ring.steps, (ring.fences_reads ? 1 : 0) | (ring.freed_by_all ? 2 : 0),
+            static_cast<int>(ring.used_once)});
   number(value.reasons.size());
   for (const std::string& reason : value.reasons) string(reason);
 }
@@ -176,7 +177,8 @@ Plan RecordReader::plan() {
     int once = 0;
     read_counts({&ring.bytes, &ring.lag, &ring.steps, &choice, &once});
     ring.used_once = once != 0;
-    ring.fences_reads = choice != 0;
+    ring.fences_reads = (choice & 1) != 0;
+    ring.freed_by_all = (choice & 2) != 0;
   }
   value.role = value.rings.empty() ? Plan::Role::Whole : Plan::Role::Consumer;
   value.reasons.resize(length());

@@ -46,7 +46,8 @@ std::string settings(const Build& build) {
   }
   if (plan.role == Plan::Role::Producer && build.target.kind == TargetKind::Simulator) {
     text += "#define TG_RING_SIZES";
-    for (const RingPlan& ring : plan.rings) text += text_of(" {}, {},", ring.bytes, slots_of(ring, plan.stages));
+    for (const RingPlan& ring : plan.rings)
+      text += text_of(" {}, {}, {},", ring.bytes, slots_of(ring, plan.stages), ring.frees(plan.warps));
     text += "\n";
   }
   return text;
@@ -72,9 +73,9 @@ std::string site_plans(const Plan& plan) {
                 shape_type(access.shape), access.element_bytes, access.layout, access.axis, access.width, access.tests);
     if (access.ring < 0) continue;
     const RingPlan& ring = plan.rings[access.ring];
-    text += text_of("template <> struct AheadAt<{}, {}, {}> : InRing<{}, {}, {}, {}> {{}};\n", access.site,
+    text += text_of("template <> struct AheadAt<{}, {}, {}> : InRing<{}, {}, {}, {}, {}> {{}};\n", access.site,
                     shape_type(access.shape), access.element_bytes, access.ring, ring.lag, ring.fences_reads,
-                    ring.used_once);
+                    ring.used_once, ring.freed_by_all);
   }
   for (const int site : plan.fresh_operands)
     text += text_of("template <> struct LeftOperandAt<{}> : Freshness<true> {{}};\n", site);

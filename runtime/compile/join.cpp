@@ -91,7 +91,8 @@ std::string ring_setup(const Plan& plan, const Fit& fit, int arena_bytes) {
         "\tsetp.lt.u32 tg_test, tg_thread, {0};\n\tmad.lo.u32 tg_own, tg_thread, 16, tg_signals;\n"
         "\t@tg_test mbarrier.init.shared.b64 [tg_own], {1};\n\t@tg_test mbarrier.init.shared.b64 [tg_own+8], {2};\n"
         "\tadd.u32 tg_signals, tg_signals, {3};\n\tadd.u32 tg_base, tg_base, {4};\n",
-        slots, static_cast<int>(kProducerThreads), plan.warps, 16 * slots, slots * plan.rings[number].bytes);
+        slots, static_cast<int>(kProducerThreads), plan.rings[number].frees(plan.warps), 16 * slots,
+        slots * plan.rings[number].bytes);
   }
   return text;
 }

@@ -180,7 +180,9 @@ class AheadChooser {
     const auto stays = [&](int node) { return is_multiplied_in_place(node); };
     channel.ring.lag = static_cast<int>(is_fetch(candidate) || std::ranges::all_of(channel.nodes, stays));
     const auto by_cores = [&](int node) { return is_read_by_wgmma_alone(node); };
-    channel.ring.fences_reads = planning_.premises.has_bulk_loads && !std::ranges::all_of(channel.nodes, by_cores);
+    // One thread could speak for its warp's reads, but racecheck would then report them.
+    channel.ring.freed_by_all = !planning_.premises.hopper || !std::ranges::all_of(channel.nodes, by_cores);
+    channel.ring.fences_reads = planning_.premises.has_bulk_loads && channel.ring.freed_by_all;
     channel.ring.steps = is_staged ? 0 : 1;
     if (is_fetch(candidate)) channel.ring.steps = trace_[first.operands[2]].detail & kOwnHints;
     if (!is_staged && channel.ring.lag == 0) return;

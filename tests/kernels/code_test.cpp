@@ -68,7 +68,8 @@ TEST_CASE("2^32 rows of one element, or one row of 2^32, fit in a grid") {
   CHECK(run.launches.size() == 3);
 }
 
-TEST_CASE("a sum's scratch is at most 32 KiB beside the stream's counters, and a prefix sum's about a 2048th of its input") {
+TEST_CASE(
+    "a sum's scratch is at most 32 KiB beside the stream's counters, and a prefix sum's about a 2048th of its input") {
   if (!has_nvrtc()) return;
   CHECK(dry_run(90, [](On s) { sum(s, vast<float>(s), vast<float>(s), kMany); }).scratch_bytes <= (32 + 4) << 10);
   CHECK(dry_run(90, [](On s) { inclusive_sum(s, vast<int>(s), vast<int>(s), kMany); }).scratch_bytes <=

@@ -109,6 +109,7 @@ TEST_CASE("matmul of the other element types") {
   on_every_architecture([](const Stream& stream) {
     check_matmul<float>(stream, {70, 36, 44});
     check_matmul<double>(stream, {33, 18, 21});
+    check_matmul<double>(stream, {.m = 70, .n = 66, .k = 72, .options = {.rows = 64, .columns = 32, .depth = 16}});
     check_matmul<float>(stream, {.m = 64, .n = 72, .k = 44, .options = {.tf32 = true}});
     check_matmul<std::int8_t, std::int32_t>(stream, {.m = 65, .n = 72, .k = 160, .b_transposed = true});
     check_matmul<f8e4m3, float>(stream, {.m = 65, .n = 72, .k = 160, .b_transposed = true});
@@ -158,6 +159,8 @@ TEST_CASE("matmul of every tile that the library can choose, at a GPU's sizes") 
       }
     }
     check_matmul<float>(stream, {2048, 2048, 12});
+    check_matmul<double>(stream, {1400, 1408, 36});
+    check_matmul<double>(stream, {.m = 1000, .n = 1001, .k = 71, .b_transposed = true});
     check_matmul<f8e5m2, bf16>(stream, {1500, 1536, 16});
   }
 }

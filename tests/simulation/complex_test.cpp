@@ -24,7 +24,8 @@ template <class T>
 void check_near(const std::vector<std::complex<T>>& found, const std::vector<Exact>& expected, double scale) {
   REQUIRE(found.size() == expected.size());
   std::size_t i = 0;
-  while (i < found.size() && std::abs(Exact(found[i]) - expected[i]) <= kError<T> * (std::abs(expected[i]) + scale)) ++i;
+  while (i < found.size() && std::abs(Exact(found[i]) - expected[i]) <= kError<T> * (std::abs(expected[i]) + scale))
+    ++i;
   CHECK(i == found.size());
 }
 
@@ -90,8 +91,9 @@ TEST_CASE("a Fourier transform by halving and joining") {
 TEST_CASE("what has no meaning for a complex number does not compile") {
   for (const char* statement : {"store(x + i, z);", "store(x + i, z < 1);", "store(x, real(max(z)));",
                                 "auto r = load(x + i); r += z;", "store(x + i, real(tan(z)));"}) {
-    const DynamicKernel kernel = written(
-        text("void k(const complex<float>* p, float* x) { auto i = arange<0, 8>(); auto z = load(p + i);\n", statement, "}"));
+    const DynamicKernel kernel =
+        written(text("void k(const complex<float>* p, float* x) { auto i = arange<0, 8>(); auto z = load(p + i);\n",
+                     statement, "}"));
     const std::string message = error_of(ErrorKind::Compile, [&] { return kernel.compile(Device::cpu()); });
     CHECK_MESSAGE(has(message, "written.tg.hpp:2"), message);
     CHECK_MESSAGE(has(message, "real(z)"), message);

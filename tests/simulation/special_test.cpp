@@ -25,8 +25,10 @@ Wide inverse_of_erf(Wide y) {
 }
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define AS_ON_THE_HOST(...) \
-  { #__VA_ARGS__, []([[maybe_unused]] Wide x, [[maybe_unused]] Wide y) -> Wide { return std::__VA_ARGS__; } }
+#define AS_ON_THE_HOST(...)                                                                                 \
+  {                                                                                                         \
+#__VA_ARGS__, []([[maybe_unused]] Wide x, [[maybe_unused]] Wide y) -> Wide { return std::__VA_ARGS__; } \
+  }
 const Function kFunctions[] = {
     AS_ON_THE_HOST(tan(x)),
     AS_ON_THE_HOST(asin(x)),
@@ -81,8 +83,8 @@ std::string source_of_all(const std::string& type) {
   }
   return text("using T = ", type, ";\nvoid k(const T* xs, const T* ys, T* out, int n) {\n",
               "auto i = program_id(0) * 128 + arange<0, 128>(); auto live = i < n;\n",
-              "auto x = load(xs + i, live), y = load(ys + i, live);\n", of_tiles, "constexpr int kCount = ",
-              std::ssize(kFunctions), ";\nfor (int f = 0; f < n / n * kCount; ++f) {\n",
+              "auto x = load(xs + i, live), y = load(ys + i, live);\n", of_tiles,
+              "constexpr int kCount = ", std::ssize(kFunctions), ";\nfor (int f = 0; f < n / n * kCount; ++f) {\n",
               "auto plain = [f](T x, T y) { switch (f) {\n", cases, "} return T(0); };\n",
               "store<unordered>(out + (kCount + f) * n + i, map(plain, x, y), live);\n}}");
 }

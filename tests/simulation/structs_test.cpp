@@ -43,7 +43,8 @@ TEST_CASE_TEMPLATE("structs are loaded, changed and stored", S, structs::Pixel, 
 
 TEST_CASE("a struct is moved 16 bytes at a time, whatever its size") {
   if (!has_nvrtc()) return;
-  for (const std::string& ptx : {structs::Rework<structs::Point>().ptx("sm_90"), structs::Rework<structs::Particle>().ptx("sm_90")}) {
+  for (const std::string& ptx :
+       {structs::Rework<structs::Point>().ptx("sm_90"), structs::Rework<structs::Particle>().ptx("sm_90")}) {
     CHECK(has(ptx, ".v4.b32") + has(ptx, ".v4.u32") + has(ptx, ".v4.f32") != 0);
   }
 }

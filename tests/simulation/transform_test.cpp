@@ -79,6 +79,25 @@ TEST_CASE("transform broadcasts tensors of any strides") {
   });
 }
 
+TEST_CASE("transform broadcasts onto dense rows of odd lengths") {
+  on_every_device([](const Stream& stream) {
+    for (const Extents& shape : {Extents{3, 5, 1001}, Extents{7, 301, 3}}) {
+      const auto x = random_values<f16>(count_of(shape), 1), row = random_values<f16>(shape[2], 2);
+      const auto planes = random_values<float>(shape[0], 3);
+      Doubles expected;
+      for (std::int64_t i = 0; i < count_of(shape); ++i) {
+        const std::int64_t y = i / shape[2] % shape[1], z = i / shape[2] / shape[1];
+        expected.push_back(double(x[i]) * planes[z] + double(row[i % shape[2]]) + static_cast<double>(y));
+      }
+      const Guarded<f16> in(stream, x), bias(stream, row);
+      const Guarded<float> scales(stream, planes), out(stream, x.size());
+      transform(stream, TG_LAMBDA((auto x, auto scale, auto bias, int y) { return x * scale + bias + y; }), out,
+                Tensor<f16>(in, shape), Tensor<float>(scales, {shape[0], 1, 1}), bias, Coordinate{1});
+      check_close(out, expected, 1);
+    }
+  });
+}
+
 TEST_CASE("transform_reduce folds everything, or any axis") {
   on_every_device([](const Stream& stream) {
     Random random(2);
@@ -164,7 +183,8 @@ TEST_CASE("transform mixes types, gives several outputs, and works in place") {
     const Guarded<bf16> x(stream, halves, 1);
     const Guarded<int> n(stream, counts);
     const Guarded<f16> out(stream, counts.size());
-    transform(stream, TG_LAMBDA((auto x, auto n) { return tuple(x > 0 ? x * n : 0, 1000 / n); }), std::tie(out, n), x, n);
+    transform(stream, TG_LAMBDA((auto x, auto n) { return tuple(x > 0 ? x * n : 0, 1000 / n); }), std::tie(out, n), x,
+              n);
     check_close(out, products);
     check_close(n, quotients);
   });
@@ -178,9 +198,11 @@ TEST_CASE("transform refuses what it cannot do, and says why") {
               transform(stream, two, out, Tensor(x, {4, 6}), x.subspan(0, 4)));
   CHECK_ERROR(InvalidArgument, "the output has the shape {23}, and the inputs have {24}",
               transform(stream, one, out.subspan(1), x));
-  CHECK_ERROR(InvalidArgument, "the output and input 1 overlap", transform(stream, one, x.subspan(1), x.subspan(0, 23)));
+  CHECK_ERROR(InvalidArgument, "the output and input 1 overlap",
+              transform(stream, one, x.subspan(1), x.subspan(0, 23)));
   CHECK_ERROR(InvalidArgument, "overlap", transform(stream, one, Tensor(x, {4, 4}), Tensor(x, {4, 4}).transposed()));
-  CHECK_ERROR(InvalidArgument, "overlap each other", transform(stream, one, Tensor(out, {4, 6}, {0, 1}), Tensor(x, {4, 6})));
+  CHECK_ERROR(InvalidArgument, "overlap each other",
+              transform(stream, one, Tensor(out, {4, 6}, {0, 1}), Tensor(x, {4, 6})));
   CHECK_ERROR(InvalidArgument, "axis 2, which the shape {4, 6} lacks",
               transform_reduce(stream, one, plus, Along{2}, out, Tensor(x, {4, 6})));
   CHECK_ERROR(InvalidArgument, "the output has the shape {24}, and the result has {4}",

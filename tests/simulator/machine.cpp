@@ -27,7 +27,7 @@ struct Extent {
 struct Producer {
   void (*body)(const void*) = nullptr;
   const void* context = nullptr;
-  std::vector<int> sizes = {};
+  std::vector<int> sizes = {};  // For each ring: the bytes of a slot, the slots, and the arrivals that free one.
   int first = kMostThreads;
   std::vector<std::vector<unsigned>> words = {};  // For each thread, those of every ring.
   std::vector<unsigned> signals = {};
@@ -86,9 +86,9 @@ void open_rings(Program& mine) {
   Producer& producer = mine.producer;
   producer.first = std::max<int>(mine.threads, kProducerThreads);
   std::vector<unsigned> words;
-  for (std::size_t ring = 0; 2 * ring < producer.sizes.size(); ++ring) {
-    const auto bytes = static_cast<unsigned>(producer.sizes[2 * ring]),
-               slots = static_cast<unsigned>(producer.sizes[2 * ring + 1]);
+  for (std::size_t ring = 0; 3 * ring < producer.sizes.size(); ++ring) {
+    const auto bytes = static_cast<unsigned>(producer.sizes[3 * ring]),
+               slots = static_cast<unsigned>(producer.sizes[3 * ring + 1]);
     const unsigned base =
         tegula_simulator_lasting_buffer(static_cast<int>(slots * bytes), -1000 - static_cast<int>(ring));
     const unsigned signals =
@@ -96,7 +96,7 @@ void open_rings(Program& mine) {
     words.insert(words.end(), {slots, base, signals, 0, 0, 0});
     for (unsigned k = 0; k < 2 * slots; ++k) {
       tegula_simulator_open_signal(producer.signals.emplace_back(signals + 8 * k),
-                                   k % 2 == 0 ? int{kProducerThreads} : mine.threads / kWarp);
+                                   k % 2 == 0 ? int{kProducerThreads} : producer.sizes[3 * ring + 2]);
     }
   }
   producer.words.assign(producer.first + kProducerThreads, words);
@@ -145,7 +145,7 @@ void tegula_simulator_run(int threads, void (*body)(const void*), const void* co
 }
 
 void tegula_simulator_add_producer(void (*body)(const void*), const void* context, const int* sizes, int rings) {
-  simulator::program.producer = {body, context, {sizes, sizes + 2 * static_cast<std::ptrdiff_t>(rings)}};
+  simulator::program.producer = {body, context, {sizes, sizes + 3 * static_cast<std::ptrdiff_t>(rings)}};
 }
 
 unsigned* tegula_simulator_ring(int ring) {

@@ -9,7 +9,8 @@ void add(const T* x, const T* y, T* out, int n) {
 
 /// Does nothing, so that a saved array is the one that was read.
 inline void keep(bool* b1, int8_t* i1, int16_t* i2, int32_t* i4, int64_t* i8, uint8_t* u1, uint16_t* u2, uint32_t* u4,
-                 uint64_t* u8, tg::f16* f2, float* f4, double* f8, tg::complex<float>* c8, tg::complex<double>* c16, tg::bf16* bf, tg::f8e4m3* e4) {}
+                 uint64_t* u8, tg::f16* f2, float* f4, double* f8, tg::complex<float>* c8, tg::complex<double>* c16,
+                 tg::bf16* bf, tg::f8e4m3* e4) {}
 
 enum class Rows { One = 1, Three = 3 };
 

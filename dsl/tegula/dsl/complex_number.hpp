@@ -106,12 +106,12 @@ TG_OF_COMPLEX(*, complex_times)
 TG_OF_COMPLEX(/, complex_quotient)
 #undef TG_OF_COMPLEX
 
-#define TG_HAS_NO_ORDER(op)                                                                              \
-  template <class A, class B>                                                                            \
-  requires(detail::Scalar<A>&& detail::Scalar<B> && (detail::Complex<A> || detail::Complex<B>)) bool     \
-  operator op(const A&, const B&) {                                                                      \
-    static_assert(detail::Impossible<A>, "complex numbers have no order: compare real(z) or abs(z)");    \
-    return false;                                                                                        \
+#define TG_HAS_NO_ORDER(op)                                                                                        \
+  template <class A, class B>                                                                                      \
+  requires(detail::Scalar<A> && detail::Scalar<B> && (detail::Complex<A> || detail::Complex<B>)) bool operator op( \
+      const A&, const B&) {                                                                                        \
+    static_assert(detail::Impossible<A>, "complex numbers have no order: compare real(z) or abs(z)");              \
+    return false;                                                                                                  \
   }
 TG_HAS_NO_ORDER(<)
 TG_HAS_NO_ORDER(>)

@@ -122,13 +122,14 @@ constexpr Layout widened_layout(Dims dims, Layout own, int element_bytes, int wi
 }
 
 /// The layout in which an access of up to `width` lanes along axis `back` is made, for a tile that lies as `own`. That
-/// is kept unless it would scatter a warp's accesses.
+/// is kept unless it would scatter a warp's accesses. A vector of up to one lane a thread is not worth a conversion.
 constexpr Layout accessed_layout(Layouts layouts, Dims dims, Layout own, int back, int element_bytes, int width) {
   if (back == 0 && dims.shift(4) > dims.bits(0)) {
     const Layout wide = widened_layout(dims, own, element_bytes, width);
     if (wide != own) return wide;
   }
-  return is_coalesced(dims, own, back) ? own : layouts.along(dims, back);
+  const bool is_short = dims.shift(4) == dims.bits(back) && dims.shift(4) <= layouts.thread_bits;
+  return is_short || is_coalesced(dims, own, back) ? own : layouts.along(dims, back);
 }
 
 }  // namespace tegula::detail

@@ -56,9 +56,9 @@ struct AccessAt : Unplanned {};
 /// A load or fetch that runs ahead. Its tile lies in its slot for LAG turns of the ring, or is read at once if that is
 /// 0. Threads that may have read a slot must fence before the copy engine refills it. A tile that is USED_ONCE is done
 /// with after its product.
-template <int RING, int LAG, bool FENCES_READS = false, bool USED_ONCE = false>
+template <int RING, int LAG, bool FENCES_READS = false, bool USED_ONCE = false, bool FREED_BY_ALL = false>
 struct InRing {
-  enum { kRing = RING, kLag = LAG, kFencesReads = FENCES_READS, kUsedOnce = USED_ONCE };
+  enum { kRing = RING, kLag = LAG, kFencesReads = FENCES_READS, kUsedOnce = USED_ONCE, kFreedByAll = FREED_BY_ALL };
 };
 template <int SITE, class S, int ELEMENT_BYTES>
 struct AheadAt : InRing<-1, 0> {};

@@ -56,8 +56,11 @@ struct RingPlan {
   int lag = 0;    ///< The most tiles that are in use where they lie. 0 if each is read into registers at once.
   int steps = 0;  ///< The steps whose tiles it holds, or 0 for the plan's stages.
   bool fences_reads = false;  ///< The copy engine may fill it, and threads may read it.
+  bool freed_by_all = false;  ///< Every thread frees a slot, and not one for each warp.
   bool used_once = false;     ///< A tile has one use, a product, which gives its slot back.
 
+  /// The arrivals that free a slot.
+  [[nodiscard]] int frees(int warps) const { return freed_by_all ? 32 * warps : warps; }
   bool operator==(const RingPlan&) const = default;
 };
 

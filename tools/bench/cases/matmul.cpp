@@ -56,7 +56,10 @@ struct Product {
   void measure(Bench& bench, const Launch& launch, const MatmulOptions& usual,
                const std::vector<MatmulOptions>& others) const {
     Workload workload{.run = [&] { launch(usual); },
-                      .check = [&] { expected.check(c.host, sizeof(Out) == 2 ? 1e-2 : sizeof(Out) == 4 ? 1e-5 : 1e-13); },
+                      .check =
+                          [&] {
+                            expected.check(c.host, sizeof(Out) == 2 ? 1e-2 : sizeof(Out) == 4 ? 1e-5 : 1e-13);
+                          },
                       .sweep_in_parallel = true};
     for (MatmulOptions o : others) {
       o.portable = o.portable || usual.portable;
@@ -179,15 +182,15 @@ const Registration kMatmulCases([](Cases& cases) {
                                  {tile(128, 128, 128, 6, 8), tile(128, 128, 256, 3, 8)});
   for (const ProductSize size : cases.sizes<ProductSize>({{4096, 4096, 4096}, {1000, 1000, 1000}}, {{40, 72, 48}})) {
     add_library_case<double>(cases, "matmul_double", "f64", size, {},
-                             {tile(128, 128, 16, 4, 8), tile(128, 128, 32, 3, 8), tile(128, 64, 16, 4, 4),
-                              tile(128, 64, 32, 2, 4), tile(128, 64, 32, 4, 8), tile(128, 64, 16, 4, 8),
-                              tile(64, 128, 16, 4, 4), tile(64, 64, 16, 4, 4), tile(64, 64, 32, 3, 4)});
+                             {tile(128, 128, 32, 0, 8), tile(128, 128, 32, 3, 8), tile(128, 64, 64, 0, 8),
+                              tile(128, 64, 32, 4, 8), tile(64, 64, 32, 0, 4)});
   }
   add_gelu_case(cases, cube);
   add_library_case<bf16>(
       cases, "matmul_portable", "bf16", cube, {.portable = true},
       {tile(128, 256, 64, 4, 8), tile(128, 256, 64, 3, 8), tile(128, 256, 128, 2, 8), tile(128, 128, 64, 2, 4),
-       tile(128, 256, 64, 4, 16), tile(128, 128, 64, 3, 8), tile(128, 128, 64, 3, 4), tile(128, 128, 32, 5, 4)});
+       tile(128, 256, 64, 4, 16), tile(128, 128, 64, 3, 8), tile(128, 128, 64, 3, 4), tile(128, 128, 32, 5, 4),
+       tile(256, 128, 64, 0, 8), tile(128, 256, 64, 0, 8), tile(128, 128, 64, 0, 4)});
   add_ladder(cases, cube);
 });
 

@@ -36,9 +36,9 @@ Workload bias_relu(Bench& bench, Extents size) {
   auto& out = bench.output<bf16>(size.count());
   const auto f = TG_LAMBDA((auto x, auto bias) { return max(x + bias, 0); });
   const Tensor matrix(x.device, {size.rows, size.columns});
-  return workload([&, f, matrix] { transform(bench.stream, f, out.device, matrix, bias.device); }, out,
-                  [&, size](int64_t i) { return std::max(float(x.host[i]) + float(bias.host[i % size.columns]), 0.0F); },
-                  kOfBf16);
+  return workload(
+      [&, f, matrix] { transform(bench.stream, f, out.device, matrix, bias.device); }, out,
+      [&, size](int64_t i) { return std::max(float(x.host[i]) + float(bias.host[i % size.columns]), 0.0F); }, kOfBf16);
 }
 
 Workload scale_rows(Bench& bench, Extents size) {
@@ -58,7 +58,8 @@ Workload outer(Bench& bench, Extents size) {
   const auto expected = [&, size](int64_t i) {
     return std::exp(-std::pow(a.host[i / size.columns] - b.host[i % size.columns], 2));
   };
-  return workload([&, f, column] { transform(bench.stream, f, out.device, column, b.device); }, out, expected, kOfFloat);
+  return workload([&, f, column] { transform(bench.stream, f, out.device, column, b.device); }, out, expected,
+                  kOfFloat);
 }
 
 Workload strided(Bench& bench, Extents size) {

@@ -70,7 +70,8 @@ __global__ void seven_points(const T* __restrict__ in, T* __restrict__ out, int 
   const int z = blockIdx.z * blockDim.z + threadIdx.z;
   if (x < 1 || x >= nx - 1 || y < 1 || y >= ny - 1 || z < 1 || z >= nz - 1) return;
   const int i = (z * ny + y) * nx + x;
-  out[i] = centre * in[i] + side * (in[i - 1] + in[i + 1] + in[i - nx] + in[i + nx] + in[i - nx * ny] + in[i + nx * ny]);
+  out[i] =
+      centre * in[i] + side * (in[i - 1] + in[i + 1] + in[i - nx] + in[i + nx] + in[i - nx * ny] + in[i + nx * ny]);
 }
 
 template <class T>
@@ -88,7 +89,9 @@ double time_seven_points(int n) {
   };
   double best = INFINITY;
   for (const dim3 block : {dim3(256), dim3(128, 2), dim3(128, 4), dim3(64, 4), dim3(64, 2, 2), dim3(32, 4, 2)}) {
-    const auto run = [&] { seven_points<T><<<grid_over(n, block), block>>>(in.get(), out.get(), n, n, n, 0.25, 0.125); };
+    const auto run = [&] {
+      seven_points<T><<<grid_over(n, block), block>>>(in.get(), out.get(), n, n, n, 0.25, 0.125);
+    };
     best = std::min(best, check_and_time(out, run, expected, sizeof(T) == 4 ? 1e-5 : 1e-13));
   }
   return best;
@@ -205,7 +208,8 @@ double time_sparse_product(int side) {
                               CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F));
     const double one = 1, zero = 0;
     const auto call = [&](auto step, auto last) {
-      succeed(step(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, in, &zero, out, CUDA_R_64F, algorithm, last));
+      succeed(
+          step(handle, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, in, &zero, out, CUDA_R_64F, algorithm, last));
     };
     std::size_t bytes = 0;
     call(cusparseSpMV_bufferSize, &bytes);

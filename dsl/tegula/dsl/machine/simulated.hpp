@@ -47,7 +47,7 @@ void run_program(const unsigned* id, const unsigned* count, const Body& body) {
   const auto call = [](const void* context) { (*static_cast<const Body*>(context))(); };
 #if TG_PRODUCER
   static constexpr int kSizes[] = {TG_RING_SIZES};
-  tegula_simulator_add_producer(call, &body, kSizes, sizeof kSizes / sizeof(int) / 2);
+  tegula_simulator_add_producer(call, &body, kSizes, sizeof kSizes / sizeof(int) / 3);
 #else
   tegula_simulator_run(kThreads, call, &body);
 #endif

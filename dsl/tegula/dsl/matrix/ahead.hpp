@@ -7,21 +7,23 @@
 
 namespace tegula::detail {
 
-inline void give_back_if(bool held, unsigned signal) {
-  warp_barrier();
+template <class Ahead>
+TG_INLINED void give_back_if(bool held, unsigned signal) {
+  if constexpr (Ahead::kFencesReads) publish_shared();
 #if TG_HOPPER
-  arrive_if(elected() && held, signal);
-#else
-  arrive_if((thread() & 31) == 0 && held, signal);
+  if constexpr (!Ahead::kFreedByAll) {
+    warp_barrier();
+    held = elected() && held;
+  }
 #endif
+  arrive_if(held, signal);
 }
 
 /// In a ring of which one tile is in use at a time, gives back that tile's slot unless that has been done.
 template <class Ahead>
 TG_INLINED void give_back_held(unsigned next = 0) {
-  if constexpr (Ahead::kFencesReads) publish_shared();
   const unsigned held = ring_word<Ahead::kRing, kRingHeld>();
-  give_back_if(held != 0, held);
+  give_back_if<Ahead>(held != 0, held);
   set_ring_word<Ahead::kRing, kRingHeld>(next);
 }
 
@@ -44,11 +46,12 @@ struct Turn {
   TG_INLINED void await_room() const { wait_for_phase(empty(slot), ~lap & 1); }
   TG_INLINED void await_tile() const { wait_for_phase(full(), lap & 1); }
 
-  /// Gives back the slot of LAG turns ago, if there was one.
-  template <unsigned LAG>
+  /// Gives back the slot of kLag turns ago, if there was one.
+  template <class Ahead>
   TG_INLINED void give_back() const {
-    const bool wraps = LAG != 0 && slot < LAG;
-    give_back_if(!wraps || lap != 0, empty(slot - LAG + (wraps ? slots : 0)));
+    constexpr unsigned kLag = Ahead::kLag;
+    const bool wraps = kLag != 0 && slot < kLag;
+    give_back_if<Ahead>(!wraps || lap != 0, empty(slot - kLag + (wraps ? slots : 0)));
   }
 };
 
@@ -75,8 +78,8 @@ TG_INLINED void produce(const Fetched& fetched, [[maybe_unused]] const Fill& fil
       copy_in_bulk(turn.address, fetched, turn.full());
     }
 #endif
-  } else {
-    copy_by_threads([&] { return turn.await_room(), turn.address; }, fetched, true, fill);
+  } else if (copy_by_threads([&] { return turn.await_room(), turn.address; }, fetched, true, fill)) {
+    return arrive_after_stores_and_copies(turn.full());
   }
   arrive_after_copies(turn.full());
 }
@@ -89,8 +92,7 @@ TG_INLINED auto consume() {
   if constexpr (Ahead::kLag == 1) {
     give_back_held<Ahead>(turn.empty(turn.slot));
   } else {
-    if constexpr (Ahead::kFencesReads) publish_shared();
-    turn.template give_back<Ahead::kLag>();
+    turn.template give_back<Ahead>();
   }
   turn.await_tile();
   return Arrived{turn.address};
@@ -109,8 +111,7 @@ TG_INLINED auto load_ahead([[maybe_unused]] const Fetched& fetched, [[maybe_unus
     const Turn<Ahead::kRing, Arrived::Storage::kBytes> turn;
     turn.await_tile();
     const Lanes lanes(Arrived{turn.address});
-    if constexpr (Ahead::kFencesReads) publish_shared();
-    turn.template give_back<0>();
+    turn.template give_back<Ahead>();
     return lanes;
   }
 }

@@ -14,8 +14,8 @@ struct MatmulOptions {
   bool tf32 = false;       ///< `float` operands may be rounded to TF32.
   bool fast_math = false;  ///< Sums of 8-bit floats stay in the tensor cores, which keep about 14 bits of them.
   bool portable = false;   ///< Use no instruction that only one architecture has.
-  int rows = 0, columns = 0, depth = 0;  ///< The tile's extents. Give these, `stages` and `warps` together.
-  int stages = 0, warps = 0;
+  int rows = 0, columns = 0, depth = 0;  ///< The tile's extents. Give all three, or none.
+  int stages = 0, warps = 0;             ///< Only with those extents. With no stages, producer warps make the loads.
   int splits = 0;    ///< Parts of K that are summed apart, and then in a fixed order. It must divide K.
   int programs = 0;  ///< The grid's size.
 };
