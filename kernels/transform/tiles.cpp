@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <bitset>
 #include <tegula/stream.hpp>
 
 #include "common/tilings.hpp"
@@ -10,23 +11,28 @@ namespace tegula::detail::untyped {
 namespace {
 
 // The arrays that move nearly all of the bytes.
-std::vector<int> main_arrays(const Walk& walk) {
-  std::int64_t most = 0;
-  for (int k = 0; k < std::ssize(walk.operands); ++k) {
-    if (walk.operands[k].is_array()) most = std::max(most, walk.size_of_operand(k));
+struct MainArrays {
+  explicit MainArrays(const Walk& walk) {
+    const auto size = [&](int k) { return walk.operands[k].is_array() ? walk.size_of_operand(k) : -1; };
+    std::int64_t most = 0;
+    for (int k = 0; k < std::ssize(walk.operands); ++k) most = std::max(most, size(k));
+    for (int k = 0; k < std::ssize(walk.operands); ++k) {
+      if (size(k) < most / 2) continue;
+      const int bytes = static_cast<int>(size_of(walk.operands[k].element));
+      operands.set(k), narrowest = std::min(narrowest, bytes), widest = std::max(widest, bytes);
+    }
   }
-  std::vector<int> arrays;
-  for (int k = 0; k < std::ssize(walk.operands); ++k) {
-    if (walk.operands[k].is_array() && walk.size_of_operand(k) >= most / 2) arrays.push_back(k);
-  }
-  return arrays;
-}
+
+  std::bitset<kMostOutputs + kMostInputs> operands;
+  int narrowest = 16, widest = 1;  // of their elements, in bytes
+};
 
 // Another axis than the innermost along which a tile must be long: one along which an array is adjacent, or one that
 // is reduced. It is -1 if there is none.
 int second_axis(const Walk& walk) {
-  for (const int k : main_arrays(walk)) {
-    for (int axis = 0; axis < walk.rank() - 1; ++axis) {
+  const MainArrays arrays(walk);
+  for (int k = 0; k < std::ssize(walk.operands); ++k) {
+    for (int axis = 0; axis < walk.rank() - 1 && arrays.operands[k]; ++axis) {
       const std::int64_t stride = walk.axes[axis].strides[k];
       if (stride != 0 && stride < walk.axes.back().strides[k]) return axis;
     }
@@ -43,19 +49,13 @@ int fitting(std::int64_t extent, int most) {
   return tile;
 }
 
-std::vector<int> element_sizes(const Walk& walk) {
-  std::vector<int> sizes;
-  for (const int k : main_arrays(walk)) sizes.push_back(static_cast<int>(size_of(walk.operands[k].element)));
-  return sizes;
-}
-
 Tiling reduction_tiling(const Walk& walk, int multiprocessors, int crossed_width) {
   constexpr int kShortRow = 512;
-  const std::vector<int> sizes = element_sizes(walk);
-  const int widest = std::max(2, std::ranges::max(sizes));
+  const MainArrays arrays(walk);
+  const int widest = std::max(2, arrays.widest);
   const std::int64_t columns = walk.axes.back().extent;
   // Past the cache, one stream that is read once is faster if it evicts only itself. Two are not.
-  const unsigned loads = sizes.size() == 1 ? unsigned{evict_first} : 0;
+  const unsigned loads = arrays.operands.count() == 1 ? unsigned{evict_first} : 0;
   if (walk.rank() == 1)
     return {.block = std::min(8192, 32768 / widest), .warps = 16, .loads = loads, .programs = 64 * multiprocessors};
   Tiling tiling{.block = 4096 / widest, .loads = loads, .programs = 8 * multiprocessors, .width = crossed_width};
@@ -84,10 +84,10 @@ bool runs_across_rows(const Walk& walk, const DeviceProperties& device) {
   return has_odd_rows && second_axis(walk) < 0;
 }
 
-int vector_of(const Walk& walk) { return 16 / std::ranges::min(element_sizes(walk)); }
+int vector_of(const Walk& walk) { return 16 / MainArrays(walk).narrowest; }
 
 Tiling tiling_of(const Walk& walk, const DeviceProperties& device) {
-  const auto [narrowest, widest] = std::ranges::minmax(element_sizes(walk));
+  const auto [operands, narrowest, widest] = MainArrays(walk);
   const bool is_crossed = second_axis(walk) >= 0;
   const int width = !is_crossed ? 0 : narrowest == 1 ? 128 : narrowest <= 4 ? 64 : 32;
   if (!walk.reduces && walk.rank() == 1) return default_tiling(Job::Add, device.architecture, narrowest, 0);

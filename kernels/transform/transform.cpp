@@ -54,6 +54,8 @@ class Launch {
     options.early_start = true;
     // A masked-off lane is 0, and the CPU traps on dividing an integer by that.
     form_.skips_masked = !stream.device().is_cuda();
+    form_.operands.reserve(walk.operands.size());
+    arguments_.reserve((walk.operands.size() + 1) * (walk.axes.size() + 1) + 2);
     form_.unit = vector_of(walk);
     form_.is_flat = runs_across_rows(walk, stream.device().properties());
     for (int k = 0; k < std::ssize(walk.operands); ++k) add_operand(walk, k);
@@ -164,6 +166,7 @@ void transform_run(const Call& call, const Plan& plan, const Lambda& f, std::int
     return tegula::AnyTensor(Span<std::byte>(argument.value().region), plan.element, {n});
   };
   std::vector<Elements> given;
+  given.reserve(inputs.size());
   for (const Argument& input : inputs) given.push_back(elements_of(input));
   Launch(plan.stream, Walk(call, {elements_of(out)}, given, false), f, plan).transform();
 }

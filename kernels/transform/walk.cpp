@@ -84,6 +84,7 @@ class Walker {
     Extents shape;
     for (int operand = walk_.output_count; operand < count_; ++operand) {
       const Extents own = extents_of(walk_.operands[operand]);
+      if (own.empty() || own == shape) continue;
       for (int earlier = walk_.output_count; earlier < operand; ++earlier) {
         if (broadcast_together(extents_of(walk_.operands[earlier]), own)) continue;
         call_.refuse(described(earlier) + ", and " + described(operand) +
@@ -187,9 +188,10 @@ class Walker {
         leader = operand;
     }
     // As an unsigned number, a stride of 0 goes outermost.
-    std::ranges::stable_sort(axes, std::greater(), [&](const WalkedAxis& axis) {
-      return static_cast<std::uint64_t>(axis.strides[leader] - 1);
-    });
+    if (axes.size() > 1)
+      std::ranges::stable_sort(axes, std::greater(), [&](const WalkedAxis& axis) {
+        return static_cast<std::uint64_t>(axis.strides[leader] - 1);
+      });
     for (int inner = walk_.rank() - 1; inner > 0; --inner) {
       WalkedAxis& outer = axes[inner - 1];
       const auto continues = [&](std::int64_t far, std::int64_t near) { return far == near * axes[inner].extent; };

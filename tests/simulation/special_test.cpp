@@ -24,7 +24,6 @@ Wide inverse_of_erf(Wide y) {
   return x;
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define AS_ON_THE_HOST(...)                                                                                 \
   {                                                                                                         \
 #__VA_ARGS__, []([[maybe_unused]] Wide x, [[maybe_unused]] Wide y) -> Wide { return std::__VA_ARGS__; } \

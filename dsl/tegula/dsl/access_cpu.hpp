@@ -13,10 +13,9 @@ template <int COUNT, bool STORE, bool ALONE, class T>
 void copy_run(T* __restrict__ to, const T* __restrict__ from) {
   constexpr int kBytes = COUNT * sizeof(T), kHalves = kBytes / 64 * 2;
   const uint64_t ahead = reinterpret_cast<uint64_t>(STORE ? to : from) + greater(kBytes, 1024);
-  // NOLINTBEGIN(modernize-use-auto): `auto` would drop the type's low alignment.
+  // `auto` would drop the type's low alignment.
   HalfLine* const target = reinterpret_cast<HalfLine*>(to);
   const HalfLine* const source = reinterpret_cast<const HalfLine*>(from);
-  // NOLINTEND(modernize-use-auto)
 #pragma GCC unroll 4
   for (int half = 0; half < kHalves; half += 2) {
     if constexpr (ALONE) __builtin_prefetch(reinterpret_cast<const void*>(ahead + half * sizeof(HalfLine)), STORE);

@@ -161,8 +161,7 @@ struct Computed {
   /// From the operands' views.
   template <class X, class Y, class Z>
   static auto lanes_from(const X& x, const Y& y, const Z& z, int64_t step) {
-    return [x, y, z, step](int r) {
-      static_cast<void>(step);  // other types never add it
+    return [=](int r) {
       R value;
       if constexpr (Same<B, Absent>) {
         value = F{}(x(r));

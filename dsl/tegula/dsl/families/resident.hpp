@@ -28,7 +28,7 @@ struct Resident : Stored {
     barrier();
   }
   Resident(const Resident& other) : Stored(other), buffer(Unowned{}) {}
-  Resident(Resident&& other) : Stored(other), buffer(Unowned{}) { buffer.take_over(other.buffer); }
+  Resident(Resident&& other) noexcept : Stored(other), buffer(Unowned{}) { buffer.take_over(other.buffer); }
 };
 
 #endif
