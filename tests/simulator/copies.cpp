@@ -123,6 +123,7 @@ struct Thread {
   std::vector<Copy> open;
   std::deque<std::vector<Copy>> groups;
   std::vector<Store> stores;
+  std::vector<unsigned> fenced;  // Lines that it has written, which its next arrival hands on.
 };
 
 thread_local std::map<int, Thread> threads;
@@ -160,13 +161,15 @@ void tegula_simulator_copy(unsigned to, const void* from, int bytes) {
   threads[current_thread()].open.push_back({to, from, bytes});
 }
 
-void tegula_simulator_arrive_after_copies(unsigned signal, bool releases) {
+void tegula_simulator_fence() {
+  std::ranges::copy(take_writes(), std::back_inserter(threads[current_thread()].fenced));
+}
+
+void tegula_simulator_arrive_after_copies(unsigned signal) {
   Signal& ending = signal_at(signal);
   Thread& mine = threads[current_thread()];
-  for (const unsigned line : take_writes()) {
-    if (!releases) fail("a thread's plain store is announced by an arrival that orders only its copies");
-    ending.writing.insert(line);
-  }
+  if (!take_writes().empty()) fail("a thread's write has no fence before the arrival that announces it");
+  for (const unsigned line : std::exchange(mine.fenced, {})) ending.writing.insert(line);
   for (const Copy& copy : std::exchange(mine.open, {})) {
     ending.writing.insert(copy.to / kLineBytes * kLineBytes);
     ending.copies.push_back(copy);

@@ -101,6 +101,8 @@ void wait_for_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(LEFT) : "memory");
 }
 
+inline void program_fence() { asm volatile("fence.acq_rel.cta;" ::: "memory"); }
+
 // A signal is 8 bytes of shared memory. Its phase ends when all its arrivals and announced bytes have come.
 inline void arrive_if(bool live, unsigned signal) {
   asm volatile(TG_IF_LIVE("%1", "mbarrier.arrive.shared.b64 _, [%0]")::"r"(signal), "r"(int(live)) : "memory");
@@ -108,12 +110,6 @@ inline void arrive_if(bool live, unsigned signal) {
 /// The thread arrives once the copies that it has started have.
 inline void arrive_after_copies(unsigned signal) {
   asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(signal) : "memory");
-}
-/// The same, which also releases the thread's plain stores: the copies then hold the phase open with a count of their
-/// own.
-inline void arrive_after_stores_and_copies(unsigned signal) {
-  asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0]; mbarrier.arrive.shared.b64 _, [%0];" ::"r"(signal)
-               : "memory");
 }
 #if TG_ARCH >= 90
 #define TG_PHASE_TEST "try_wait"

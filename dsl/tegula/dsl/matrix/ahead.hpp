@@ -78,8 +78,8 @@ TG_INLINED void produce(const Fetched& fetched, [[maybe_unused]] const Fill& fil
       copy_in_bulk(turn.address, fetched, turn.full());
     }
 #endif
-  } else if (copy_by_threads([&] { return turn.await_room(), turn.address; }, fetched, true, fill)) {
-    return arrive_after_stores_and_copies(turn.full());
+  } else {
+    copy_by_threads([&] { return turn.await_room(), turn.address; }, fetched, true, fill);
   }
   arrive_after_copies(turn.full());
 }

@@ -14,6 +14,14 @@ constexpr Layout copy_layout(int bits, int column_bits, int vector_bits) {
   return place_run(0, 3, vector_bits, bits) | place_run(3, 10, column_bits, bits);
 }
 
+/// Writes a tile that the threads have loaded. A producer signals by way of its asynchronous copies, which do not order
+/// other writes. An ordinary arrival would, but synccheck refuses a signal that gets both kinds.
+template <class Lanes>
+void write_loaded(unsigned address, const Lanes& lanes) {
+  write_shared(address, lanes);
+  if constexpr (TG_PRODUCER) program_fence();
+}
+
 /// Asked before any conversion to a narrow float, which the optimiser cannot see through.
 template <class Fill>
 bool is_all_zeros([[maybe_unused]] const Fill& fill) {
@@ -69,12 +77,12 @@ void copy_singly(unsigned address, const Addresses& from, const Wanted& wanted, 
     for (int i = 0; i < kBatch; ++i)
       *reinterpret_cast<Lane*>(shared_pointer<true>(moved_by(address, Panels<Lane, S>::offset(index(i))))) = lanes[i];
   }
+  if constexpr (TG_PRODUCER) program_fence();
 }
 
-/// Starts the copy of a tile to room(). What cannot move 4 bytes at a time passes through registers. True if
-/// this thread may have written some of it with plain stores.
+/// Starts the copy of a tile to room(). What cannot move 4 bytes at a time passes through registers.
 template <unsigned SITE, class Plan, bool PLANNED, class Room, class P, class M, class Fill>
-bool copy_lanes(const Room& room, const P& p, const M& mask, const Fill& fill) {
+void copy_lanes(const Room& room, const P& p, const M& mask, const Fill& fill) {
   using T = Pointee<ElementOf<P>>;
   using S = ShapeOf<P>;
   // Indices that are in registers were laid out for the plan's layout.
@@ -86,8 +94,7 @@ bool copy_lanes(const Room& room, const P& p, const M& mask, const Fill& fill) {
   constexpr int kBytes = sizeof(typename V::Whole);
   if constexpr (kBytes < (PLANNED ? 4 : 16)) {
     const auto lanes = load_tile<SITE, Plan>(p, mask, fill);
-    write_shared(room(), lanes);
-    return true;
+    write_loaded(room(), lanes);
   } else {
     mark_access<false, kBytes, sizeof(T), S::kLanes, V::kLimit, (SITE >> kSiteShift)>();
     const auto& from = view_of<S, kLayout>(p);
@@ -114,20 +121,18 @@ bool copy_lanes(const Room& room, const P& p, const M& mask, const Fill& fill) {
           for (int i = 0; i < V::kWidth; ++i) reinterpret_cast<typename V::Lane*>(shared_pointer<true>(to))[i] = filler;
         }
       }
-      return !zero_filled;
-    }
-    if constexpr (V::kTests != 0) {
+      if (!zero_filled) program_fence();
+    } else if constexpr (V::kTests != 0) {
       if (misplaced != 0) TG_MARK("unaligned");
       if (ragged) TG_MARK("ragged");
       if constexpr (kSymbolic && !V::template rolls<M>() && !TG_PRODUCER) {
         // Every thread comes this way, so neighbours can read neighbouring lanes, along either axis.
         using Singly = Access<Layouts{kThreadBits, 0, TG_HOPPER}.plain(S::kBits), 0, 1, Plan::kTests & kTestAxis>;
-        write_shared(address, load_tile<0, Singly>(p, mask, fill));
+        write_loaded(address, load_tile<0, Singly>(p, mask, fill));
       } else {
         copy_singly<S, kLayout>(address, each_from, each_wanted, filler);
       }
     }
-    return V::kTests != 0;
   }
 }
 

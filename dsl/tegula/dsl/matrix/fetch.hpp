@@ -54,18 +54,18 @@ struct FetchedTile {
 
 /// room() gives the address to copy to. It is called once, after the arithmetic that need not wait for it.
 template <class Room, class Fetched, class Fill = Absent>
-bool copy_by_threads(const Room& room, const Fetched& fetched, bool live, const Fill& fill = {}) {
+void copy_by_threads(const Room& room, const Fetched& fetched, bool live, const Fill& fill = {}) {
   const auto& lanes = fetched.lanes();
   using Lanes = decltype(pointee(&lanes));
   using Plan = typename Lanes::Plan;
   constexpr bool kPlanned = HasPlan<Lanes::kSite, decltype(lanes.addresses)>;
   if constexpr (!Fetched::Arrived::kTransposed) {
-    return copy_lanes<Lanes::kSite, Plan, kPlanned>(room, lanes.addresses, lanes.mask && live, fill);
+    copy_lanes<Lanes::kSite, Plan, kPlanned>(room, lanes.addresses, lanes.mask && live, fill);
   } else {
     using Turned = Access<moved_layout(Plan::kLayout, ShapeOf<decltype(lanes.addresses)>::dims(), 2, 0x3201), 0,
                           Plan::kWidth, Plan::kTests>;
-    return copy_lanes<Lanes::kSite, Turned, kPlanned>(room, with_axes<2, 0x3201>(lanes.addresses),
-                                                      with_axes<2, 0x3201>(lanes.mask && live), fill);
+    copy_lanes<Lanes::kSite, Turned, kPlanned>(room, with_axes<2, 0x3201>(lanes.addresses),
+                                               with_axes<2, 0x3201>(lanes.mask && live), fill);
   }
 }
 
