@@ -50,6 +50,7 @@ if(TEGULA_CUDA)
     add_library(tegula_cuda_headers INTERFACE IMPORTED GLOBAL)
     target_include_directories(tegula_cuda_headers INTERFACE "${TEGULA_CUDA_INCLUDE_DIR}")
   else()
-    message(STATUS "No CUDA Toolkit found (set CUDAToolkit_ROOT): Tegula will run on the CPU only")
+    message(WARNING "No CUDA Toolkit was found, so this build of Tegula will run on the CPU only. Set CUDAToolkit_ROOT, or "
+                    "use tools/dev, which fetches what a GPU needs. -DTEGULA_CUDA=OFF says that you meant it.")
   endif()
 endif()

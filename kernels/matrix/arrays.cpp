@@ -25,6 +25,14 @@ std::int64_t stride_of(const Array& array, int back) {
 
 bool is_empty(const Array& array) { return array.view().data.bytes == 0; }
 
+bool is_aligned(const Array& array) {
+  const int adjacent = stride_of(array, 0) == 1 ? 0 : 1;
+  auto offsets = reinterpret_cast<std::int64_t>(array.view().data.address);
+  for (int back = 0; back < Dimensions::kMaxRank; ++back)
+    offsets |= (back == adjacent ? extent_of(array, back) : stride_of(array, back)) * static_cast<int>(size_of(array.element()));
+  return stride_of(array, adjacent) == 1 && offsets % 16 == 0;
+}
+
 std::string shape_of(const Array& array) {
   std::string text;
   for (int axis = 0; axis < array.view().extents.rank(); ++axis) {

@@ -12,6 +12,8 @@ namespace tegula::detail::untyped {
 std::int64_t extent_of(const Array& array, int back);
 std::int64_t stride_of(const Array& array, int back);
 bool is_empty(const Array& array);
+/// Whether it is made of rows or columns that each start, and end, at a multiple of 16 bytes.
+bool is_aligned(const Array& array);
 /// Such as "4x16x128".
 std::string shape_of(const Array& array);
 

@@ -55,9 +55,9 @@ struct Problem {
     if (options.stages == 0) options.stages = stages;
   }
 
-  /// A warp for each 16 rows.
+  /// A warp for each 16 rows. The sums of a large head would spill unless more warps divided their columns.
   [[nodiscard]] Options options_for(int rows) const {
-    return {.warps = std::max(1, rows / 16),
+    return {.warps = std::max(tile_size > 128 ? 4 : 1, rows / 16),
             .fast_math = true,
             .portable = options.portable,
             .programs_per_multiprocessor = options.programs_per_multiprocessor};
@@ -89,7 +89,9 @@ void attention(const Stream& stream, const Array& q, const Array& k, const Array
   }
   if (is_empty(out)) return;
   if (problem.tile_size > 128) {
-    problem.choose(64, 32, 2);
+    // Rows that are not aligned pass through registers and through more shared memory.
+    const bool has_room = stream.device().properties().shared_bytes_per_program >= 128 << 10;
+    problem.choose(64, problem.hopper || (has_room && is_aligned(k) && is_aligned(v)) ? 32 : 16, 2);
   } else if (!problem.hopper) {
     problem.choose(64, 64, 2);
   } else if (problem.tile_size > 64 && queries > 64) {

@@ -65,15 +65,17 @@ double cost(const Candidate& tile, int splits, const ProductShape& shape, int mu
 
 MatmulOptions with_cheapest_tile(const DeviceProperties& device, const ProductShape& shape,
                                  const MatmulOptions& asked) {
-  constexpr int kBesideTheRing = 34 << 10, kMostSplits = 16;
+  constexpr int kMostSplits = 16;
   const int bytes = static_cast<int>(size_of(shape.element));
-  const int room = static_cast<int>(device.shared_bytes_per_program) - kBesideTheRing;
+  // Hopper's stores pass through shared memory, as do operands that are unaligned, converted or transposed.
+  const bool needs_only_the_ring = device.architecture != 90 && shape.is_plain && bytes >= 2 && !asked.tf32;
+  const int room = static_cast<int>(device.shared_bytes_per_program) - ((needs_only_the_ring ? 1 : 34) << 10);
   const bool on_cpu = device.architecture == 0, may_split = shape.may_split && asked.splits == 0 && !on_cpu;
   MatmulOptions best = asked;
   double least = std::numeric_limits<double>::infinity();
   for (const Candidate& tile : candidates(device.architecture, shape, asked)) {
     const int stages = on_cpu ? 1 : std::min(tile.stages, room / ((tile.rows + tile.columns) * tile.depth_bytes));
-    if (!on_cpu && tile.stages != 0 && stages < 2) continue;
+    if (!on_cpu && stages < std::min(3, tile.stages)) continue;
     for (int splits = std::max(1, asked.splits);; splits *= 2) {
       if (const double time = cost(tile, splits, shape, device.multiprocessors); time < least) {
         least = time;

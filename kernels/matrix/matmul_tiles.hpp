@@ -11,6 +11,7 @@ struct ProductShape {
   ElementType element;
   bool may_split;
   bool depth_is_adjacent;  // in both operands' memory
+  bool is_plain;           // It has no epilogue, and aligned operands.
 };
 
 /// `asked`, with everything that it leaves at 0 chosen.

@@ -80,7 +80,8 @@ void select_flagged(const Stream& stream, const Argument& in, const Argument& fl
   Call call("select_flagged");
   call.reads("flags", flags, n);
   if (selects_from_nothing(call, stream, in, out, kept, n)) return;
-  const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
+  // The flags take registers too, so this has the smaller tile of a short selection.
+  const Plan plan = plan_for(call, stream, Step::Select, tiling, 1, {in});
   const kernels::SelectByFlags<int, unsigned> kernel({plan.block, plan.width, plan.loads, plan.stores}, plan.options());
   launch_selection(plan, kernel, in, flags, out, kept, n);
 }

@@ -62,8 +62,10 @@ Tiling tiling_of(Step step, bool on_cpu, int bytes, std::int64_t n) {
 
 Plan plan_for(const Call& call, const Stream& stream, Step step, const Tiling& asked, std::int64_t n,
               std::initializer_list<Argument> memory, int bytes) {
-  const bool on_cpu = stream.device().properties().architecture == 0;
-  const Tiling usual = tiling_of(step, on_cpu, std::max(bytes, bytes_of(*memory.begin())), n);
+  const DeviceProperties& device = stream.device().properties();
+  Tiling usual = tiling_of(step, device.architecture == 0, std::max(bytes, bytes_of(*memory.begin())), n);
+  usual.programs_per_multiprocessor =
+      std::min(usual.programs_per_multiprocessor, device.threads_per_multiprocessor / (32 * usual.warps));
   Plan plan(call, stream, Job{}, asked.block != 0 ? asked : usual, n, memory);
   if (plan.width == 0) plan.width = usual.width;
   plan.vector = std::min(plan.vector, usual.vector);

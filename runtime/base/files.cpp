@@ -1,8 +1,6 @@
 #include "base/files.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,10 +8,11 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
-#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
+#include <tegula/detail/staged_file.hpp>
 #include <utility>
 
 #include "base/format.hpp"
@@ -51,16 +50,29 @@ std::string read_file(const std::string& path, std::size_t limit) {
   return bytes;
 }
 
-void write_file(const std::string& path, std::string_view bytes, int mode) {
+StagedFile::StagedFile(std::string path, std::string_view bytes, int mode) : path_(std::move(path)) {
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  const std::string unfinished = text_of("{}{}{}-{}", path, kUnfinishedMark, ::gettid(), now);
-  Descriptor file(::open(unfinished.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-  if (file.get() >= 0 && file.write(bytes) && file.close() && std::rename(unfinished.c_str(), path.c_str()) == 0)
-    return;
-  const std::string reason = system_message();
-  ::unlink(unfinished.c_str());
-  fail(ErrorKind::File, "cannot write {}: {}.", path, reason);
+  unfinished_ = text_of("{}{}{}-{}", path_, kUnfinishedMark, ::gettid(), now);
+  struct stat old {};
+  const bool existed = ::stat(path_.c_str(), &old) == 0;
+  Descriptor file(::open(unfinished_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (existed) ::fchmod(file.get(), old.st_mode & 0777);
+  if (file.get() < 0 || !file.write(bytes) || !file.close()) abandon();
 }
+
+StagedFile::~StagedFile() { ::unlink(unfinished_.c_str()); }
+
+void StagedFile::commit() {
+  if (std::rename(unfinished_.c_str(), path_.c_str()) != 0) abandon();
+}
+
+void StagedFile::abandon() {
+  const std::string reason = system_message();
+  ::unlink(unfinished_.c_str());
+  fail(ErrorKind::File, "cannot write {}: {}.", path_, reason);
+}
+
+void write_file(const std::string& path, std::string_view bytes, int mode) { StagedFile(path, bytes, mode).commit(); }
 
 void update_file(const std::string& path, const std::function<std::optional<std::string>()>& make) {
   const std::string resolved = real_path(path);
@@ -70,23 +82,18 @@ void update_file(const std::string& path, const std::function<std::optional<std:
   if (folder.get() < 0) fail(ErrorKind::File, "cannot write {}: {}.", path, system_message());
   while (::flock(folder.get(), LOCK_EX) != 0 && errno == EINTR) {
   }
-  struct stat old {};
-  const bool existed = ::stat(target.c_str(), &old) == 0;
-  if (existed && !S_ISREG(old.st_mode)) fail(ErrorKind::File, "cannot write {}: it is not a regular file.", path);
-  const std::optional<std::string> bytes = make();
-  if (!bytes) return;
-  write_file(target, *bytes);
-  if (existed) ::chmod(target.c_str(), old.st_mode & 0777);
+  if (!resolved.empty() && !is_file(target)) fail(ErrorKind::File, "cannot write {}: it is not a regular file.", path);
+  if (const std::optional<std::string> bytes = make()) write_file(target, *bytes);
 }
 
 bool is_file(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  std::error_code absent;
+  return std::filesystem::is_regular_file(path, absent);
 }
 
 std::string real_path(const std::string& path) {
-  std::array<char, PATH_MAX> resolved;
-  return ::realpath(path.c_str(), resolved.data()) != nullptr ? resolved.data() : "";
+  std::error_code absent;
+  return std::filesystem::canonical(path, absent);
 }
 
 std::string file_identity(const std::string& path) {
@@ -99,19 +106,15 @@ std::string folder_of(const std::string& path) { return path.substr(0, path.rfin
 
 std::vector<std::string> names_in(const std::string& folder) {
   std::vector<std::string> names;
-  DIR* listing = ::opendir(folder.c_str());
-  if (listing == nullptr) return names;
-  while (const dirent* entry = ::readdir(listing)) names.emplace_back(entry->d_name);
-  ::closedir(listing);
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) names.push_back(entry.path().filename());
   return names;
 }
 
 void make_folders(const std::string& path) {
-  if (::mkdir(path.c_str(), 0700) == 0 || errno != ENOENT) return;
-  for (auto at = path.find('/', 1); at != std::string::npos; at = path.find('/', at + 1)) {
-    ::mkdir(path.substr(0, at).c_str(), 0700);
-  }
-  ::mkdir(path.c_str(), 0700);
+  std::error_code left_to_the_first_write;
+  if (std::filesystem::create_directories(path, left_to_the_first_write))
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all, left_to_the_first_write);
 }
 
 TemporaryFolder::TemporaryFolder() {
@@ -123,8 +126,8 @@ TemporaryFolder::TemporaryFolder() {
 }
 
 TemporaryFolder::~TemporaryFolder() {
-  const auto remove = [](const char* path, const struct stat*, int, FTW*) { return std::remove(path); };
-  ::nftw(path_.c_str(), remove, 8, FTW_DEPTH | FTW_PHYS);
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
 }
 
 std::string TemporaryFolder::write(std::string_view name, std::string_view bytes) const {

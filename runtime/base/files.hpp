@@ -48,7 +48,7 @@ std::string file_identity(const std::string& path);
 /// With its last slash; empty for a bare name.
 std::string folder_of(const std::string& path);
 std::vector<std::string> names_in(const std::string& folder);
-/// Makes the folder and its parents, for their owner alone.
+/// Makes the folder, for its owner alone, and its parents.
 void make_folders(const std::string& path);
 
 class TemporaryFolder {

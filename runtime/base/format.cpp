@@ -30,6 +30,8 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
 }
 
+std::string_view without_bom(std::string_view text) { return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0); }
+
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
   std::string result;
   std::size_t done = 0;

@@ -29,6 +29,8 @@ template <class... Values>
 std::string joined(const std::vector<std::string>& parts, std::string_view separator = ", ");
 std::vector<std::string_view> split_text(std::string_view text, char separator);
 std::string_view trimmed(std::string_view text);
+/// Without the byte-order mark that some editors put before UTF-8.
+std::string_view without_bom(std::string_view text);
 std::string replaced(std::string text, std::string_view from, std::string_view to);
 /// At most `limit` bytes, cut between characters.
 std::string shortened(std::string_view text, std::size_t limit);

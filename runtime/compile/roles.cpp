@@ -19,7 +19,19 @@ constexpr int kSpareRegisters = 12;
 // A few spilled words cost less than loads that are waited for.
 constexpr std::size_t kBearableSpill = 256;
 
-bool lacks_a_value(const Code& code) { return code.ptx.find("// tg.missing") != kAbsent; }
+// NVRTC 12.4 leaves some markers whose register nothing reads.
+bool lacks_a_value(const Code& code) {
+  constexpr std::string_view kMarker = "// tg.missing ";
+  const std::string_view ptx = code.ptx;
+  for (auto at = ptx.find(kMarker); at != kAbsent; at = ptx.find(kMarker, at + 1)) {
+    const std::size_t start = at + kMarker.size();
+    const std::string_view name = ptx.substr(start, ptx.find('\n', start) - start);
+    for (auto use = ptx.find(name); use != kAbsent; use = ptx.find(name, use + 1)) {
+      if (use != start && ptx.find_first_not_of("0123456789", use + name.size()) == use + name.size()) return true;
+    }
+  }
+  return false;
+}
 
 // Outside loops ptxas is free to reorder, and needs fewer than the PTX shows.
 int registers_for(const Ptx& ptx) {

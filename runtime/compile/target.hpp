@@ -5,6 +5,8 @@
 
 namespace tegula::detail {
 
+inline constexpr int kOldestArchitecture = 80;
+
 enum class TargetKind { Cpu, Gpu, Simulator };
 
 struct Target {

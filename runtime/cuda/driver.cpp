@@ -15,6 +15,9 @@ namespace tegula::detail {
 namespace {
 
 constexpr int kOldestDriver = 12000;
+// The oldest headers lack these, which are CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER, _CONTAINED and _TENSOR_MEMORY_LEAK.
+constexpr auto kNeedsNewerDriver = static_cast<CUresult>(36), kContained = static_cast<CUresult>(226),
+               kTensorMemoryLeak = static_cast<CUresult>(721);
 
 std::array<std::atomic<const Function*>, 8> recent_launches;
 std::atomic<unsigned> launch_count = 0;
@@ -27,7 +30,7 @@ bool has_gpu_node() { return ::access("/dev/nvidiactl", F_OK) == 0; }
 template <class... Parameters>
 void bind(void* library, const char* name, CUresult (*&function)(Parameters...)) {
   function = reinterpret_cast<CUresult (*)(Parameters...)>(::dlsym(library, name));
-  if (function == nullptr) function = [](Parameters...) { return CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER; };
+  if (function == nullptr) function = [](Parameters...) { return kNeedsNewerDriver; };
 }
 
 std::string open_driver() {
@@ -85,7 +88,7 @@ bool ends_context(CUresult status) {
       CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
       CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
       CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED,
-      CUDA_ERROR_ECC_UNCORRECTABLE};
+      CUDA_ERROR_ECC_UNCORRECTABLE, kContained, kTensorMemoryLeak};
   return std::ranges::count(kFatal, status) != 0;
 }
 
@@ -120,6 +123,11 @@ std::string driver_problem() {
   return problem;
 }
 
+int installed_driver_version() {
+  int version = 0;
+  return immortal<DriverState>().missing.empty() && driver.cuDriverGetVersion(&version) == CUDA_SUCCESS ? version : 0;
+}
+
 bool driver_means_no_gpu() { return no_gpu; }
 
 void fail_cuda(CUresult status, std::string_view call) {
@@ -135,7 +143,7 @@ void fail_cuda(CUresult status, std::string_view call) {
     fail(ErrorKind::OutOfMemory, "{} failed: {}. Destroy buffers that are not needed, then call Device::trim().", call,
          reason);
   }
-  if (status == CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER) {
+  if (status == kNeedsNewerDriver) {
     fail(ErrorKind::Unavailable, "{} is missing from this driver, which is for CUDA {}. Update the driver to CUDA {}.",
          call, version_text(driver.version), version_text(CUDA_VERSION));
   }

@@ -22,7 +22,8 @@
   X(cuEventElapsedTime) X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemPoolSetAttribute) X(cuMemPoolTrimTo) \
   X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuMemAlloc) X(cuMemAllocManaged) X(cuMemHostAlloc) X(cuMemFree) \
   X(cuMemFreeHost) X(cuMemGetInfo) X(cuMemPrefetchAsync_v2) X(cuMemAdvise_v2) X(cuMemcpyAsync) X(cuMemcpy2DAsync) \
-  X(cuMemsetD8Async) X(cuMemsetD16Async) X(cuMemsetD32Async) X(cuLaunchKernelEx)
+  X(cuMemsetD8Async) X(cuMemsetD16Async) X(cuMemsetD32Async) X(cuLaunchKernelEx) X(cuDeviceCanAccessPeer) \
+  X(cuMemPoolSetAccess)
 // clang-format on
 
 /// Calls the driver, and throws if it fails.
@@ -42,6 +43,8 @@ extern Driver driver;
 
 /// Opens and starts the driver. Empty if it is ready, else why not and what to do.
 std::string driver_problem();
+/// Without starting the driver. 0 if there is none.
+int installed_driver_version();
 /// Whether the last problem is only that there is no GPU to use.
 bool driver_means_no_gpu();
 

@@ -19,6 +19,21 @@ std::shared_ptr<CudaQueue> shared(Queue& queue) {
   return std::static_pointer_cast<CudaQueue>(queue.shared_from_this());
 }
 
+// cuCtxEnablePeerAccess does not cover pools. A peer that is refused, as a ninth may be, can still be copied to.
+void open_to_peers(CUmemoryPool pool, CUdevice owner) {
+  for (int index = 0, count = cuda_device_count(); index < count; ++index) {
+    CUdevice peer = 0;
+    int reaches = 0;
+    if (driver.cuDeviceGet(&peer, index) != CUDA_SUCCESS || peer == owner) continue;
+    if (driver.cuDeviceCanAccessPeer(&reaches, peer, owner) != CUDA_SUCCESS || reaches == 0) continue;
+    CUmemAccessDesc access{};
+    access.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    access.location.id = index;
+    access.flags = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+    driver.cuMemPoolSetAccess(pool, &access, 1);
+  }
+}
+
 [[noreturn]] void fail_out_of_memory(const Context& context, std::size_t bytes, MemoryKind kind) {
   std::size_t available = 0;
   std::size_t total = 0;
@@ -169,6 +184,7 @@ CUmemoryPool CudaMemory::pool() {
     const CUresult status = driver.cuMemPoolSetAttribute(made, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_all);
     if (status != CUDA_SUCCESS) driver.cuMemPoolDestroy(made);
     check_cuda(status, "cuMemPoolSetAttribute");
+    open_to_peers(made, context_.device);
     pool_ = made;
   }
   pool_known_ = true;

@@ -13,8 +13,6 @@
 namespace tegula::detail {
 namespace {
 
-constexpr int kOldestArchitecture = 80;
-
 // A card that NVRTC does not know gets PTX of the newest architecture before it, for the driver to compile.
 std::string choose_architecture(const Nvrtc& library, Build& build) {
   const int wanted = build.target.architecture;

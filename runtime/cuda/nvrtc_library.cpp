@@ -1,7 +1,6 @@
 #include "cuda/nvrtc_library.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <array>
 #include <atomic>
@@ -11,55 +10,18 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/process.hpp"
-#include "base/settings.hpp"
 #include "compile/compilers.hpp"
 #include "cuda/driver.hpp"
+#include "cuda/nvrtc_search.hpp"
 
 namespace tegula::detail {
 namespace {
 
-constexpr std::array kLibraryNames = {"libnvrtc.so.13", "libnvrtc.so.12"};
-constexpr int kOldestNvrtc = 12040;
 constexpr int kSlots = 4;
 constexpr int kCompilesALibrary = 4;
 
 std::atomic<const Nvrtc*> loaded = nullptr;
 std::array<std::atomic<bool>, kSlots * kCompilesALibrary> taken_seats;
-
-std::vector<std::string> library_folders() {
-  std::vector<std::string> folders;
-  const std::string search_path = environment("LD_LIBRARY_PATH");
-  for (const std::string_view folder : split_text(search_path, ':')) {
-    if (!folder.empty()) folders.emplace_back(folder);
-  }
-  for (const std::string& root : {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string(TEGULA_CUDA_ROOT),
-                                  std::string("/usr/local/cuda")}) {
-    if (!root.empty()) folders.insert(folders.end(), {root + "/lib64", root + "/lib"});
-  }
-  folders.insert(folders.end(), {"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64"});
-  return folders;
-}
-
-std::string library_path() {
-  if (std::string named = path_setting("TEGULA_NVRTC"); !named.empty()) {
-    if (is_file(named)) return named;
-    fail(ErrorKind::Unavailable, "NVRTC is not at {}. Set TEGULA_NVRTC to the path of libnvrtc.so, or unset it.",
-         named);
-  }
-  for (const std::string& folder : library_folders()) {
-    for (const char* name : kLibraryNames) {
-      if (std::string path = text_of("{}/{}", folder, name); is_file(path)) return path;
-    }
-  }
-  // Last, because the loader tells where a library is only by loading it.
-  for (const char* name : kLibraryNames) {
-    void* const library = ::dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    link_map* map = nullptr;
-    if (library != nullptr && ::dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) return map->l_name;
-  }
-  fail(ErrorKind::Unavailable,
-       "NVRTC was not found.\nInstall the CUDA Toolkit, or set TEGULA_NVRTC to the path of libnvrtc.so.");
-}
 
 // Null where there is no room for it, or files there may not be executed.
 const Nvrtc* load_copy(const Nvrtc& original) {
@@ -75,7 +37,7 @@ const Nvrtc* load_copy(const Nvrtc& original) {
 
 }  // namespace
 
-Nvrtc::Nvrtc() : Nvrtc(library_path()) {}
+Nvrtc::Nvrtc() : Nvrtc(choose_nvrtc().path) {}
 
 Nvrtc::Nvrtc(const std::string& file) : path(real_path(file)) {
   // NVRTC opens this one by its bare name, which finds it only if it is already loaded or on the loader's path.
@@ -140,7 +102,7 @@ Lease::~Lease() {
 
 std::string gpu_compiler_identity() {
   const Nvrtc* const library = loaded;
-  return file_identity(library != nullptr ? library->path : library_path());
+  return file_identity(library != nullptr ? library->path : choose_nvrtc().path);
 }
 
 bool has_gpu_compiler() {
@@ -159,6 +121,7 @@ void describe_cuda_tools(Toolchain& tools) {
     const Nvrtc& library = nvrtc();
     tools.nvrtc_version = library.version;
     tools.nvrtc_path = library.path;
+    tools.nvrtc_reason = choose_nvrtc().reason;
     tools.nvrtc_architectures = library.architectures;
   } catch (const Error& error) {
     tools.nvrtc_problem = error.what();

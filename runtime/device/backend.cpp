@@ -13,18 +13,17 @@ namespace {
 // Unused variants that stay loaded, so that a kernel which is made anew at each call is not loaded anew.
 constexpr std::size_t kSpareFunctions = 8;
 
-// By the code's architecture and not the card's, since a bundle may hold older PTX.
-bool can_await_earlier_work(const Code& code) {
-  std::string_view number = std::string_view(code.architecture).substr(code.architecture.find('_') + 1);
-  return take_number(number) >= 90;
-}
-
 }  // namespace
+
+Queue& Backend::courier() {
+  std::call_once(courier_made_, [this] { courier_ = make_queue(); });
+  return *courier_;
+}
 
 void Queue::adopt(Allocation& memory) {
   const Backend& owner = memory.home->backend;
   if (&owner != &backend) {
-    fail(ErrorKind::InvalidArgument, "a buffer of {} was given to a stream of {}{}. Download it, and upload it there.",
+    fail(ErrorKind::InvalidArgument, "a buffer of {} was given to a stream of {}{}. Copy it there with a GPU's `stream.copy`.",
          owner.name(), backend.name(), owner.name() == backend.name() ? " in another context" : "");
   }
   if (memory.home.get() != this) share(memory);
@@ -81,7 +80,8 @@ std::shared_ptr<const Function> Backend::function(const std::string& key, const 
     function.dynamic_shared_bytes = static_cast<unsigned>(code->dynamic_shared_bytes);
     function.runs_ahead = !code->plan.rings.empty();
     function.uses_tensor_maps = code->architecture == "sm_90a";
-    function.starts_early = early_start && can_await_earlier_work(*code);
+    // By the code's architecture and not the card's, since a bundle may hold older PTX.
+    function.starts_early = early_start && target.kind == TargetKind::Gpu && Target::parse(code->architecture).architecture >= 90;
     load(*code, function);
   } catch (...) {
     functions_.erase(key);

@@ -167,6 +167,8 @@ class Backend : public Pinned {
 
   virtual const DeviceProperties& properties() = 0;
   virtual std::shared_ptr<Queue> make_queue() = 0;
+  /// A lasting queue that stands in, on this device, for another device's copies of its buffers.
+  Queue& courier();
   virtual int occupancy(const Function& /*function*/) { return 1; }
   virtual void trim() {}
   /// Fills in the map of a tensor whose rows are aligned.
@@ -193,6 +195,8 @@ class Backend : public Pinned {
   std::shared_ptr<const Function> lend(Loaded& loaded);
   void unload_beyond(std::size_t spare);
 
+  std::once_flag courier_made_;
+  std::shared_ptr<Queue> courier_;
   std::mutex functions_mutex_;
   std::map<std::string, Loaded> functions_;
   std::size_t loans_ = 0;

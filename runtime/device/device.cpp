@@ -10,10 +10,18 @@
 namespace tegula {
 namespace {
 
+// If none is usable, the first will say why.
+Device first_usable_gpu() {
+  for (int index = 0, count = Device::cuda_count(); index < count; ++index) {
+    if (const Device device = Device::cuda(index); device.problem().empty()) return device;
+  }
+  return Device::cuda();
+}
+
 Device default_device() {
   detail::check_settings();
   const std::string named = detail::environment("TEGULA_DEVICE");
-  if (named.empty()) return detail::cuda_is_expected() ? Device::cuda() : Device::cpu();
+  if (named.empty()) return detail::cuda_is_expected() ? first_usable_gpu() : Device::cpu();
   try {
     return Device::parse(named);
   } catch (const Error& error) {
@@ -23,7 +31,9 @@ Device default_device() {
 
 }  // namespace
 
-Device::Device() : Device(default_device()) {}
+Device::Device() : Device(default_device()) {
+  if (const std::string why = problem(); !why.empty()) throw Error(ErrorKind::Unavailable, why);
+}
 
 Device Device::cpu() { return Device(detail::host_backend({})); }
 
@@ -57,6 +67,13 @@ std::string Device::name() const { return backend_->name(); }
 const DeviceProperties& Device::properties() const {
   detail::claim_process();
   return backend_->properties();
+}
+
+std::string Device::problem() const {
+  const int architecture = backend_->target.architecture;
+  if (!is_cuda() || architecture >= detail::kOldestArchitecture) return "";
+  return detail::text_of("{} ({}) is of sm_{}, and Tegula needs sm_{} or later. Use a newer GPU, or the CPU: TEGULA_DEVICE=cpu.",
+                         name(), properties().name, architecture, detail::kOldestArchitecture);
 }
 
 void Device::trim() const {

@@ -23,6 +23,28 @@ void use_memory(Queue& queue, const Region& region) {
   queue.use(region);
 }
 
+// Another GPU's buffer is used through that GPU's courier, which waits for the copy so that the buffer's free does too.
+// A CPU's buffer is plain host memory, which the driver has done with when the call returns.
+template <class Copy>
+void copy_with(Queue& queue, const Region& to, const Region& from, const Copy& copy) {
+  std::vector<Queue*> couriers;
+  for (const Region* side : {&to, &from}) {
+    Backend& owner = side->allocation != nullptr ? side->allocation->home->backend : queue.backend;
+    if (&owner == &queue.backend || queue.backend.target.kind != TargetKind::Gpu) {
+      use_memory(queue, *side);
+      continue;
+    }
+    check_not_capturing(queue, "a copy between devices");
+    if (owner.target.kind != TargetKind::Gpu) continue;
+    Queue& courier = *couriers.emplace_back(&owner.courier());
+    courier.use(*side);
+    queue.wait(*courier.record());
+  }
+  note_written(to);
+  copy();
+  for (Queue* courier : couriers) courier->wait(*queue.record());
+}
+
 void check_rows(std::string_view side, const Region& region, std::size_t pitch, std::size_t rows,
                 std::size_t row_bytes) {
   if (pitch < row_bytes) fail(ErrorKind::InvalidArgument, "the {}'s stride is less than the columns to copy.", side);
@@ -202,14 +224,13 @@ void Stream::copy_bytes(const Region& to, const Region& from) const {
          to.bytes);
   }
   if (to.bytes == 0) return;
-  detail::use_memory(on, to);
-  detail::note_written(to);
-  detail::use_memory(on, from);
+  detail::copy_with(on, to, from, [&] {
   const auto [low, high] =
       std::minmax({reinterpret_cast<std::uintptr_t>(to.address), reinterpret_cast<std::uintptr_t>(from.address)});
   if (low == high) return;
   if (high - low < to.bytes) detail::fail_overlap();
   on.copy(to.address, from.address, to.bytes);
+  });
 }
 
 void Stream::copy_and_wait(const Region& to, const Region& from) const {
@@ -224,13 +245,12 @@ void Stream::copy_rows(const Region& to, std::size_t to_pitch, const Region& fro
   if (rows == 0 || row_bytes == 0) return;
   detail::check_rows("destination", to, to_pitch, rows, row_bytes);
   detail::check_rows("source", from, from_pitch, rows, row_bytes);
-  detail::use_memory(on, to);
-  detail::note_written(to);
-  detail::use_memory(on, from);
+  detail::copy_with(on, to, from, [&] {
   if (to.address == from.address && to_pitch == from_pitch) return;
   const detail::RowCopy copy{to.address, to_pitch, from.address, from_pitch, rows, row_bytes};
   if (detail::sides_overlap(copy)) detail::fail_overlap();
   on.copy_rows(copy);
+});
 }
 
 void Stream::fill_bytes(const Region& to, const void* value, std::size_t value_bytes) const {

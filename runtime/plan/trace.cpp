@@ -52,11 +52,15 @@ class TraceReader {
     return node;
   }
 
-  int node_of(const Statement& user, std::string_view name) {
+  int node_of(const Statement& user, std::string_view name, int copies_followed = 0) {
+    constexpr int kLongestChain = 64;
     const Definitions definitions = ptx_.definitions(user, name);
     const Statement* const only = definitions.size() == 1 ? definitions[0] : nullptr;
-    if (name == "-1" || (only != nullptr && only->name() == "mov" && only->operand(1) == "-1")) return kNoNode;
+    if (name == "-1") return kNoNode;
     if (operations_.contains(only)) return operations_[only];
+    // The quick compiles of NVRTC's later versions copy every operand.
+    const bool copies = only != nullptr && only->name() == "mov" && only->operand(0) == name;
+    if (copies && copies_followed < kLongestChain) return node_of(*only, only->operand(1), copies_followed + 1);
     const auto [entry, is_new] = registers_.try_emplace({user.function, name}, static_cast<int>(nodes_.size()));
     if (!is_new) return entry->second;
     const bool chooses = !definitions.empty() && std::ranges::all_of(definitions, [&](const Statement* each) {

@@ -3,6 +3,7 @@
 #include <tegula/report.hpp>
 
 #include "base/format.hpp"
+#include "compile/target.hpp"
 #include "compile/interface.hpp"
 #include "launch/specialisation.hpp"
 #include "ptx/words.hpp"
@@ -68,10 +69,8 @@ Report inspect(const DynamicKernel& kernel, std::string_view architecture, Argum
                       .spill_bytes = code.spill_bytes,
                       .stack_bytes = code.stack_bytes,
                       .shared_bytes = code.static_shared_bytes + code.dynamic_shared_bytes};
-  if (code.architecture.starts_with("sm_")) {
-    const int capability = detail::count_at({std::string_view(code.architecture).substr(3)}, 0);
-    report.occupancy = detail::occupancy_on(capability, report.resources);
-  }
+  if (code.architecture.starts_with("sm_"))
+    report.occupancy = detail::occupancy_on(detail::Target::parse(code.architecture).architecture, report.resources);
   report.warnings = detail::explain_warnings(code.log, report.resources);
   return report;
 }

@@ -71,7 +71,7 @@ void add_line(const std::vector<std::string>& words, const std::string& list_pat
 }  // namespace
 
 KernelList read_list(std::string_view text, const std::string& path, const std::vector<std::string>& include_folders) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_bom(text);
   KernelList list;
   int number = 0;
   for (const std::string_view line : split_text(text, '\n')) {

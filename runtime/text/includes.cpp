@@ -17,8 +17,7 @@ std::string without_bom_and_crlf(std::string_view bytes, const std::string& name
   if (bytes.find('\0') != std::string_view::npos) {
     fail(ErrorKind::File, "{} holds a zero byte, so it is not text, or is UTF-16. Save it as UTF-8.", name);
   }
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  std::string text = replaced(replaced(std::string(bytes), "\r\n", "\n"), "\r", "\n");
+  std::string text = replaced(replaced(std::string(without_bom(bytes)), "\r\n", "\n"), "\r", "\n");
   // Two, so that a last line ending in a backslash splices nothing that follows the file.
   return text.append(text.ends_with('\n') && !text.ends_with("\\\n") ? "" : "\n\n");
 }

@@ -37,7 +37,7 @@ std::string read_text(const fs::path& path) {
 }
 
 Json parse_document(std::string_view text, std::string_view origin) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_bom(text);
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos)
     return {{"version", kVersion}, {"entries", Json::array()}};
   if (text.find('\0') != std::string_view::npos)

@@ -128,7 +128,7 @@ TEST_CASE_FIXTURE(FakeGpu, "a tensor gets a map only if the copy engine can take
 }
 
 TEST_CASE_FIXTURE(FakeGpu, "a card newer than NVRTC gets PTX, and one too old an error") {
-  const auto launch = [] { VectorAdd<float>()(tg::Stream(), 1, nullptr, nullptr, nullptr, 0); };
+  const auto launch = [] { VectorAdd<float>()(tg::Stream(tg::Device::cuda()), 1, nullptr, nullptr, nullptr, 0); };
   SUBCASE("newer") {
     driver.architecture = 990;
     launch();

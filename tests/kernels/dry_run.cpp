@@ -7,6 +7,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "compile/multiprocessor.hpp"
 #include "device/backend.hpp"
 #include "support/devices.hpp"
 
@@ -56,8 +57,12 @@ class DryGpu final : public detail::Backend {
     properties_.name = target.name();
     properties_.architecture = architecture;
     properties_.multiprocessors = 128;
-    properties_.shared_bytes_per_program = std::size_t{architecture >= 90 ? 227U : 163U} << 10;
-    properties_.shared_bytes_per_multiprocessor = properties_.shared_bytes_per_program + 1024;
+    const detail::Multiprocessor& limits = *detail::multiprocessor_of(architecture);
+    properties_.threads_per_multiprocessor = 32 * limits.warps;
+    properties_.programs_per_multiprocessor = limits.programs;
+    properties_.registers_per_multiprocessor = detail::kMultiprocessorRegisters;
+    properties_.shared_bytes_per_multiprocessor = static_cast<std::size_t>(limits.shared_kib) << 10;
+    properties_.shared_bytes_per_program = properties_.shared_bytes_per_multiprocessor - 1024;
   }
 
   const DeviceProperties& properties() override { return properties_; }
@@ -70,7 +75,25 @@ class DryGpu final : public detail::Backend {
   std::list<Code> loaded_;
 };
 
+int number_after(const std::string& text, const std::string& word) {
+  const auto at = text.find(word);
+  return at == std::string::npos ? 0 : std::atoi(&text[at + word.size()]);
+}
+
+// Hopper, and the others in turn: all of them for every call would take CI too long.
+std::vector<int> next_architectures() {
+  static const std::vector<int> known = toolchain().nvrtc_architectures;
+  static std::size_t turn = 0;
+  std::vector<int> chosen = {86, 80, 120, 100, 89};
+  std::erase_if(chosen, [](int architecture) { return std::ranges::count(known, architecture) == 0; });
+  if (!tests_every_card()) chosen = {chosen[turn++ % chosen.size()]};
+  chosen.push_back(90);
+  return chosen;
+}
+
 }  // namespace
+
+bool tests_every_card() { return std::getenv("TEGULA_TEST_EVERY_CARD") != nullptr; }
 
 int DryLaunch::widest(const std::string& access) const {
   const std::string marker = "// tg." + access + " ";
@@ -88,21 +111,28 @@ DryRun dry_run(int architecture, const std::function<void(const Stream&)>& work)
   return static_cast<DryQueue&>(stream.queue()).run;
 }
 
-void check_code(int load_bytes, int store_bytes, const std::function<void(const Stream&)>& work) {
-  if (!has_nvrtc()) return;
-  static const std::vector<int> known = toolchain().nvrtc_architectures;
-  for (const int architecture : {80, 90, 100}) {
-    if (std::ranges::count(known, architecture) == 0) continue;
+std::vector<DryRun> check_fits(std::size_t stack_bytes, const std::function<void(const Stream&)>& work) {
+  std::vector<DryRun> runs;
+  for (const int architecture : has_nvrtc() ? next_architectures() : std::vector<int>()) {
     CAPTURE(architecture);
-    const DryRun run = dry_run(architecture, work);
+    const detail::Multiprocessor& limits = *detail::multiprocessor_of(architecture);
+    const DryRun& run = runs.emplace_back(dry_run(architecture, work));
     REQUIRE(!run.launches.empty());
     for (const DryLaunch& launch : run.launches) {
       CAPTURE(launch.name);
-      CHECK(launch.code->spill_bytes == 0);
-      CHECK(launch.code->stack_bytes == 0);
+      const Code& code = *launch.code;
+      CHECK(code.stack_bytes <= stack_bytes);
+      CHECK(code.static_shared_bytes + code.dynamic_shared_bytes <= (limits.shared_kib - 1) << 10);
+      CHECK(number_after(code.ptx, ".minnctapersm ") * code.threads <= 32 * limits.warps);
     }
+  }
+  return runs;
+}
+
+void check_code(int load_bytes, int store_bytes, const std::function<void(const Stream&)>& work) {
+  for (const DryRun& run : check_fits(0, work)) {
     const DryLaunch& first = run.launches.front();
-    CAPTURE(first.name);
+    INFO(first.name << " for " << first.code->architecture);
     CHECK(first.widest("load") >= load_bytes);
     CHECK(first.widest("store") >= store_bytes);
   }

@@ -26,8 +26,13 @@ struct DryRun {
 /// so they may have any size.
 DryRun dry_run(int architecture, const std::function<void(const Stream&)>& work);
 
-/// Every kernel of `work` compiles for sm_80, sm_90 and sm_100 with no spill and no stack, and the first one loads and
-/// stores at least this many bytes a thread.
+bool tests_every_card();
+
+/// Every kernel of `work` compiles, keeps to a card's real limits, and has at most this much stack, spills included.
+/// The cards are sm_90 and one of sm_80, 86, 89, 100 and 120, or with TEGULA_TEST_EVERY_CARD all of them.
+std::vector<DryRun> check_fits(std::size_t stack_bytes, const std::function<void(const Stream&)>& work);
+
+/// The same with no stack, and the first kernel loads and stores at least this many bytes a thread.
 void check_code(int load_bytes, int store_bytes, const std::function<void(const Stream&)>& work);
 
 }  // namespace tegula::test

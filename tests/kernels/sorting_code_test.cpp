@@ -19,24 +19,14 @@ Buffer<T> room(On s) {
 
 constexpr std::int64_t kManyKeys = std::int64_t{1} << 26;
 
-void check_compiles(int architecture, const Work& work, std::int64_t n) {
-  CAPTURE(architecture);
-  const DryRun run = dry_run(architecture, [&](On s) { work(s, n); });
-  REQUIRE(!run.launches.empty());
-  for (const DryLaunch& launch : run.launches) {
-    CAPTURE(launch.name);
-    // Registers are capped so that more programs fit, at the price of a few words of stack. A tile there would be more.
-    CHECK(launch.code->stack_bytes < 128);
-    CHECK(launch.code->dynamic_shared_bytes + launch.code->static_shared_bytes <= 99 << 10);  // what sm_86 allows
-  }
+// Registers are capped so that more programs fit, at the price of a few words of stack. A tile there would be more.
+void check_compiles(const Work& work, std::int64_t n) {
+  check_fits(144, [&](On s) { work(s, n); });
 }
 
 /// CUB 3.0 takes at least `copied` bytes for each key, and 8 for each `tile` keys, if that is not 0, and 255 to align.
 void check_against_cub(int copied, int tile, const Work& work) {
-  static const std::vector<int> known = toolchain().nvrtc_architectures;
-  for (const int architecture : {80, 90, 100}) {
-    if (std::ranges::count(known, architecture) != 0) check_compiles(architecture, work, kManyKeys);
-  }
+  check_compiles(work, kManyKeys);
   for (const std::int64_t n : {kManyKeys / 16, kManyKeys, 8 * kManyKeys}) {
     CAPTURE(n);
     const std::int64_t cub = copied * n + (tile != 0 ? 8 * cdiv(n, tile) : 0) + 255;
@@ -50,6 +40,7 @@ TEST_CASE("GPU code and scratch memory of histogram, select and the merges") {
   check_against_cub(0, 6528, [](On s, std::int64_t n) {
     select_if(s, room<int>(s), Comparison::Less, 0, room<int>(s), room<std::int64_t>(s), n);
   });
+  check_compiles([](On s, std::int64_t n) { select_flagged(s, room<int>(s), room<std::uint8_t>(s), room<int>(s), room<std::int64_t>(s), n); }, kManyKeys);
   check_against_cub(0, 7680, [](On s, std::int64_t n) { merge(s, room(s), room(s), room(s), n / 2, n / 2); });
   check_against_cub(4, 0, [](On s, std::int64_t n) { merge_lists(s, room(s), room<std::int64_t>(s), room(s), 16, n); });
 }
@@ -66,10 +57,9 @@ TEST_CASE("GPU code of sorts of wide keys, of few keys and of over 2^32") {
   if (!has_nvrtc()) return;
   const auto wide = room<double>;
   const Work by_radix = [&](On s, std::int64_t n) { radix_sort_pairs(s, wide(s), room(s), wide(s), room(s), n); };
-  check_compiles(90, by_radix, 1000);
-  check_compiles(90, by_radix, 128 * kManyKeys);
-  check_compiles(
-      90, [&](On s, std::int64_t n) { sample_sort(s, wide(s), wide(s), n); }, 128 * kManyKeys);
+  check_compiles(by_radix, 1000);
+  check_compiles(by_radix, 128 * kManyKeys);
+  check_compiles([&](On s, std::int64_t n) { sample_sort(s, wide(s), wide(s), n); }, 128 * kManyKeys);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numeric>
+#include <ratio>
 
 #include "reference.hpp"
 
@@ -82,6 +83,7 @@ TEST_CASE("attention and its gradients") {
   on_every_device([](const Stream& stream) {
     check_attention<f16>(stream, {2, 2, 2, 33, 131, 64, {.scale = 0.2F}}, true);
     check_attention<f16>(stream, {1, 1, 1, 1, 1, 64}, false);
+    check_attention<bf16>(stream, {1, 1, 1, 20, 45, 192, {.causal = true}}, true);
     check_attention<bf16>(stream, {1, 1, 1, 130, 129, 96}, false);
   });
 }
@@ -153,8 +155,8 @@ TEST_CASE("attention at a GPU's sizes") {
   }
 }
 
-TEST_CASE("paged attention follows the page table and ignores unused slots") {
-  constexpr std::int64_t kHeads = 6, kShared = 2, kSize = 64, kSlots = 16, kTable = 20, kPages = 64;
+TEST_CASE_TEMPLATE("paged attention follows the page table and ignores unused slots", Size, std::ratio<64>, std::ratio<256>) {
+  constexpr std::int64_t kHeads = 6, kShared = 2, kSize = Size::num, kSlots = 16, kTable = 20, kPages = 64;
   const std::vector<std::int32_t> lengths{300, 0, 17};
   const auto sequences = std::ssize(lengths);
   std::vector<std::int32_t> table(sequences * kTable);

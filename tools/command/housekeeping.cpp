@@ -1,5 +1,7 @@
 // The commands that run no kernel: info, cache and embed.
 #include <algorithm>
+#include <sstream>
+#include <algorithm>
 #include <tegula/cache.hpp>
 #include <tegula/error.hpp>
 #include <tegula/source.hpp>
@@ -43,6 +45,7 @@ Json to_json(const CacheInfo& cache) {
 std::string describe(Device device) {
   const DeviceProperties& p = device.properties();
   const double gibibytes = mebibytes(p.memory_bytes) / 1024;
+  if (!device.problem().empty()) return "unusable: " + device.problem();
   if (!device.is_cuda()) return fmt::format("{}, {} threads, {:.1f} GiB", p.name, p.multiprocessors, gibibytes);
   return fmt::format("{}, sm_{}, {} multiprocessors, {:.1f} GiB, {:.0f} MiB of L2, {} KiB of shared memory a program",
                      p.name, p.architecture, p.multiprocessors, gibibytes, mebibytes(p.l2_bytes),
@@ -53,6 +56,7 @@ Json to_json(Device device) {
   const DeviceProperties& p = device.properties();
   return Json::object({{"device", device.name()},
                        {"name", p.name},
+                       {"problem", unless_empty(device.problem())},
                        {"architecture", p.architecture},
                        {"multiprocessors", p.multiprocessors},
                        {"memory_bytes", p.memory_bytes},
@@ -69,8 +73,9 @@ int info_command(const Request& request) {
   try {
     chosen = request.chosen_device();
   } catch (const Error& error) {
-    // With a broken driver there is no default, and this is the command that tells why.
-    if (request.device || error.what() != tools.driver_problem) throw;
+    // With a broken driver or an old card there is no default, and this is the command that tells why.
+    const auto is_the_problem = [&](Device device) { return error.what() == device.problem(); };
+    if (request.device || (error.what() != tools.driver_problem && std::ranges::none_of(Device::all(), is_the_problem))) throw;
   }
   const CacheInfo cache = cache_info();
 
@@ -87,6 +92,8 @@ int info_command(const Request& request) {
   text += line("CUDA driver", found_or(tools.driver_problem, driver));
   text += line("NVRTC",
                found_or(tools.nvrtc_problem, fmt::format("{} at {}, for{}", nvrtc, tools.nvrtc_path, architectures)));
+  std::istringstream reasons(tools.nvrtc_reason);
+  for (std::string reason; std::getline(reasons, reason);) text += line("", reason);
   text += line("host compiler", found_or(tools.host_compiler_problem, tools.host_compiler));
   results.print(text + line("cache", describe(cache)));
 
@@ -98,6 +105,7 @@ int info_command(const Request& request) {
                              {"devices", Json::array(devices)},
                              {"driver", tool("version", driver, tools.driver_problem)},
                              {"nvrtc", tool("version", nvrtc, tools.nvrtc_problem)},
+{"nvrtc_reason", unless_empty(tools.nvrtc_reason)},
                              {"host_compiler", tool("command", tools.host_compiler, tools.host_compiler_problem)},
                              {"cache", to_json(cache)}}));
   return 0;

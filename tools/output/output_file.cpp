@@ -1,11 +1,9 @@
 #include "output/output_file.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
-#include <random>
 #include <utility>
 
 #include "input/input_error.hpp"
@@ -32,53 +30,25 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   if (access(target_.parent_path().c_str(), W_OK) != 0) fail(last_error());
 }
 
-OutputFile::~OutputFile() {
-  if (!staged_.empty()) unlink(staged_.c_str());
-}
-
 void OutputFile::stage(std::string contents) {
-  if (target_.empty()) {
+  if (is_replaceable()) {
+    staged_.emplace(target_, contents);
+  } else {
     held_ = std::move(contents);
-    return;
   }
-  staged_ = target_.parent_path() / fmt::format(".tegula-{}-{:x}", getpid(), std::random_device()());
-  write_to(staged_, contents, O_CREAT | O_EXCL);
-  std::error_code ignored;
-  const fs::file_status old = fs::status(target_, ignored);
-  if (fs::exists(old)) fs::permissions(staged_, old.permissions(), ignored);
 }
 
 void OutputFile::commit() {
-  if (is_standard_output()) {
-    const bool wrote = std::fwrite(held_.data(), 1, held_.size(), stdout) == held_.size();
-    if (!wrote || std::fflush(stdout) != 0) fail(last_error());
-  } else if (target_.empty()) {
-    write_to(path_, held_, 0);
-  } else {
-    if (std::rename(staged_.c_str(), target_.c_str()) != 0) fail(last_error());
-    staged_.clear();
-  }
+  if (staged_) return staged_->commit();
+  std::FILE* const file = is_standard_output() ? stdout : std::fopen(path_.c_str(), "we");
+  if (file == nullptr) fail(last_error());
+  const bool wrote = std::fwrite(held_.data(), 1, held_.size(), file) == held_.size();
+  if ((file == stdout ? std::fflush(file) : std::fclose(file)) != 0 || !wrote) fail(last_error());
 }
 
 void OutputFile::write(std::string contents) {
   stage(std::move(contents));
   commit();
-}
-
-void OutputFile::write_to(const fs::path& path, std::string_view contents, int flags) const {
-  const int file = open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
-  if (file < 0) fail(last_error());
-  while (!contents.empty()) {
-    const ssize_t written = ::write(file, contents.data(), contents.size());
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) {
-      const std::string reason = last_error();
-      close(file);
-      fail(reason);
-    }
-    contents.remove_prefix(written);
-  }
-  if (close(file) != 0) fail(last_error());
 }
 
 void OutputFile::fail(std::string_view reason) const {

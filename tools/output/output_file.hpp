@@ -1,8 +1,10 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <tegula/detail/staged_file.hpp>
 
 namespace tegula::tools {
 
@@ -11,7 +13,6 @@ class OutputFile {
  public:
   /// Refuses a path that cannot be written, so that the user learns of it before the work is done.
   explicit OutputFile(std::string path);
-  ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
@@ -25,12 +26,11 @@ class OutputFile {
   bool replaces_the_same_as(const OutputFile& other) const { return is_replaceable() && target_ == other.target_; }
 
  private:
-  void write_to(const std::filesystem::path& path, std::string_view contents, int flags) const;
   [[noreturn]] void fail(std::string_view reason) const;
 
   std::string path_;
   std::filesystem::path target_;  // Links are followed. Empty for what cannot be replaced, such as a pipe.
-  std::filesystem::path staged_;
+  std::optional<detail::StagedFile> staged_;
   std::string held_;
 };
 

@@ -9,6 +9,7 @@
 #endif
 
 #include <stdexcept>
+#include <string>
 #include <tegula/tegula.hpp>
 #include <vector>
 
@@ -27,7 +28,10 @@ class Ranks {
 
   /// One GPU for each rank, or the CPU where that is the default device.
   [[nodiscard]] tg::Device device() const {
-    return tg::Device().is_cuda() ? tg::Device::cuda(rank % tg::Device::cuda_count()) : tg::Device::cpu();
+    if (!tg::Device().is_cuda()) return tg::Device::cpu();
+    if (count <= tg::Device::cuda_count()) return tg::Device::cuda(rank);
+    throw std::runtime_error("there are " + std::to_string(count) + " ranks and " + std::to_string(tg::Device::cuda_count()) +
+                             " GPUs, and NCCL needs a GPU for each. Start fewer ranks, or set TEGULA_DEVICE=cpu.");
   }
 
   void connect([[maybe_unused]] tg::Device on) {

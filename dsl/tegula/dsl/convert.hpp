@@ -140,6 +140,7 @@ Held<T, S, TO> convert_by_swaps(const Held<T, S, FROM>& from) {
     }
     using Word = Unsigned<lesser(4, sizeof low)>;
     using Words = Vector<Word, sizeof low / sizeof(Word)>;
+    static_assert(sizeof(Words) == sizeof low);  // NVRTC 12.4 does not complete the type that bit_cast casts to.
     auto a = __builtin_bit_cast(Words, low), b = __builtin_bit_cast(Words, high);
     TG_UNROLL
     for (unsigned w = 0; w < sizeof a / sizeof(Word); ++w) {

@@ -21,7 +21,7 @@ struct Missing {
 #if TG_GPU
     char identity;  // so that no two are taken for equal
     TG_UNROLL
-    for (uint64_t& word : words) asm("// tg.missing" : "=l"(word) : "l"(&identity), "r"(lane));
+    for (uint64_t& word : words) asm("// tg.missing %0" : "=l"(word) : "l"(&identity), "r"(lane));
 #endif
     if constexpr (Integer<T>) {
       return T(words[0]);

@@ -48,6 +48,7 @@ struct Vectors {
   // A struct's type may promise less alignment than its size allows, and then even one lane has a wide way.
   TG_CONSTANT(int, kPiece, piece_of(S::kLanes > 1 ? kWidth * sizeof(T) : alignof(T)));
   using Lane = InPieces<sizeof(T), piece_of(alignof(T))>;
+  static_assert(sizeof(Lane) == sizeof(T));  // NVRTC 12.4 does not complete the type that bit_cast casts to.
   using Whole = InPieces<kWidth * sizeof(T), kPiece>;
   TG_CONSTANT(int, kTests, Same<Whole, Lane> ? 0 : TESTS & ~kTestAxis);
   TG_CONSTANT(int, kLimit,

@@ -31,7 +31,7 @@ struct DeviceProperties {
 /// A handle that is free to copy and valid for the life of the process.
 class Device {
  public:
-  /// The default device: `TEGULA_DEVICE` if set, else the first GPU, else the CPU.
+  /// The default device: `TEGULA_DEVICE` if set, else the first usable GPU. It is the CPU only if there is no GPU.
   Device();
   explicit Device(detail::Backend& backend) noexcept : backend_(&backend) {}
 
@@ -50,6 +50,8 @@ class Device {
   /// "cpu" or "cuda:N".
   [[nodiscard]] std::string name() const;
   [[nodiscard]] const DeviceProperties& properties() const;
+  /// Why Tegula cannot run kernels on this device, and what to do. Empty if it can.
+  [[nodiscard]] std::string problem() const;
   /// Hands the memory of destroyed buffers back to the driver. Tegula otherwise keeps it for the next allocation.
   void trim() const;
 
@@ -71,6 +73,7 @@ struct Toolchain {
   std::string nvrtc_problem;
   std::string host_compiler;
   std::string host_compiler_problem;
+  std::string nvrtc_reason;  ///< Why that NVRTC was chosen, and why any others will not do.
 };
 
 /// Loads the driver and NVRTC to ask them.

@@ -51,6 +51,7 @@ struct Control {
   std::vector<std::string> calls;
   std::vector<Launch> launches;
   std::vector<TensorMap> maps;
+  std::vector<int> pool_peers;  // The devices that were let into a pool.
   std::vector<std::string> misuse;
   Resources live;
 };

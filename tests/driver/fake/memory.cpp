@@ -49,6 +49,14 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool /*pool*/, CUmemPool_attribute /*whic
   FAKE_CALL();
   return CUDA_SUCCESS;
 }
+CUresult cuDeviceCanAccessPeer(int* reaches, CUdevice from, CUdevice to) {
+  return *reaches = static_cast<int>(from != to), CUDA_SUCCESS;
+}
+CUresult cuMemPoolSetAccess(CUmemoryPool /*pool*/, const CUmemAccessDesc* access, size_t /*count*/) {
+  FAKE_RELEASE();
+  if (access->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE) control().pool_peers.push_back(access->location.id);
+  return CUDA_SUCCESS;
+}
 CUresult cuMemPoolTrimTo(CUmemoryPool /*pool*/, size_t /*keep*/) {
   FAKE_CALL();
   return CUDA_SUCCESS;

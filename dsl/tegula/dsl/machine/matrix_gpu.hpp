@@ -89,21 +89,22 @@ inline void begin_group_products() { asm volatile("wgmma.fence.sync.aligned;" ::
 inline void commit_group_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 inline void wait_for_group_products() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); }
 
-/// The part of a wgmma's text that names its types.
+// The part of a wgmma's text that names its types.
+// clang-format off
+#define TG_EACH_TYPE(X, ...)                                                                \
+  X(kF16, "k16.f32.f16.f16", __VA_ARGS__) X(kBf16, "k16.f32.bf16.bf16", __VA_ARGS__)        \
+  X(kTf32, "k8.f32.tf32.tf32", __VA_ARGS__) X(kE4M3, "k32.f32.e4m3.e4m3", __VA_ARGS__)      \
+  X(kE5M2, "k32.f32.e5m2.e5m2", __VA_ARGS__) X(kS8, "k32.s32.s8.s8", __VA_ARGS__)           \
+  X(kU8, "k32.s32.u8.u8", __VA_ARGS__)
+// clang-format on
 template <Operand TYPE, class Unused = void>
 struct Types;
-#define TG_TYPES(TYPE, text)              \
+#define TG_TYPES(TYPE, text, ...)         \
   template <class Unused>                 \
   struct Types<Operand::TYPE, Unused> {   \
     static constexpr char kText[] = text; \
-  }
-TG_TYPES(kF16, "k16.f32.f16.f16");
-TG_TYPES(kBf16, "k16.f32.bf16.bf16");
-TG_TYPES(kTf32, "k8.f32.tf32.tf32");
-TG_TYPES(kE4M3, "k32.f32.e4m3.e4m3");
-TG_TYPES(kE5M2, "k32.f32.e5m2.e5m2");
-TG_TYPES(kS8, "k32.s32.s8.s8");
-TG_TYPES(kU8, "k32.s32.u8.u8");
+  };
+TG_EACH_TYPE(TG_TYPES, )
 #undef TG_TYPES
 
 // The sums of N columns as operands, and their numbers in the text.
@@ -118,11 +119,18 @@ TG_TYPES(kU8, "k32.s32.u8.u8");
 #define TG_THIRTY TG_TEN() TG_TEN(1) TG_TEN(2)
 #define TG_SIXTY TG_THIRTY TG_TEN(3) TG_TEN(4) TG_TEN(5)
 
-#define TG_WGMMA(N, sums, reg, types, flag, operands, ...)                                                    \
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %" #flag ", 0; wgmma.mma_async.sync.aligned.m64n" #N "%" #types \
-               " {" sums "}, " operands ";}"                                                                  \
-               : TG_SUMS_##N(reg, 0)                                                                          \
-               : "C"(Types<TYPE>::kText), "r"(int(add)), "l"(b), __VA_ARGS__)
+#define TG_WGMMA_WITH(text, first, N, sums, reg, flag, operands, ...)                                               \
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %" #flag ", 0; wgmma.mma_async.sync.aligned.m64n" #N text " {" sums \
+               "}, " operands ";}"                                                                                \
+               : TG_SUMS_##N(reg, 0)                                                                              \
+               : first, "r"(int(add)), "l"(b), __VA_ARGS__)
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1205
+#define TG_WGMMA(N, sums, reg, types, ...) TG_WGMMA_WITH("%" #types, "C"(Types<TYPE>::kText), N, sums, reg, __VA_ARGS__)
+#else  // With no "C" constraint each type needs a statement of its own, which is much more to parse.
+#define TG_WGMMA_IF(OF, text, ...) \
+  if constexpr (TYPE == Operand::OF) TG_WGMMA_WITH(text, "n"(0), __VA_ARGS__);
+#define TG_WGMMA(N, sums, reg, types, ...) TG_EACH_TYPE(TG_WGMMA_IF, N, sums, reg, __VA_ARGS__)
+#endif
 // After the sums come the types, the flag, b, and then what differs between the forms.
 #define TG_GROUP_MULTIPLY(N, sums, types, flag, b_at, x0, x1, x2, x3, x4)                                       \
   template <Operand TYPE, bool LEFT_TRANSPOSED, bool RIGHT_TRANSPOSED, class Sum, class Left>                   \
