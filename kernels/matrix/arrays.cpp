@@ -29,7 +29,8 @@ bool is_aligned(const Array& array) {
   const int adjacent = stride_of(array, 0) == 1 ? 0 : 1;
   auto offsets = reinterpret_cast<std::int64_t>(array.view().data.address);
   for (int back = 0; back < Dimensions::kMaxRank; ++back)
-    offsets |= (back == adjacent ? extent_of(array, back) : stride_of(array, back)) * static_cast<int>(size_of(array.element()));
+    offsets |= (back == adjacent ? extent_of(array, back) : stride_of(array, back)) *
+               static_cast<int>(size_of(array.element()));
   return stride_of(array, adjacent) == 1 && offsets % 16 == 0;
 }
 

@@ -42,7 +42,14 @@ class Product {
     require_rank(call, "b", b, 2, 3);
     require_rank(call, "c", c, 2, 3);
     const std::int64_t batch = extent_of(c, 2), m = extent_of(c, 1), n = extent_of(c, 0), k = extent_of(a, 0);
-    shape_ = {batch, m, n, k, a.element(), plain && batch == 1, !is_transposed(a) && is_transposed(b), plain && is_aligned(a) && is_aligned(b)};
+    shape_ = {batch,
+              m,
+              n,
+              k,
+              a.element(),
+              plain && batch == 1,
+              !is_transposed(a) && is_transposed(b),
+              plain && is_aligned(a) && is_aligned(b)};
     const auto is = [batch](const Array& x, std::int64_t rows, std::int64_t columns) {
       return extent_of(x, 1) == rows && extent_of(x, 0) == columns &&
              (extent_of(x, 2) == 1 || extent_of(x, 2) == batch);

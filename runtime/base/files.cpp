@@ -107,7 +107,8 @@ std::string folder_of(const std::string& path) { return path.substr(0, path.rfin
 std::vector<std::string> names_in(const std::string& folder) {
   std::vector<std::string> names;
   std::error_code absent;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) names.push_back(entry.path().filename());
+  for (const auto& entry : std::filesystem::directory_iterator(folder, absent))
+    names.push_back(entry.path().filename());
   return names;
 }
 

@@ -27,7 +27,7 @@ std::string lane_text(const CheckReport& report) {
   for (int back = 0, position = report.finding.position; back < report.rank; position /= report.extents[back++]) {
     coordinates.insert(coordinates.begin(), text_of("{}", position % report.extents[back]));
   }
-  return coordinates.empty() ? "" : ", lane " + coordinates_text(coordinates);
+  return coordinates.empty() ? "" : ", tile element " + coordinates_text(coordinates);
 }
 
 std::string_view use_text(Use use) { return use == Use::kLoad ? "load" : use == Use::kStore ? "store" : "atomic"; }
@@ -70,15 +70,16 @@ std::string describe_access(const LaunchNotes& launch, bool open, const Finding&
           finding.bytes, offset, name, where);
     case Fault::kUnwritten:
       return text_of(
-          "{} reads an element of {} that nothing has written: {}.\nFill the buffer first, or mask the lane.", use,
+          "{} reads an element of {} that nothing has written: {}.\nFill the buffer first, or mask the element.", use,
           name, where);
     case Fault::kAliased:
       return text_of(
-          "{} of {} at {}, which this program {} at line {}.\nA pointer to const may alias an output only lane for "
-          "lane. "
+          "{} of {} at {}, which this program {} at line {}.\nAn input and an output may be the same array only if "
+          "each "
+          "element is read just where it is then overwritten. "
           "Use separate arrays, or read through a pointer to non-const.",
           finding.other_wrote ? "load through a pointer to const" : use, name, where,
-          finding.other_wrote ? "wrote" : "read through a pointer to const in another lane",
+          finding.other_wrote ? "wrote" : "read through a pointer to const for another tile element",
           static_cast<unsigned>(finding.other.line));
     default:
       const Visit other = finding.other;
@@ -103,14 +104,14 @@ std::string describe_finding(const LaunchNotes& launch, const CheckedLaunch& out
                                         : "Use an unsigned type to wrap.");
     case Fault::kDivision:
       return text_of(
-          "integer division by zero: {} {} 0: {}.\nDivide by where(b != 0, b, 1) if such lanes are not used.",
+          "integer division by zero: {} {} 0: {}.\nDivide by where(b != 0, b, 1) if such elements are not used.",
           finding.left, finding.operation, who);
     case Fault::kNoMultiple:
       return text_of("multiple_of<{1}> was given {0}: {2}.\nPromise only a factor that every value has.", finding.left,
                      finding.right, who);
     case Fault::kNoSuchLane:
       return text_of(
-          "gather of index {} from an axis of {} lanes: {}.\nClamp the index, even where the lane is not used.",
+          "gather of index {} from an axis of {} elements: {}.\nClamp the index, even where the element is not used.",
           finding.left, finding.right, who);
     case Fault::kMisfit:
       return text_of("{} does not fit {}int{}_t: {}.\nClamp the value first, and replace a NaN.", finding.real,

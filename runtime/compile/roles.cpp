@@ -1,6 +1,7 @@
 #include "compile/roles.hpp"
 
 #include <algorithm>
+#include <set>
 #include <tegula/dsl/hints.hpp>
 
 #include "base/format.hpp"
@@ -21,16 +22,14 @@ constexpr std::size_t kBearableSpill = 256;
 
 // NVRTC 12.4 leaves some markers whose register nothing reads.
 bool lacks_a_value(const Code& code) {
-  constexpr std::string_view kMarker = "// tg.missing ";
-  const std::string_view ptx = code.ptx;
-  for (auto at = ptx.find(kMarker); at != kAbsent; at = ptx.find(kMarker, at + 1)) {
-    const std::size_t start = at + kMarker.size();
-    const std::string_view name = ptx.substr(start, ptx.find('\n', start) - start);
-    for (auto use = ptx.find(name); use != kAbsent; use = ptx.find(name, use + 1)) {
-      if (use != start && ptx.find_first_not_of("0123456789", use + name.size()) == use + name.size()) return true;
-    }
-  }
-  return false;
+  if (code.ptx.find("// tg.missing") == kAbsent) return false;
+  const Ptx ptx(code.ptx);
+  std::set<std::string_view> missing;
+  for (const Statement* marker : ptx.all("tg.missing")) missing.insert(marker->operand(0));
+  const auto is_missing = [&](std::string_view name) { return missing.contains(name); };
+  return std::ranges::any_of(ptx.statements(), [&](const Statement& statement) {
+    return statement.opcode != "tg.missing" && std::ranges::any_of(registers_in(statement.text), is_missing);
+  });
 }
 
 // Outside loops ptxas is free to reorder, and needs fewer than the PTX shows.

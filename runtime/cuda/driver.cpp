@@ -84,11 +84,18 @@ std::string start_driver() {
 
 // These come from work that ran earlier, and every later call in the context fails with them too.
 bool ends_context(CUresult status) {
-  static constexpr std::array kFatal = {
-      CUDA_ERROR_ILLEGAL_ADDRESS,       CUDA_ERROR_LAUNCH_TIMEOUT,      CUDA_ERROR_ASSERT,
-      CUDA_ERROR_HARDWARE_STACK_ERROR,  CUDA_ERROR_ILLEGAL_INSTRUCTION, CUDA_ERROR_MISALIGNED_ADDRESS,
-      CUDA_ERROR_INVALID_ADDRESS_SPACE, CUDA_ERROR_INVALID_PC,          CUDA_ERROR_LAUNCH_FAILED,
-      CUDA_ERROR_ECC_UNCORRECTABLE, kContained, kTensorMemoryLeak};
+  static constexpr std::array kFatal = {CUDA_ERROR_ILLEGAL_ADDRESS,
+                                        CUDA_ERROR_LAUNCH_TIMEOUT,
+                                        CUDA_ERROR_ASSERT,
+                                        CUDA_ERROR_HARDWARE_STACK_ERROR,
+                                        CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                                        CUDA_ERROR_MISALIGNED_ADDRESS,
+                                        CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                                        CUDA_ERROR_INVALID_PC,
+                                        CUDA_ERROR_LAUNCH_FAILED,
+                                        CUDA_ERROR_ECC_UNCORRECTABLE,
+                                        kContained,
+                                        kTensorMemoryLeak};
   return std::ranges::count(kFatal, status) != 0;
 }
 

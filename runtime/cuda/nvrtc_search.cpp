@@ -73,7 +73,8 @@ class LibrarySearch {
       if (const auto at = path.rfind("/nvidia/"); at != kAbsent) look_in(path.substr(0, at), "nvidia/*/lib/");
     }
     for (const std::string& folder : listed_in("LD_LIBRARY_PATH")) look_in(folder, "");
-    for (const std::string& toolkit : {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string(TEGULA_CUDA_ROOT)})
+    for (const std::string& toolkit :
+         {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string(TEGULA_CUDA_ROOT)})
       look_in(toolkit, "lib*/");
     for (const std::string& folder : listed_in("PYTHONPATH")) look_in(folder, "nvidia/*/lib/");
     look_in(environment("CONDA_PREFIX"), "lib/");
@@ -127,14 +128,17 @@ struct BestLibrary : NvrtcChoice {
     LibrarySearch search;
     if (std::ranges::none_of(search.libraries, fits)) search.ask_the_loader();
     // The driver can also compile the PTX of one that is no newer than itself.
-    const auto is_known = [&](const FoundLibrary& library) { return driver_version == 0 || library.version <= driver_version; };
+    const auto is_known = [&](const FoundLibrary& library) {
+      return driver_version == 0 || library.version <= driver_version;
+    };
     const auto best = std::ranges::max_element(search.libraries, {}, [&](const FoundLibrary& library) {
       return std::tuple(fits(library), library.is_loaded, is_known(library), library.version);
     });
     std::string unfit;
     for (const FoundLibrary& library : search.libraries) {
       if (fits(library)) continue;
-      unfit += text_of("\n{} at {} is {}.", version_text(library.version), library.path, why_unfit(library, driver_version));
+      unfit +=
+          text_of("\n{} at {} is {}.", version_text(library.version), library.path, why_unfit(library, driver_version));
     }
     if (best == search.libraries.end() || !fits(*best)) {
       const bool needs_12 = driver_version / 1000 == 12;

@@ -23,8 +23,9 @@ Queue& Backend::courier() {
 void Queue::adopt(Allocation& memory) {
   const Backend& owner = memory.home->backend;
   if (&owner != &backend) {
-    fail(ErrorKind::InvalidArgument, "a buffer of {} was given to a stream of {}{}. Copy it there with a GPU's `stream.copy`.",
-         owner.name(), backend.name(), owner.name() == backend.name() ? " in another context" : "");
+    fail(ErrorKind::InvalidArgument,
+         "a buffer of {} was given to a stream of {}{}. Copy it there with a GPU's `stream.copy`.", owner.name(),
+         backend.name(), owner.name() == backend.name() ? " in another context" : "");
   }
   if (memory.home.get() != this) share(memory);
   if (!keeping_ || memory.in_graph) return;
@@ -81,7 +82,8 @@ std::shared_ptr<const Function> Backend::function(const std::string& key, const 
     function.runs_ahead = !code->plan.rings.empty();
     function.uses_tensor_maps = code->architecture == "sm_90a";
     // By the code's architecture and not the card's, since a bundle may hold older PTX.
-    function.starts_early = early_start && target.kind == TargetKind::Gpu && Target::parse(code->architecture).architecture >= 90;
+    function.starts_early =
+        early_start && target.kind == TargetKind::Gpu && Target::parse(code->architecture).architecture >= 90;
     load(*code, function);
   } catch (...) {
     functions_.erase(key);

@@ -72,8 +72,9 @@ const DeviceProperties& Device::properties() const {
 std::string Device::problem() const {
   const int architecture = backend_->target.architecture;
   if (!is_cuda() || architecture >= detail::kOldestArchitecture) return "";
-  return detail::text_of("{} ({}) is of sm_{}, and Tegula needs sm_{} or later. Use a newer GPU, or the CPU: TEGULA_DEVICE=cpu.",
-                         name(), properties().name, architecture, detail::kOldestArchitecture);
+  return detail::text_of(
+      "{} ({}) is of sm_{}, and Tegula needs sm_{} or later. Use a newer GPU, or the CPU: TEGULA_DEVICE=cpu.", name(),
+      properties().name, architecture, detail::kOldestArchitecture);
 }
 
 void Device::trim() const {

@@ -225,11 +225,11 @@ void Stream::copy_bytes(const Region& to, const Region& from) const {
   }
   if (to.bytes == 0) return;
   detail::copy_with(on, to, from, [&] {
-  const auto [low, high] =
-      std::minmax({reinterpret_cast<std::uintptr_t>(to.address), reinterpret_cast<std::uintptr_t>(from.address)});
-  if (low == high) return;
-  if (high - low < to.bytes) detail::fail_overlap();
-  on.copy(to.address, from.address, to.bytes);
+    const auto [low, high] =
+        std::minmax({reinterpret_cast<std::uintptr_t>(to.address), reinterpret_cast<std::uintptr_t>(from.address)});
+    if (low == high) return;
+    if (high - low < to.bytes) detail::fail_overlap();
+    on.copy(to.address, from.address, to.bytes);
   });
 }
 
@@ -246,11 +246,11 @@ void Stream::copy_rows(const Region& to, std::size_t to_pitch, const Region& fro
   detail::check_rows("destination", to, to_pitch, rows, row_bytes);
   detail::check_rows("source", from, from_pitch, rows, row_bytes);
   detail::copy_with(on, to, from, [&] {
-  if (to.address == from.address && to_pitch == from_pitch) return;
-  const detail::RowCopy copy{to.address, to_pitch, from.address, from_pitch, rows, row_bytes};
-  if (detail::sides_overlap(copy)) detail::fail_overlap();
-  on.copy_rows(copy);
-});
+    if (to.address == from.address && to_pitch == from_pitch) return;
+    const detail::RowCopy copy{to.address, to_pitch, from.address, from_pitch, rows, row_bytes};
+    if (detail::sides_overlap(copy)) detail::fail_overlap();
+    on.copy_rows(copy);
+  });
 }
 
 void Stream::fill_bytes(const Region& to, const void* value, std::size_t value_bytes) const {

@@ -3,8 +3,8 @@
 #include <tegula/report.hpp>
 
 #include "base/format.hpp"
-#include "compile/target.hpp"
 #include "compile/interface.hpp"
+#include "compile/target.hpp"
 #include "launch/specialisation.hpp"
 #include "ptx/words.hpp"
 #include "report/occupancy.hpp"

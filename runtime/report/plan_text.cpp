@@ -16,7 +16,7 @@ std::string origin_text(Plan::Origin origin) {
 std::string tests_text(int tests) {
   std::vector<std::string> tested;
   if ((tests & kTestAxis) != 0) tested.emplace_back("which stride is 1");
-  if ((tests & kTestAdjacency) != 0) tested.emplace_back("that lanes are adjacent");
+  if ((tests & kTestAdjacency) != 0) tested.emplace_back("that elements are adjacent");
   if ((tests & kTestAlignment) != 0) tested.emplace_back("alignment");
   if ((tests & kTestFirstLane) != 0) tested.emplace_back("that no negative number was divided");
   if ((tests & kTestMask) != 0) tested.emplace_back("that the mask cuts no vector");
@@ -27,8 +27,8 @@ std::string access_text(const AccessPlan& access) {
   std::vector<std::string> extents;
   for (const int extent : access.shape) extents.push_back(text_of("{}", extent));
   const std::string moves = access.width == 1
-                                ? "lane by lane"
-                                : text_of("up to {} lanes along axis {}, {}", access.width,
+                                ? "one element at a time"
+                                : text_of("up to {} elements along axis {}, {}", access.width,
                                           std::ssize(access.shape) - 1 - access.axis, tests_text(access.tests));
   return text_of("line {}: {} moves {}{}", access.line, joined(extents, "x"), moves,
                  access.ring >= 0 ? ", and runs ahead" : "");
@@ -39,8 +39,8 @@ std::string access_text(const AccessPlan& access) {
 std::string plan_text(const Plan& plan) {
   std::vector<std::string> lines = {
       origin_text(plan.origin),
-      text_of("a thread holds {} adjacent lanes where no product lays a tile out", plan.vector)};
-  if (!plan.products) lines.back() = text_of("a thread holds {} adjacent lanes", plan.vector);
+      text_of("a thread holds {} adjacent elements where no product lays a tile out", plan.vector)};
+  if (!plan.products) lines.back() = text_of("a thread holds {} adjacent elements", plan.vector);
   if (!plan.fused_products.empty())
     lines.push_back(text_of("products summed onto the tile that they are added to: {}", plan.fused_products.size()));
   for (const BufferPlan& buffer : plan.buffers)

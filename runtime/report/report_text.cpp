@@ -11,9 +11,9 @@ constexpr int kWidestAccess = 16;
 std::string why_not_wider(const Finding& access) {
   const std::string& why = access.how;
   if (why == "gather") return "the addresses are not adjacent along any axis";
-  if (why == "extent") return "the tile's extent is no multiple of the adjacent lanes that a thread holds";
-  if (why == "small") return "the tile has no more lanes for each thread";
-  if (why == "layout") return "a thread holds no more adjacent lanes (see the option `vector`)";
+  if (why == "extent") return "the tile's extent is no multiple of the adjacent elements that a thread holds";
+  if (why == "small") return "the tile has no more elements for each thread";
+  if (why == "layout") return "a thread holds no more adjacent elements (see the option `vector`)";
   if (why == "arguments") return detail::text_of("`{}` is no multiple of 16", access.argument);
   if (why == "offset") return "the kernel's own offset leaves the addresses unaligned";
   if (why == "stride")
@@ -55,7 +55,7 @@ std::string Finding::text() const {
     case Kind::Store:
       return describe_access(*this);
     case Kind::Fallback:
-      return how == "mask" ? "single elements instead wherever the mask cuts through a thread's adjacent lanes"
+      return how == "mask" ? "single elements instead wherever the mask cuts through a thread's adjacent elements"
                            : "single elements instead wherever the address turns out to be unaligned";
     case Kind::Conversion:
       return detail::text_of("{} through {}{}", counted(count, "layout conversion", "layout conversions"),

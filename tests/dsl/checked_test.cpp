@@ -23,7 +23,7 @@ store(out + j, load(x + load(x + j)));
 atomic_add(out + program_id(0) * n, 1);
 store(out + program_id(1) * 32 + column(arange<0, 3>()) * 10 + arange<0, 5>(), 1);
 store(reinterpret_cast<int*>(reinterpret_cast<char*>(out) + 2) + j, 1);
-check(i != n, "no lane is n");
+check(i != n, "no element is n");
 check(program_id(0) < n, "few programs"); store(out + i, 7);
 store(out + i, load(x - 1 + i, i > 0) + load(x + n - i - 1));
 if (program_id(0) == 0) store(out - 1, 1); if (program_id(0) == 0) atomic_store(out, 1); while (atomic_load(out) == 0) {}
@@ -37,18 +37,19 @@ void check_accesses(const Options& options) {
     // Neighbours in one buffer, so that running off one lands in the other.
     const auto memory = stream.upload(vector<int>(3000, 1000));
     const auto x = memory.subspan(1000, 1000), before = memory.subspan(0, 1000), after = memory.subspan(2000, 1000);
-    faults.expect({"load past the end of `x` (1000 elements): index 1000, program 7, lane 104.", "mask", "faults"},
-                  stream, 2, 8, x, after, 1000);
-    faults.expect({"store past the end of `out` (1000 elements): index 1000, program 7, lane 104."}, stream, 3, 40, x,
-                  before);
+    faults.expect(
+        {"load past the end of `x` (1000 elements): index 1000, program 7, tile element 104.", "mask", "faults"},
+        stream, 2, 8, x, after, 1000);
+    faults.expect({"store past the end of `out` (1000 elements): index 1000, program 7, tile element 104."}, stream, 3,
+                  40, x, before);
     CHECK(stream.download(x) == vector<int>(1000, 1000));
-    faults.expect({"load before the start of `x` (1000 elements): index -1, program 0, lane 0."}, stream, 4, 8, x,
-                  before, 1000);
-    faults.expect({"`x`", "index 1000, program 0, lane 0."}, stream, 5, 1, x, after);
+    faults.expect({"load before the start of `x` (1000 elements): index -1, program 0, tile element 0."}, stream, 4, 8,
+                  x, before, 1000);
+    faults.expect({"`x`", "index 1000, program 0, tile element 0."}, stream, 5, 1, x, after);
     faults.expect({"atomic past the end of `out`", "index 1200, program 2."}, stream, 6, 3, x, after, 600);
-    faults.expect({"index 52, program (0, 1), lane (2, 0)."}, stream, 7, {1, 2}, x, after.subspan(0, 52));
+    faults.expect({"index 52, program (0, 1), tile element (2, 0)."}, stream, 7, {1, 2}, x, after.subspan(0, 52));
     faults.expect({"misaligned store of 4 bytes at byte 2 of `out`"}, stream, 8, 1, x, after);
-    faults.expect({"check failed: no lane is n: program 2, lane 44."}, stream, 9, 4, x, after, 300);
+    faults.expect({"check failed: no element is n: program 2, tile element 44."}, stream, 9, 4, x, after, 300);
     faults.expect({"check failed: few programs: program 3."}, stream, 10, 5, x, after, 3);
     faults.expect({"`x` (0 elements, null): index 0"}, stream, 2, 1, nullptr, after);
     faults.expect({"before the start of `out`"}, stream, 12, 3, x, stream.upload(vector<int>(1)));
@@ -113,8 +114,8 @@ TEST_CASE("checked mode names races and reads of what nothing wrote") {
     faults.expect({"atomic reads an element of `out` that nothing has written: index 0,"}, stream, 12, 1, x, fresh);
     faults.run(stream, 10, 2, x, fresh, 200);
     faults.run(stream, 11, 1, fresh, out);
-    faults.expect({"load reads an element of `x` that nothing has written: index 200, program 1, lane 72."}, stream, 11,
-                  2, fresh, out);
+    faults.expect({"load reads an element of `x` that nothing has written: index 200, program 1, tile element 72."},
+                  stream, 11, 2, fresh, out);
     stream.fill(fresh.subspan(200), 6);
     faults.run(stream, 11, 2, fresh, out);
     CHECK(stream.download(out.subspan(199, 2)) == vector{5, 6});
@@ -143,13 +144,13 @@ TEST_CASE("checked mode names signed overflow and division by zero") {
     CAPTURE(device);
     const Stream stream(device);
     const auto x = stream.upload(values), out = stream.alloc<int>(128);
-    faults.expect({"signed overflow: 108 * 20000000 does not fit int32_t: program 0, lane 108."}, stream, 1, 1, x, out,
-                  20000000);
-    faults.expect({"1 + 2147483647", "lane 70."}, stream, 2, 1, x, out, 1);
-    faults.expect({"-2147483648 - 1", "lane 90."}, stream, 3, 1, x, out, 1);
-    faults.expect({"does not fit int64_t", "lane 8."}, stream, 4, 1, x, out);
-    faults.expect({"integer division by zero: 100 / 0: program 0, lane 110."}, stream, 5, 1, x, out, 120);
-    faults.expect({"10 % 0", "lane 5."}, stream, 6, 1, x, out, 5);
+    faults.expect({"signed overflow: 108 * 20000000 does not fit int32_t: program 0, tile element 108."}, stream, 1, 1,
+                  x, out, 20000000);
+    faults.expect({"1 + 2147483647", "tile element 70."}, stream, 2, 1, x, out, 1);
+    faults.expect({"-2147483648 - 1", "tile element 90."}, stream, 3, 1, x, out, 1);
+    faults.expect({"does not fit int64_t", "tile element 8."}, stream, 4, 1, x, out);
+    faults.expect({"integer division by zero: 100 / 0: program 0, tile element 110."}, stream, 5, 1, x, out, 120);
+    faults.expect({"10 % 0", "tile element 5."}, stream, 6, 1, x, out, 5);
     faults.expect({"-2147483648 / -1"}, stream, 7, 1, x, out);
     if (device == Device::cpu()) {
       faults.expect({"signed overflow", "16744", "128256", "int32_t: program 0."}, stream, 9, 1, x, out, 128256);

@@ -27,9 +27,10 @@ TEST_CASE("checked mode names a false multiple_of, and a gather out of range") {
       const auto x = stream.upload(std::vector<int>(128)), out = stream.alloc<int>(128);
       faults.expect({"multiple_of<16> was given 20: program 0."}, stream, 1, 1, x, out, 20);
       faults.expect({"multiple_of<12> was given 16"}, stream, 2, 1, x, out, 16);
-      faults.expect({"gather of index 100 from an axis of 100 lanes: program 0, lane 100."}, stream, 3, 1, x, out);
-      faults.expect({"gather of index -1 ", "lane 0."}, stream, 3, 1, x, out, 1);
-      faults.expect({"index 5 from an axis of 5 lanes", "lane (3, 1)."}, stream, 4, 1, x, out, 1);
+      faults.expect({"gather of index 100 from an axis of 100 elements: program 0, tile element 100."}, stream, 3, 1, x,
+                    out);
+      faults.expect({"gather of index -1 ", "tile element 0."}, stream, 3, 1, x, out, 1);
+      faults.expect({"index 5 from an axis of 5 elements", "tile element (3, 1)."}, stream, 4, 1, x, out, 1);
       faults.expect({"gather of index 4294967296 "}, stream, 5, 1, x, out, 1);
       faults.run(stream, 1, 1, x, out, -32);
       CHECK(stream.download(out)[0] == -32);
@@ -55,13 +56,13 @@ TEST_CASE("checked mode names a float that does not fit its integer") {
     CAPTURE(device);
     const Stream stream(device);
     const auto x = stream.upload(std::vector<int>(128, 1)), out = stream.upload(std::vector<int>(128));
-    faults.expect({"2147483648 does not fit int32_t: program 0, lane 64."}, stream, 1, 1, x, out, 65);
-    faults.expect({"256.5 does not fit uint8_t", "lane 56."}, stream, 2, 1, x, out, 200);
-    faults.expect({"-1.5 does not fit uint8_t", "lane 0."}, stream, 2, 1, x, out, -2);
+    faults.expect({"2147483648 does not fit int32_t: program 0, tile element 64."}, stream, 1, 1, x, out, 65);
+    faults.expect({"256.5 does not fit uint8_t", "tile element 56."}, stream, 2, 1, x, out, 200);
+    faults.expect({"-1.5 does not fit uint8_t", "tile element 0."}, stream, 2, 1, x, out, -2);
     faults.expect({"nan does not fit int32_t"}, stream, 3, 1, x, out);
-    faults.expect({"-129 does not fit int8_t", "lane 127."}, stream, 4, 1, x, out, -2);
-    faults.expect({"-3000000000 does not fit", "lane 3."}, stream, 5, 1, x, out);
-    faults.expect({"-inf does not fit", "lane 9."}, stream, 6, 1, x, out, 9);
+    faults.expect({"-129 does not fit int8_t", "tile element 127."}, stream, 4, 1, x, out, -2);
+    faults.expect({"-3000000000 does not fit", "tile element 3."}, stream, 5, 1, x, out);
+    faults.expect({"-inf does not fit", "tile element 9."}, stream, 6, 1, x, out, 9);
     faults.expect({"does not fit int64_t"}, stream, 8, 1, x, out, -1);
     if (device == Device::cpu()) faults.expect({"10000000000 does not fit int32_t"}, stream, 9, 1, x, out, 1);
     // The ends of each range fit, and lanes that are masked off are not at fault.
@@ -126,9 +127,11 @@ TEST_CASE("checked mode names an input that aliases an output at other lanes") {
     std::vector<int> values(128);
     std::iota(values.begin(), values.end(), 0);
     const auto x = stream.upload(values), apart = stream.alloc<int>(128);
-    faults.expect({"store of `out` at index 0,", "in another lane at line 1.", "lane for lane"}, stream, 1, 1, x, x);
+    faults.expect(
+        {"store of `out` at index 0,", "for another tile element at line 1.", "may be the same array only if"}, stream,
+        1, 1, x, x);
     faults.expect({"store of `out` at index 1,"}, stream, 2, 1, x, x);
-    faults.expect({"index 1, program 0, lane (0, 1)"}, stream, 3, 1, x, x);
+    faults.expect({"index 1, program 0, tile element (0, 1)"}, stream, 3, 1, x, x);
     for (const int line : {1, 2, 3, 4}) faults.run(stream, line, 1, x, apart);
     for (const int line : {6, 7}) faults.run(stream, line, 1, x, x);
     CHECK(stream.download(x) == values);

@@ -42,7 +42,7 @@ const Mistake kMistakes[] = {
     {"sum<1>(t)", "sum<-1>(t)", "no such axis"},
     {"trans(t)", "trans(column(t))", "two axes"},
     {"permute<0, 0>(column(t))", "permute<1, 0>(column(t))", "each axis"},
-    {"reshape<3, 3>(t)", "reshape<2, 4>(t)", "number of lanes"},
+    {"reshape<3, 3>(t)", "reshape<2, 4>(t)", "number of elements"},
     {"slice<0, 4, 9>(t)", "slice<0, 4, 8>(t)", "extent"},
     {"split(t)", "split(reshape<4, 2>(t))", "extent 2"},
     {"gather<0>(t, t)", "gather<0>(t, i)", "integer indices"},

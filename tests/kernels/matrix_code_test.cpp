@@ -79,7 +79,8 @@ TEST_CASE("GPU code of paged attention") {
       const auto in = vast_heads(s), out = vast_heads(s);
       const auto table = s.alloc<std::int32_t>(8 * 64);
       const Tensor cache(in, {512, 8, 32, size});
-      paged_attention(s, Tensor(in, {8, 32, size}), cache, cache, Tensor(table, {8, 64}), table, Tensor(out, {8, 32, size}));
+      paged_attention(s, Tensor(in, {8, 32, size}), cache, cache, Tensor(table, {8, 64}), table,
+                      Tensor(out, {8, 32, size}));
     });
   }
 }

@@ -40,7 +40,11 @@ TEST_CASE("GPU code and scratch memory of histogram, select and the merges") {
   check_against_cub(0, 6528, [](On s, std::int64_t n) {
     select_if(s, room<int>(s), Comparison::Less, 0, room<int>(s), room<std::int64_t>(s), n);
   });
-  check_compiles([](On s, std::int64_t n) { select_flagged(s, room<int>(s), room<std::uint8_t>(s), room<int>(s), room<std::int64_t>(s), n); }, kManyKeys);
+  check_compiles(
+      [](On s, std::int64_t n) {
+        select_flagged(s, room<int>(s), room<std::uint8_t>(s), room<int>(s), room<std::int64_t>(s), n);
+      },
+      kManyKeys);
   check_against_cub(0, 7680, [](On s, std::int64_t n) { merge(s, room(s), room(s), room(s), n / 2, n / 2); });
   check_against_cub(4, 0, [](On s, std::int64_t n) { merge_lists(s, room(s), room<std::int64_t>(s), room(s), 16, n); });
 }

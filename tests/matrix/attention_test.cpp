@@ -155,8 +155,10 @@ TEST_CASE("attention at a GPU's sizes") {
   }
 }
 
-TEST_CASE_TEMPLATE("paged attention follows the page table and ignores unused slots", Size, std::ratio<64>, std::ratio<256>) {
-  constexpr std::int64_t kHeads = 6, kShared = 2, kSize = Size::num, kSlots = 16, kTable = 20, kPages = 64;
+TEST_CASE_TEMPLATE("paged attention follows the page table and ignores unused slots", Size, std::ratio<64>,
+                   std::ratio<256>) {
+  constexpr std::int64_t kHeads = 6, kShared = 2, kSlots = 16, kTable = 20, kPages = 64;
+  static constexpr std::int64_t kSize = Size::num;
   const std::vector<std::int32_t> lengths{300, 0, 17};
   const auto sequences = std::ssize(lengths);
   std::vector<std::int32_t> table(sequences * kTable);

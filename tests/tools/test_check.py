@@ -25,7 +25,7 @@ CALL = (
     "run scale.tg.hpp scale -D T=bf16 --grid 2 x=iota:6 out=zeros:6 by=0.1 "
     "twice=true n=6"
 )
-FAULT = "scale.tg.hpp:8: store past the end of `out` (6 elements): index 6, program 1, lane 2."
+FAULT = "scale.tg.hpp:8: store past the end of `out` (6 elements): index 6, program 1, tile element 2."
 
 
 class Check(CommandTest):

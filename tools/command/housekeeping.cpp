@@ -1,7 +1,6 @@
 // The commands that run no kernel: info, cache and embed.
 #include <algorithm>
 #include <sstream>
-#include <algorithm>
 #include <tegula/cache.hpp>
 #include <tegula/error.hpp>
 #include <tegula/source.hpp>
@@ -75,7 +74,8 @@ int info_command(const Request& request) {
   } catch (const Error& error) {
     // With a broken driver or an old card there is no default, and this is the command that tells why.
     const auto is_the_problem = [&](Device device) { return error.what() == device.problem(); };
-    if (request.device || (error.what() != tools.driver_problem && std::ranges::none_of(Device::all(), is_the_problem))) throw;
+    if (request.device || (error.what() != tools.driver_problem && std::ranges::none_of(Device::all(), is_the_problem)))
+      throw;
   }
   const CacheInfo cache = cache_info();
 
@@ -105,7 +105,7 @@ int info_command(const Request& request) {
                              {"devices", Json::array(devices)},
                              {"driver", tool("version", driver, tools.driver_problem)},
                              {"nvrtc", tool("version", nvrtc, tools.nvrtc_problem)},
-{"nvrtc_reason", unless_empty(tools.nvrtc_reason)},
+                             {"nvrtc_reason", unless_empty(tools.nvrtc_reason)},
                              {"host_compiler", tool("command", tools.host_compiler, tools.host_compiler_problem)},
                              {"cache", to_json(cache)}}));
   return 0;

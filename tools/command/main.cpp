@@ -54,7 +54,7 @@ class Grammar {
     includes();
     option("--grid", "EXPR[,EXPR[,EXPR]]", request_.grid, "The programs to run along each axis");
     option("--warps", lists ? "N,..." : "N", request_.warps, "Warps a program: 1, 2, 4, 8, 16 or 32");
-    option("--vector", lists ? "N,..." : "N", request_.vector, "Adjacent lanes a thread holds: 1, 2, 4, 8 or 16");
+    option("--vector", lists ? "N,..." : "N", request_.vector, "Adjacent elements a thread holds: 1, 2, 4, 8 or 16");
     option("--stages", lists ? "N,..." : "N", request_.stages, "Steps of a loop whose loads run ahead: 1 (none) to 16");
     repeated("--save", "PARAM=FILE.npy", request_.saves, "Write an array as one launch leaves it");
     repeated("--print", "PARAM", request_.prints, "Print an array as one launch leaves it");

@@ -30,7 +30,8 @@ class Ranks {
   [[nodiscard]] tg::Device device() const {
     if (!tg::Device().is_cuda()) return tg::Device::cpu();
     if (count <= tg::Device::cuda_count()) return tg::Device::cuda(rank);
-    throw std::runtime_error("there are " + std::to_string(count) + " ranks and " + std::to_string(tg::Device::cuda_count()) +
+    throw std::runtime_error("there are " + std::to_string(count) + " ranks and " +
+                             std::to_string(tg::Device::cuda_count()) +
                              " GPUs, and NCCL needs a GPU for each. Start fewer ranks, or set TEGULA_DEVICE=cpu.");
   }
 

@@ -31,7 +31,7 @@ template <int... EXTENTS>
 struct Shape {
   static_assert(sizeof...(EXTENTS) <= 4, "a tile has at most 4 axes");
   static_assert(((EXTENTS > 0) && ...) && (1.0 * ... * EXTENTS) <= 1 << 18,
-                "a tile has 1 to 262144 (2^18) lanes: choose another block size");
+                "a tile has 1 to 262144 (2^18) elements: choose another block size");
   TG_CONSTANT(int, kRank, sizeof...(EXTENTS));
   TG_CONSTANT(int, kLanes, int((1U * ... * unsigned(EXTENTS))));
   TG_CONSTANT(int, kBits, kLanes > 0 && kLanes <= 1 << 18 ? (0 + ... + log2_ceil(EXTENTS)) : 0);

@@ -19,7 +19,7 @@ struct Code {
   std::vector<Parameter> parameters;
   Plan plan;
   int threads = 0;  ///< A program's.
-  int vector = 0;   ///< Adjacent lanes a thread holds.
+  int vector = 0;   ///< Adjacent elements a thread holds.
   int registers = 0;
   std::size_t spill_bytes = 0;
   std::size_t stack_bytes = 0;

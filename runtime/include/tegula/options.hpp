@@ -13,7 +13,7 @@ struct Options {
   bool tf32 = false;       ///< `dot` may round `float` operands to TF32.
   bool check = false;      ///< Checked mode.
   bool portable = false;   ///< Use no instruction that only one architecture has.
-  int vector = 0;          ///< Adjacent lanes a thread holds: 1, 2, 4, 8 or 16. Left at 0: by type and alignment.
+  int vector = 0;          ///< Adjacent elements a thread holds: 1, 2, 4, 8 or 16. Left at 0: by type and alignment.
   int programs_per_multiprocessor = 0;  ///< Limits registers so that this many programs fit at once.
   bool line_info = false;               ///< Keep the kernel's lines, for profilers.
   bool debug = false;                   ///< `line_info`, and on the CPU no optimisation, for gdb.

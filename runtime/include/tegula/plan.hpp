@@ -23,7 +23,7 @@ struct AccessPlan {
   std::vector<int> shape = {};
   int element_bytes = 0;
   int axis = 0;   ///< Along which addresses are adjacent, counting from the last.
-  int width = 1;  ///< The most lanes that move at a time.
+  int width = 1;  ///< The most elements that move at a time.
   int tests = 0;  ///< What could not be proved and is tested at run time, as the bits of `detail::AccessTests`.
   Limit limit = Limit::None;
   std::string argument = {};  ///< The one that the limit is due to, if any.
@@ -55,7 +55,7 @@ struct RingPlan {
   int bytes = 0;  ///< Of a slot.
   int lag = 0;    ///< The most tiles that are in use where they lie. 0 if each is read into registers at once.
   int steps = 0;  ///< The steps whose tiles it holds, or 0 for the plan's stages.
-  bool fences_reads = false;  ///< The copy engine may fill it, and threads may read it.
+  bool fences_reads = false;  ///< TMA may fill it, and threads may read it.
   bool freed_by_all = false;  ///< Every thread frees a slot, and not one for each warp.
   bool used_once = false;     ///< A tile has one use, a product, which gives its slot back.
 
@@ -76,10 +76,10 @@ struct Plan {
 
   Origin origin = Origin::Types;
   int warps = 4;
-  int vector = 4;             ///< Adjacent lanes a thread holds.
+  int vector = 4;             ///< Adjacent elements a thread holds.
   bool lazy_indices = false;  ///< Vectors of indices are worked out wherever they are used.
   bool products = false;      ///< The kernel uses `dot`.
-  bool bulk_loads = false;    ///< The copy engine can read every tensor.
+  bool bulk_loads = false;    ///< TMA can read every tensor.
   bool bulk_stores = false;   ///< It writes the tiles of products, since it can write every tensor.
   bool whole_rounds = false;  ///< No loop over a pipeline starts after one that was left early.
   std::vector<AccessPlan> accesses = {};

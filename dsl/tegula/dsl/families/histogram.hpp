@@ -44,7 +44,7 @@ template <int BINS, class X, class M = bool>
 Tile<int, BINS> histogram(const X& x, const M& mask = true) {
   using namespace detail;
   using S = ShapeOf<X>;
-  static_assert(Integer<ElementOf<X>>, "histogram counts integers: compute each lane's bin, and cast it to int");
+  static_assert(Integer<ElementOf<X>>, "histogram counts integers: compute each element's bin, and cast it to int");
   static_assert(Mask<M>, "a mask is a condition, as in histogram<BINS>(x, i < n)");
   static_assert(broadcasts_to(ShapeOf<M>::dims(), S::dims()), "the mask must broadcast to the tile");
   constexpr Layout kLayout = joint_layout<S, X, M>();

@@ -141,7 +141,7 @@ auto reshape(const X& x) {
   using namespace detail;
   using From = ShapeOf<X>;
   using To = Shape<EXTENTS...>;
-  static_assert(int(From::kLanes) == int(To::kLanes), "reshape must keep the number of lanes");
+  static_assert(int(From::kLanes) == int(To::kLanes), "reshape must keep the number of elements");
   if constexpr (is_dense(From::dims()) && is_dense(To::dims())) {
     return relabel<To, layout_of<X>()>(held_as<ElementOf<X>>(x));
   } else {

@@ -36,7 +36,7 @@ auto scatter(const X& x, const I& place) {
   using S = ShapeOf<I>;
   using T = ElementOf<X>;
   static_assert(S::kRank == 1 && Same<JointShape<X, I>, S>,
-                "scatter needs a tile of one axis, and a place for each lane");
+                "scatter needs a tile of one axis, and a place for each element");
   static_assert(Integer<ElementOf<I>>, "scatter needs integer places");
   constexpr Layout kLayout = joint_layout<S, I, X>();
   const auto& value = view_of<S, kLayout>(x);

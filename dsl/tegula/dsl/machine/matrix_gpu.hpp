@@ -119,7 +119,7 @@ TG_EACH_TYPE(TG_TYPES, )
 #define TG_THIRTY TG_TEN() TG_TEN(1) TG_TEN(2)
 #define TG_SIXTY TG_THIRTY TG_TEN(3) TG_TEN(4) TG_TEN(5)
 
-#define TG_WGMMA_WITH(text, first, N, sums, reg, flag, operands, ...)                                               \
+#define TG_WGMMA_WITH(text, first, N, sums, reg, flag, operands, ...)                                             \
   asm volatile("{.reg .pred p; setp.ne.b32 p, %" #flag ", 0; wgmma.mma_async.sync.aligned.m64n" #N text " {" sums \
                "}, " operands ";}"                                                                                \
                : TG_SUMS_##N(reg, 0)                                                                              \

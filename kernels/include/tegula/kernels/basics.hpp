@@ -1,4 +1,4 @@
-// Lane-wise work, sums, and work on grids. An output may be one of the inputs unless a function says otherwise.
+// Element-wise work, sums, and work on grids. An output may be one of the inputs unless a function says otherwise.
 #pragma once
 #include <tegula/dsl/macros/hide.hpp>
 // The rest is free of the user's macros.

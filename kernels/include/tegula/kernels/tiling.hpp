@@ -7,9 +7,9 @@ namespace tegula {
 /// The last argument of a library function. Left out, it comes from the library's own table.
 /// It changes the speed and the order of rounding, and nothing else.
 struct Tiling {
-  int block = 0;        ///< Lanes in a program's tile: a power of two. A longer row is read in chunks.
+  int block = 0;        ///< Elements in a program's tile: a power of two. A longer row is read in chunks.
   int warps = 4;        ///< As in `Options`.
-  int vector = 16;      ///< The most adjacent lanes a thread holds. Lowered to 16 bytes and to the data's alignment.
+  int vector = 16;      ///< The most adjacent elements a thread holds. Lowered to 16 bytes and to the data's alignment.
   unsigned loads = 0;   ///< `evict_first`, `evict_last` or 0, for data that is read once.
   unsigned stores = 0;  ///< The same for results.
   int programs_per_multiprocessor = 0;  ///< As in `Options`.
