@@ -14,11 +14,13 @@ INTRODUCTION = """# Host API
 This page lists what each public header declares. `<tegula/tegula.hpp>` includes those that every program needs, and `<tegula/kernels.hpp>` the library's. `tg` is short for the namespace `tegula`. Bodies, private members and constraints are left out, and a name in `detail` is not for direct use.
 
 `tools/dev reference` writes this page from the headers' comments, so edit those instead.
-"""  # noqa: E501 - a paragraph of Markdown is one line
+"""
 
+_LAUNCHER = "class Launcher<"
+_LAUNCHER_NOTE = "/// A class that TG_KERNEL makes has these members, and `constants`."
 _LITERAL_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|\'(?:[^\'\\]|\\.)\'|//.*')
 _TEMPLATE_HEAD = r"(?:template <.*>\s*)?"
-_TYPE = re.compile(_TEMPLATE_HEAD + r"(class|struct) (\w+)[^(]*\{$")
+_TYPE = re.compile(_TEMPLATE_HEAD + r"(class|struct) [^;=]*\{$")
 _HIDDEN = re.compile(
     _TEMPLATE_HEAD + r"(static_assert|friend (class|struct)|(class|struct) \w+;|~)"
 )
@@ -89,7 +91,10 @@ def _shown(item: list[str]) -> list[str]:
     codes = [_code_of(line) for line in item]
     whole = " ".join(codes)
     if whole.startswith("namespace"):
-        return [] if "detail" in codes[0] else _declarations(item[1:-1])
+        if "detail" not in codes[0]:
+            return _declarations(item[1:-1])
+        launchers = (part for part in _items(item[1:-1]) if _LAUNCHER in "".join(part))
+        return [line for part in launchers for line in (_LAUNCHER_NOTE, *_shown(part))]
     if whole.startswith("#"):
         macro = re.match(r"#define TG_\w+(\(.*?\))?", whole)
         return [macro[0]] if macro else []
@@ -97,7 +102,8 @@ def _shown(item: list[str]) -> list[str]:
     if kind := _TYPE.match(" ".join(codes[: opening + 1])):
         members = _declarations(item[opening + 1 : -1], is_public=kind[1] == "struct")
         label = [" public:"] if kind[1] == "class" else []
-        return [*item[: opening + 1], *label, *members, item[-1]]
+        head = [line.replace("[[nodiscard]] ", "") for line in item[: opening + 1]]
+        return [*head, *label, *members, item[-1]]
     text = _without_body("\n".join(_without_constraint(item)))
     if _HIDDEN.match(whole) or "= delete" in whole or _INTERNAL_NAME.search(text):
         return []

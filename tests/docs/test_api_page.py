@@ -1,5 +1,6 @@
 """docs/api.md is what the headers now say."""
 
+import re
 import subprocess
 import sys
 import unittest
@@ -21,7 +22,11 @@ class ApiPage(unittest.TestCase):
             self.assertIn(f"struct {name} {{", self.page)
         self.assertIn("///< 90 for sm_90.", self.page)
         self.assertIn("void softmax(const Stream& stream,", self.page)
-        self.assertNotRegex(self.page, r"\n *return |private:|namespace detail")
+        self.assertIn("void prepare(Device device, typename For<", self.page)
+        self.assertIn("class Warming {", self.page)
+        self.assertIsNone(
+            re.search(r"\n *return |private:|namespace detail", self.page)
+        )
 
 
 if __name__ == "__main__":
