@@ -15,6 +15,7 @@
 #include "dsl/families/argmax.hpp"
 #include "dsl/families/atomics.hpp"
 #include "dsl/families/batched_product.hpp"
+#include "dsl/families/c_names.hpp"
 #include "dsl/families/complex.hpp"
 #include "dsl/families/complex_product.hpp"
 #include "dsl/families/debug.hpp"

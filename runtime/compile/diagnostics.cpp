@@ -138,6 +138,18 @@ bool may_narrow_number(const Diagnostic& error, const Text& text) {
   return needs_constant && line.find('=') != kAbsent && line.find("constexpr") == kAbsent;
 }
 
+// For habits that no overload of ours can catch.
+std::optional<std::string> remedy_for(const Diagnostic& error, const Text& text) {
+  const auto says = [&](std::string_view part) { return error.message.find(part) != kAbsent; };
+  const bool is_unknown =
+      says("no member") || says("not a member") || says("not been declared") || says("name followed by");
+  if (is_unknown && text.line_at(error.frames.front()).find("std::") != kAbsent)
+    return "a kernel has no standard library: write sin(x), complex<double> and the like, without `std::`";
+  if (says("has no member") && says("Held<"))
+    return "a tile has no members of its elements: write member<&Struct::name>(t) or real(z), or use them inside `map`";
+  return {};
+}
+
 std::string first_lines(std::string_view log) {
   std::string shown;
   std::size_t count = 0;
@@ -183,6 +195,7 @@ std::string fold_log(std::string_view log, const Text& text) {
       error.details.insert(error.details.begin(),
                            text_of("reached from {}:{}", error.frames.back().file, error.frames.back().line));
     }
+    if (const auto remedy = remedy_for(error, text)) error.details.insert(error.details.begin(), *remedy);
     error.details.resize(std::min(error.details.size(), kDetailsShown));
     for (const std::string& detail : error.details) entry += text_of("        {}\n", tidy(detail, 240));
     if (places.size() == kErrorsShown || shown.size() + entry.size() > kCharacterLimit) {

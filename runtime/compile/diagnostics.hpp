@@ -20,6 +20,7 @@ std::string error_at(const FileLine& place, std::string_view message, const Text
 inline constexpr std::string_view kAccessInMap =
     "memory is accessed inside `map` other than by a `load` of one element through a pointer to const";
 inline constexpr std::string_view kAccessInMapRemedy =
-    "Read with load(p + k), declare `p` const, and return what is to be stored.";
+    "Read with load(p + k), declare `p` const, and return what is to be stored. An array that the function reads "
+    "cannot be updated in place: write to a second one.";
 
 }  // namespace tegula::detail

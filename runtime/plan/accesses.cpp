@@ -43,11 +43,15 @@ void choose_axis(const Planning& planning, AccessNode& access) {
   const Node& node = planning.trace[access.node];
   const auto along = [&](int back) { return planning.runs.of(node.operands[0], back, 1); };
   AccessPlan& plan = access.plan;
+  // As a periodic window is. Its rows are a better guess than a stride that only may be 1.
+  const auto is_gathered_within_rows = [&] {
+    return !access.feeds_product && along(plan.axis).doubt == Run::kLikely && !along(0).step && !along(0).stride;
+  };
   for (int back = node.dims.rank - 1; back >= 0; --back) {
     if (node.dims.extent[back] == 1) continue;
     const bool is_adjacent = along(back).step == node.bytes;
     const bool is_less_sure = along(back).doubt == Run::kLikely && along(plan.axis).doubt != Run::kLikely;
-    if (access.is_adjacent && (!is_adjacent || is_less_sure)) continue;
+    if (access.is_adjacent && (!is_adjacent || is_less_sure) && !(back == 0 && is_gathered_within_rows())) continue;
     access.is_adjacent = is_adjacent;
     plan.axis = back;
   }

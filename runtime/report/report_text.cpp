@@ -31,8 +31,8 @@ std::string describe_access(const Finding& access) {
   const int elements = access.element_bytes > 0 ? access.bytes / access.element_bytes : 1;
   return detail::text_of(
       "{}, {} ({}) at a time{}: {}", counted(access.count, loads ? "load" : "store", loads ? "loads" : "stores"),
-      counted(access.bytes, "byte", "bytes"), counted(elements, "element", "elements"),
-      access.in_loop ? " in a loop" : "",
+      counted(access.bytes, "byte", "bytes"),
+      elements == 0 ? "part of a struct" : counted(elements, "element", "elements"), access.in_loop ? " in a loop" : "",
       access.bytes >= kWidestAccess ? "the widest there is" : "not wider because " + why_not_wider(access));
 }
 

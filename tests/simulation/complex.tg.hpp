@@ -3,7 +3,7 @@
 
 namespace complex_numbers {
 
-constexpr int kFormulas = 12;
+constexpr int kFormulas = 17;
 
 template <class T>
 void formulas(const tg::complex<T>* as, const tg::complex<T>* bs, tg::complex<T> c, tg::complex<T>* out, T* reals,
@@ -18,6 +18,7 @@ void formulas(const tg::complex<T>* as, const tg::complex<T>* bs, tg::complex<T>
     const auto put = [&, i = i, live = live](auto value) { store<unordered>(out + row++ * n + i, value, live); };
     put(a + b), put(1.5 - a), put(a * b + c), put(a / b), put(conj(a) * real(b)), put(exp(a));
     put(log(a)), put(sqrt(a)), put(where(imag(a) > 0, a, -b)), put(polar(abs(a), real(b))), put(running);
+    put(norm(a)), put(sin(a)), put(cos(a)), put(pow(a, i % 7 - 3)), put(pow(a, b));
     put(map([](auto z, auto w) { return z == w ? z : exp(z) / w; }, a, b));
     store<unordered>(reals + i, abs(a), live);
     store<unordered>(reals + n + i, arg(a), live);

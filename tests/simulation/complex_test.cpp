@@ -39,7 +39,8 @@ TEST_CASE_TEMPLATE("complex arithmetic and functions", T, float, double) {
     const Exact a = as[i], b = bs[i];
     std::size_t row = 0;
     for (const Exact value : {a + b, 1.5 - a, a * b + Exact(c), a / b, conj(a) * real(b), exp(a), log(a), sqrt(a),
-                              imag(a) > 0 ? a : -b, std::polar(abs(a), real(b)), a * b + 2.0, exp(a) / b})
+                              imag(a) > 0 ? a : -b, std::polar(abs(a), real(b)), a * b + 2.0, Exact(norm(a)), sin(a),
+                              cos(a), std::pow(a, static_cast<int>(i % 7) - 3), std::pow(a, b), exp(a) / b})
       expected[row++ * kCount + i] = value;
     reals[i] = abs(a), reals[kCount + i] = arg(a);
   }

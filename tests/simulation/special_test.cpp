@@ -57,6 +57,7 @@ const Function kFunctions[] = {
     AS_ON_THE_HOST(isfinite(x)),
     AS_ON_THE_HOST(tgamma(x)),
     {"lgamma(fabs(x))", [](Wide x, Wide) { return std::lgamma(std::abs(x)); }, 1},
+    {"(sqrtf(4) + fmaxf(1, 3)) * x + M_PI", [](Wide x, Wide) { return 5 * x + std::numbers::pi_v<Wide>; }, 4},
     {"erfinv(x)", [](Wide x, Wide) { return inverse_of_erf(x); }},
     {"sincos(x).first", [](Wide x, Wide) { return std::sin(x); }},
     {"sincos(x).second", [](Wide x, Wide) { return std::cos(x); }},
@@ -113,6 +114,18 @@ TEST_CASE_TEMPLATE("the functions of <cmath> agree with the host's, on tiles and
                                                            << row << " is " << found[row * n + i % n]);
     }
   });
+}
+
+TEST_CASE("habits from C++ get their remedy") {
+  for (const auto& [statement, remedy] : {std::pair("store(x, std::sin(1.0F));", "without `std::`"),
+                                          std::pair("store(x + i, load(p + i).key);", "member<&Struct::name>(t)"),
+                                          std::pair("member<&S::rest>(load(p + i));", "s.name[0]")}) {
+    const DynamicKernel kernel =
+        written(text("struct S { float key, rest[3]; };\nvoid k(const S* p, float* x) { auto i = arange<0, 8>();\n",
+                     statement, "}"));
+    CHECK_ERROR(Compile, remedy, kernel.compile(Device::cpu()));
+    if (has_nvrtc()) CHECK_ERROR(Compile, remedy, kernel.compile("sm_90"));
+  }
 }
 
 TEST_CASE("a function of floating numbers refuses a tile of wide integers") {

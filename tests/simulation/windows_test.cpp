@@ -49,6 +49,19 @@ TEST_CASE("a window is loaded from anywhere, with any edges") {
   });
 }
 
+TEST_CASE("a window whose rows are periodic is still read along its rows") {
+  if (!has_nvrtc()) return;
+  const Code code = written(R"(void k(Tiled<const double, 2, 4, 32> u, Tiled<double, 2, 4, 32> out) {
+    for (auto [z, y, x] : tiles(u)) {
+      auto at = [&, k = z * 2, i = y * 4, j = x * 32](int by) { return load(u, {k + by, i, j - by}, clamped, clamped, periodic); };
+      store(out, z, y, x, at(0) + at(1));
+    }
+  })")
+                        .compile("sm_90");
+  REQUIRE(code.plan.accesses.size() == 2);
+  for (const AccessPlan& access : code.plan.accesses) CHECK(access.axis == 0);
+}
+
 TEST_CASE("a window is stored only where it is inside") {
   const DynamicKernel kernel = written(R"(void k(float* p, int rows, int columns, int row, int first) {
     store(view<4, 16>(p, {rows, columns}), {row, first}, column(arange<0, 4>()) * 16 + arange<1, 17>());

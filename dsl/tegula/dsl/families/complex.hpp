@@ -1,4 +1,4 @@
-// names: complex make_complex polar real imag conj arg
+// names: complex make_complex polar real imag conj arg norm
 // Functions of complex numbers. Those that take one apart take real numbers too.
 #pragma once
 
@@ -18,6 +18,9 @@ TG_UNARY_FUNCTION(ImaginaryPart, ComplexFor<A>(a).im);
 TG_UNARY_FUNCTION(Conjugate, A(a.re, -a.im));
 TG_UNARY_FUNCTION(Phase, Atan2{}(ComplexFor<A>(a).im, ComplexFor<A>(a).re));
 TG_UNARY_FUNCTION(Modulus, Hypot{}(a.re, a.im));
+TG_UNARY_FUNCTION(SquaredModulus, a.re* a.re + a.im * a.im);
+TG_UNARY_FUNCTION(ComplexSin, A(Sin{}(a.re) * Cosh{}(a.im), Cos{}(a.re) * Sinh{}(a.im)));
+TG_UNARY_FUNCTION(ComplexCos, A(Cos{}(a.re) * Cosh{}(a.im), -Sin{}(a.re) * Sinh{}(a.im)));
 TG_UNARY_FUNCTION(ComplexLog, A(Log{}(Modulus{}(a)), Phase{}(a)));
 
 struct ComplexExp {
@@ -37,7 +40,25 @@ struct ComplexSqrt {
   }
 };
 
+struct ComplexPower {
+  template <class T, class B>
+  auto operator()(complex<T> z, B exponent) const {
+    using R = decltype(z * exponent);
+    if constexpr (Integer<B>) {  // By squaring, which is exact where the products are.
+      R power = 1;
+      for (B rest = exponent; rest != 0; rest /= 2, z *= z) power = rest % 2 != 0 ? power * z : power;
+      return exponent > 0 ? power : 1 / power;
+    } else {
+      return z == 0 ? R(exponent == 0 ? 1 : 0) : ComplexExp{}(exponent * ComplexLog{}(z));
+    }
+  }
+};
+
 }  // namespace detail
+
+template <class A, class B>
+requires detail::Complex<detail::ElementOf<A>>
+auto pow(const A& base, const B& exponent) { return detail::apply_function<detail::ComplexPower>(base, exponent); }
 
 template <class A, class B>
 auto make_complex(const A& real_part, const B& imaginary_part) {
@@ -69,6 +90,9 @@ TG_OF_EITHER(arg, Phase, Phase)
   requires detail::Complex<detail::ElementOf<X>> \
   auto name(const X& z) { return detail::apply_function<detail::Name>(z); }
 TG_OF_COMPLEX(abs, Modulus)
+TG_OF_COMPLEX(norm, SquaredModulus)
+TG_OF_COMPLEX(sin, ComplexSin)
+TG_OF_COMPLEX(cos, ComplexCos)
 TG_OF_COMPLEX(exp, ComplexExp)
 TG_OF_COMPLEX(log, ComplexLog)
 TG_OF_COMPLEX(sqrt, ComplexSqrt)

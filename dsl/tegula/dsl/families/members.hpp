@@ -7,6 +7,11 @@
 namespace tegula {
 namespace detail {
 
+template <class Pointer>
+inline constexpr bool kIsArrayMember = false;
+template <class T, class Struct, decltype(sizeof 0) COUNT>
+inline constexpr bool kIsArrayMember<T (Struct::*)[COUNT]> = true;
+
 template <auto MEMBER>
 struct MemberOf {
   template <class Struct>
@@ -34,6 +39,9 @@ struct WithMember {
 template <auto MEMBER, class X>
 auto member(const X& x) {
   using namespace detail;
+  static_assert(
+      !kIsArrayMember<decltype(MEMBER)>,
+      "a tile cannot hold arrays: take an element of the member with map([](auto s) { return s.name[0]; }, t)");
   auto result = apply_function<MemberOf<MEMBER>>(x);
   TG_IF_CHECKED(if constexpr (AnyTile<X> && Address<ElementOf<X>>) result.origin = x.origin;)
   return result;

@@ -48,7 +48,7 @@ void swiglu(const Stream& stream, detail::InputLike<Out> gate, detail::InputLike
 }
 
 /// *total = in[0] + ... + in[n - 1]. The total is a `float` for narrower floats. For integers it has 32 or 64 bits, and
-/// is refused if n of them might not fit. Repeating the call repeats its bits.
+/// is refused if n of them might not fit, unless they have 64 bits themselves. Repeating the call repeats its bits.
 template <detail::Numbers In, detail::SumsOf<In> Total>
 void sum(const Stream& stream, const In& in, const Total& total, std::int64_t n, const Tiling& tiling = {}) {
   detail::untyped::sum(stream, detail::InputLike<In>(in), detail::OutputLike<Total>(total), n, tiling);

@@ -1,4 +1,4 @@
-// More layers of neural networks. Narrow floats are computed in `float`; a "wide" array is `float` for those, and
+// More layers of neural networks. Narrow floats are computed in `float`; the accumulator type is `float` for those, and
 // otherwise of the data's own type.
 #pragma once
 #include <tegula/dsl/macros/hide.hpp>
@@ -40,7 +40,7 @@ void dropout(const Stream& stream, detail::InputLike<Out> in, const Out& out, st
 }
 
 /// Rotary position embedding of [tokens, heads, head_size]: each pair (x, y) becomes (x cos - y sin, x sin + y cos).
-/// `cosines` and `sines` are wide, and [tokens, head_size / 2]. `out` may be `in`.
+/// `cosines` and `sines` are of the accumulator type, and [tokens, head_size / 2]. `out` may be `in`.
 template <detail::Reals Out>
 void rope(const Stream& stream, detail::InputLike<Out> in, PointerParameter<const detail::WideBehind<Out>> cosines,
           PointerParameter<const detail::WideBehind<Out>> sines, const Out& out, std::int64_t tokens,
@@ -50,7 +50,8 @@ void rope(const Stream& stream, detail::InputLike<Out> in, PointerParameter<cons
 }
 
 /// For each row of [tokens, experts], the k experts with the greatest logits, greatest first, and the softmax of those
-/// k logits. Both results are [tokens, k], and `weights` is wide. Each k, up to 1024, is a kernel of its own.
+/// k logits. Both results are [tokens, k], and `weights` is of the accumulator type. Each k, up to 1024, is a kernel of
+/// its own.
 template <detail::Reals In>
 void route_topk(const Stream& stream, const In& logits, PointerParameter<std::int32_t> chosen,
                 PointerParameter<detail::WideBehind<In>> weights, std::int64_t tokens, std::int64_t experts,

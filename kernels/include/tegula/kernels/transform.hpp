@@ -23,6 +23,10 @@ struct Lambda {
   Lambda(std::string source, std::string in_file = "lambda", int at_line = 1)
       : text(std::move(source)), file(std::move(in_file)), line(at_line) {}
   Lambda(const char* source) : Lambda(std::string(source)) {}
+  template <class Function>
+  requires(!std::is_convertible_v<Function, std::string>) Lambda(const Function& /*compiled*/) : line(0) {
+    static_assert(detail::Impossible<Function>, "the function must be kept as text: write TG_LAMBDA((auto x) { ... })");
+  }
 
   /// The same function, compiled with these options.
   [[nodiscard]] Lambda with(const Options& changed) const {
@@ -80,6 +84,10 @@ struct Elements {
   template <class T>
   Elements(T* /*pointer*/) {
     static_assert(Impossible<T>, "a raw pointer has no size: pass tg::Span(pointer, count), or a tg::Tensor");
+  }
+  template <class T>
+  Elements(const std::vector<T>& /*on_host*/) {
+    static_assert(Impossible<T>, "a std::vector is in the host's memory: pass stream.upload(vector)");
   }
 
   [[nodiscard]] bool is_array() const { return value.value().kind == ArgumentKind::Tensor; }
