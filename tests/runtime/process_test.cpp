@@ -137,7 +137,7 @@ CHILD_CASE("records on a full disk") {
 TEST_CASE("process: a full disk leaves a recording as it was") {
   const TemporaryFolder folder;
   run_child("records on a full disk", {"TEGULA_RECORD=" + folder.path() + "/used.tgr"});
-  CHECK(names_in(folder.path()).size() == 3);
+  CHECK(names_in(folder.path()).size() == 1);
 }
 
 TEST_CASE("process: an interrupt leaves no compiler running, and no folder") {
@@ -150,7 +150,7 @@ TEST_CASE("process: an interrupt leaves no compiler running, and no folder") {
   CHECK(start_child("compiles", {"TEGULA_CXX=" + compiler, "TMPDIR=" + folder.path() + "/tmp"}).failed);
   const std::string process = "/proc/" + std::to_string(std::stoi(read_file(compiler + ".pid", 100)));
   const auto is_clean = [&] {
-    return real_path(process + "/exe").empty() && names_in(folder.path() + "/tmp").size() == 2;
+    return real_path(process + "/exe").empty() && names_in(folder.path() + "/tmp").empty();
   };
   for (int i = 0; i < 1000 && !is_clean(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(10));
   CHECK(is_clean());

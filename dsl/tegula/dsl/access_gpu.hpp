@@ -171,14 +171,15 @@ concept PlainRun = (HINTS & kOwnHints) == 0 && P::kUnit == 0 && P::Extents::kRan
 template <bool STORE, class Lanes, class T, class M>
 void access_run(Lanes& lanes, T* base, int odd, const M& mask) {
   constexpr int kWidth = lesser(Lanes::kCount, TG_VECTOR), kCount = Lanes::kCount / kWidth;
-  auto* const data = reinterpret_cast<Bytes<kWidth * sizeof(T)>*>(lanes.reg);
-  mark_access<STORE, sizeof *data, sizeof(T), Lanes::Extents::kLanes,
-              sizeof *data == 16 ? kWidest
-              : kCount == 1      ? kFewLanes
-                                 : kLayout,
+  using Whole = Bytes<kWidth * sizeof(T)>;
+  auto* const data = reinterpret_cast<Whole*>(lanes.reg);
+  mark_access<STORE, sizeof(Whole), sizeof(T), Lanes::Extents::kLanes,
+              sizeof(Whole) == 16 ? kWidest
+              : kCount == 1       ? kFewLanes
+                                  : kLayout,
               0>();
   if (TG_GUESSED &&
-      ((odd == 0 ? 0 : reinterpret_cast<int64_t>(base) & (sizeof *data - 1)) | (mask.cuts[0] & (kWidth - 1))) != 0) {
+      ((odd == 0 ? 0 : reinterpret_cast<int64_t>(base) & (sizeof(Whole) - 1)) | (mask.cuts[0] & (kWidth - 1))) != 0) {
     TG_MARK("needs_trace");
   }
   const int first = thread() * kWidth, room = mask.on ? mask.high[0] - first : 0;

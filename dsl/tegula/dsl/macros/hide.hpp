@@ -92,6 +92,8 @@
 #undef FIRST
 #pragma push_macro("FLIPS")
 #undef FLIPS
+#pragma push_macro("FREED_BY_ALL")
+#undef FREED_BY_ALL
 #pragma push_macro("FRESH")
 #undef FRESH
 #pragma push_macro("FROM")

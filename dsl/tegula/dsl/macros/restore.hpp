@@ -45,6 +45,7 @@
 #pragma pop_macro("FENCES_READS")
 #pragma pop_macro("FIRST")
 #pragma pop_macro("FLIPS")
+#pragma pop_macro("FREED_BY_ALL")
 #pragma pop_macro("FRESH")
 #pragma pop_macro("FROM")
 #pragma pop_macro("G")
