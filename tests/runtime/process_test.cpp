@@ -149,9 +149,7 @@ TEST_CASE("process: an interrupt leaves no compiler running, and no folder") {
   make_folders(folder.path() + "/tmp");
   CHECK(start_child("compiles", {"TEGULA_CXX=" + compiler, "TMPDIR=" + folder.path() + "/tmp"}).failed);
   const std::string process = "/proc/" + std::to_string(std::stoi(read_file(compiler + ".pid", 100)));
-  const auto is_clean = [&] {
-    return real_path(process + "/exe").empty() && names_in(folder.path() + "/tmp").empty();
-  };
+  const auto is_clean = [&] { return real_path(process + "/exe").empty() && names_in(folder.path() + "/tmp").empty(); };
   for (int i = 0; i < 1000 && !is_clean(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds(10));
   CHECK(is_clean());
 }
