@@ -30,6 +30,7 @@ struct MainArrays {
 // Another axis than the innermost along which a tile must be long: one along which an array is adjacent, or one that
 // is reduced. It is -1 if there is none.
 int second_axis(const Walk& walk) {
+  if (walk.rank() == 1) return -1;
   const MainArrays arrays(walk);
   for (int k = 0; k < std::ssize(walk.operands); ++k) {
     for (int axis = 0; axis < walk.rank() - 1 && arrays.operands[k]; ++axis) {

@@ -17,7 +17,7 @@ void check_product(int store_bytes, std::int64_t m, bool b_transposed = false, c
     const Tensor right(b, {kSide, kSide});
     matmul(s, Tensor(a, {m, kSide}), b_transposed ? right.transposed() : right, Tensor(c, {m, kSide}), options);
   };
-  for (const DryRun& run : check_fits(kFewWords, work)) {
+  for (const DryRun& run : check_fits(std::is_same_v<In, f8e4m3> ? kFewWords : 0, work)) {
     CHECK(run.launches[0].widest("load") == 16);
     CHECK(run.launches[0].widest("store") >= store_bytes);
   }

@@ -21,7 +21,13 @@ constexpr std::int64_t kManyKeys = std::int64_t{1} << 26;
 
 // Registers are capped so that more programs fit, at the price of a few words of stack. A tile there would be more.
 void check_compiles(const Work& work, std::int64_t n) {
-  check_fits(144, [&](On s) { work(s, n); });
+  for (const DryRun& run : check_fits(144, [&](On s) { work(s, n); })) {
+    for (const DryLaunch& launch : run.launches) {
+      CAPTURE(launch.name);
+      // There, counting the digits of 8-byte keys takes a little more.
+      if (launch.code->architecture != "sm_120") CHECK(launch.code->stack_bytes < 128);
+    }
+  }
 }
 
 /// CUB 3.0 takes at least `copied` bytes for each key, and 8 for each `tile` keys, if that is not 0, and 255 to align.
