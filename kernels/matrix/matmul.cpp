@@ -6,8 +6,8 @@
 #include <tegula/kernels/matmul_bias_gelu.tg.hpp>
 #include <vector>
 
+#include "common/arrays.hpp"
 #include "common/numbers.hpp"
-#include "matrix/arrays.hpp"
 #include "matrix/matmul_tiles.hpp"
 
 namespace tegula::detail::untyped {

@@ -2,7 +2,7 @@
 #pragma once
 #include <cstdint>
 #include <tegula/device.hpp>
-#include <tegula/kernels/matrices.hpp>
+#include <tegula/kernels/matmul.hpp>
 
 namespace tegula::detail::untyped {
 

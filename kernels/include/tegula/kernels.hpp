@@ -6,6 +6,7 @@
 #include <tegula/kernels/layers.hpp>
 #include <tegula/kernels/matrices.hpp>
 #include <tegula/kernels/rows.hpp>
+#include <tegula/kernels/sampling.hpp>
 #include <tegula/kernels/sorting.hpp>
 #include <tegula/kernels/transform.hpp>
 #include <tegula/kernels/tuning.hpp>

@@ -2,7 +2,7 @@
 #pragma once
 #include <cstdint>
 #include <string>
-#include <tegula/kernels/matrices.hpp>
+#include <tegula/kernels/array.hpp>
 
 #include "common/call.hpp"
 

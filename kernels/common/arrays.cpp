@@ -1,4 +1,4 @@
-#include "matrix/arrays.hpp"
+#include "common/arrays.hpp"
 
 #include <utility>
 

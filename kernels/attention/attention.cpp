@@ -2,11 +2,12 @@
 #include <bit>
 #include <cmath>
 #include <tegula/kernel.hpp>
+#include <tegula/kernels/attention.hpp>
 #include <tegula/kernels/attention.tg.hpp>
 #include <tegula/kernels/attention_backward.tg.hpp>
 #include <tegula/kernels/paged_attention.tg.hpp>
 
-#include "matrix/arrays.hpp"
+#include "common/arrays.hpp"
 
 namespace tegula::detail::untyped {
 namespace {

@@ -1,0 +1,65 @@
+// Attention.
+#pragma once
+#include <tegula/dsl/macros/hide.hpp>
+// The rest is free of the user's macros.
+#include <cstdint>
+#include <tegula/kernels/array.hpp>
+
+namespace tegula {
+
+struct AttentionOptions {
+  bool causal = false;  ///< The last query sees every key, and each earlier one sees one fewer.
+  float scale = 0;      ///< Of the scores. Left at 0: 1 / sqrt(head size).
+  bool portable = false;
+  int queries = 0, keys = 0, stages = 0;  ///< The tile's extents, and the pipeline's depth. Left at 0, they are chosen.
+  int programs_per_multiprocessor = 0;
+};
+
+namespace detail::untyped {
+
+void attention(const Stream&, const Array& q, const Array& k, const Array& v, const Array& out,
+               const Argument& log_sum_exp, const AttentionOptions&);
+
+struct AttentionArrays {
+  Array q, k, v, out;
+};
+void attention_backward(const Stream&, const AttentionArrays& values, const Argument& log_sum_exp,
+                        const AttentionArrays& gradients, const AttentionOptions&);
+void paged_attention(const Stream&, const AttentionArrays& values, const Tensor<const std::int32_t>& pages,
+                     const Argument& lengths, const AttentionOptions&);
+
+}  // namespace detail::untyped
+
+/// out = softmax(q k^T * scale) v. Tensors are [batch, head, position, head size], of `f16` or `bf16`, and the heads of
+/// k and v each serve an equal group of q's. `log_sum_exp` is [batch, head, query], or null.
+template <class T>
+void attention(const Stream& stream, const detail::TensorLike<T>& q, const detail::TensorLike<T>& k,
+               const detail::TensorLike<T>& v, const Tensor<T>& out, PointerParameter<float> log_sum_exp = nullptr,
+               const AttentionOptions& options = {}) {
+  detail::untyped::attention(stream, q, k, v, out, log_sum_exp, options);
+}
+
+/// The gradients of q, k and v, from that of `out` and from what `attention` wrote. `d_q` is summed by atomics, so its
+/// last bits may differ from call to call.
+template <class T>
+void attention_backward(const Stream& stream, const detail::TensorLike<T>& q, const detail::TensorLike<T>& k,
+                        const detail::TensorLike<T>& v, const detail::TensorLike<T>& out,
+                        PointerParameter<const float> log_sum_exp, const detail::TensorLike<T>& d_out,
+                        const Tensor<T>& d_q, const Tensor<T>& d_k, const Tensor<T>& d_v,
+                        const AttentionOptions& options = {}) {
+  detail::untyped::attention_backward(stream, {q, k, v, out}, log_sum_exp, {d_q, d_k, d_v, d_out}, options);
+}
+
+/// Attention for one query of each head of each sequence. q and `out` are [sequence, head, head size], and the caches
+/// are [page, shared head, slot, head size]. Row s of `pages` lists the pages of sequence s, which has lengths[s] keys.
+template <class T>
+void paged_attention(const Stream& stream, const detail::TensorLike<T>& q, const detail::TensorLike<T>& key_cache,
+                     const detail::TensorLike<T>& value_cache, const Tensor<const std::int32_t>& pages,
+                     PointerParameter<const std::int32_t> lengths, const Tensor<T>& out,
+                     const AttentionOptions& options = {}) {
+  detail::untyped::paged_attention(stream, {q, key_cache, value_cache, out}, pages, lengths, options);
+}
+
+}  // namespace tegula
+
+#include <tegula/dsl/macros/restore.hpp>
