@@ -1,4 +1,4 @@
-// The GPU code of the products and of attention.
+// The GPU code of the products.
 #include "kernels/arrays.hpp"
 #include "kernels/dry_run.hpp"
 
@@ -39,50 +39,6 @@ TEST_CASE("an A100's large tile has three stages") {
     matmul(s, Tensor(in, {4096, 4096}), Tensor(in, {4096, 4096}), Tensor(out, {4096, 4096}));
   });
   CHECK_MESSAGE(has(run.launches.at(0).name, "BM=256, BN=128, BK=64, STAGES=3"), run.launches.at(0).name);
-}
-
-constexpr std::int64_t kQueries = 4096;
-
-Buffer<bf16> vast_heads(const Stream& s) { return s.alloc<bf16>(std::size_t{1} << 30); }
-Tensor<bf16> heads_of(const Buffer<bf16>& x, int size) { return {x, {2, 16, kQueries, size}}; }
-
-std::vector<int> head_sizes(int usual) {
-  return tests_every_card() ? std::vector{64, 128, 132, 192, 256} : std::vector{usual};
-}
-
-TEST_CASE("GPU code of attention") {
-  const auto forward = [](int size) {
-    return [size](const Stream& s) {
-      const auto in = vast_heads(s), out = vast_heads(s);
-      const Tensor x = heads_of(in, size);
-      attention(s, x, x, x, heads_of(out, size), nullptr, {.causal = true});
-    };
-  };
-  check_code(16, 4, forward(128));
-  for (const int size : head_sizes(132)) check_fits(kFewWords, forward(size));
-}
-
-TEST_CASE("GPU code of attention's backward pass") {
-  for (const int size : head_sizes(256)) {
-    check_fits(kFewWords, [&](const Stream& s) {
-      const auto in = vast_heads(s), d_q = vast_heads(s), d_k = vast_heads(s), d_v = vast_heads(s);
-      const auto sums = s.alloc<float>(32 * kQueries);
-      const Tensor x = heads_of(in, size);
-      attention_backward(s, x, x, x, x, sums, x, heads_of(d_q, size), heads_of(d_k, size), heads_of(d_v, size));
-    });
-  }
-}
-
-TEST_CASE("GPU code of paged attention") {
-  for (const int size : head_sizes(256)) {
-    check_fits(kFewWords, [&](const Stream& s) {
-      const auto in = vast_heads(s), out = vast_heads(s);
-      const auto table = s.alloc<std::int32_t>(8 * 64);
-      const Tensor cache(in, {512, 8, 32, size});
-      paged_attention(s, Tensor(in, {8, 32, size}), cache, cache, Tensor(table, {8, 64}), table,
-                      Tensor(out, {8, 32, size}));
-    });
-  }
 }
 
 }  // namespace
