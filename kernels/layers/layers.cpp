@@ -5,7 +5,6 @@
 #include <tegula/kernel.hpp>
 #include <tegula/kernels/decode_boxes.tg.hpp>
 #include <tegula/kernels/dropout.tg.hpp>
-#include <tegula/kernels/gemv_int4.tg.hpp>
 #include <tegula/kernels/layers.hpp>
 #include <tegula/kernels/rope.tg.hpp>
 #include <tegula/kernels/route.tg.hpp>
@@ -67,27 +66,6 @@ void route_topk(const Stream& stream, const Argument& logits, const Argument& ch
   const int width = plan.columns_for(experts), height = plan.block / width;
   plan.launch(kernels::RouteTopk<float>({height, width, k, width < experts}, plan.options()), cdiv(tokens, height),
               {logits, chosen, weights, tokens, experts});
-}
-
-void gemv_int4(const Stream& stream, const Argument& packed, const Argument& scales, const Argument& x,
-               const Argument& y, std::int64_t rows, std::int64_t columns, std::int64_t group, const Tiling& tiling) {
-  Call call("gemv_int4");
-  const std::int64_t n = call.count({rows, columns});
-  if (group <= 0 || group % 8 != 0 || columns % group != 0) {
-    call.refuse("`group` is " + to_string(group) + ". Give a multiple of 8 that divides the " + to_string(columns) +
-                " columns.");
-  }
-  if (columns > std::int64_t{1} << 33) call.refuse("a row has " + to_string(columns) + " columns; the most is 2^33.");
-  call.reads("packed", packed, n / 8);
-  call.reads("scales", scales, n / group);
-  call.reads("x", x, columns);
-  call.writes("y", y, rows);
-  if (n == 0) return clear(stream, y, rows);
-  Plan plan(call, stream, Job::GemvInt4, tiling, columns, {x, packed});
-  plan.align_to(columns / 8);
-  const int width = plan.width != 0 ? plan.width : std::min(plan.block, 128), height = plan.block / width;
-  plan.launch(kernels::GemvInt4<float>({height, width, group / 8, plan.loads}, plan.options()), cdiv(rows, height),
-              {packed, scales, x, y, rows, columns / group});
 }
 
 void decode_boxes(const Stream& stream, const Argument& boxes, const Argument& anchors, const Argument& strides,

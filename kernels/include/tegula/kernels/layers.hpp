@@ -24,8 +24,6 @@ void rope(const Stream&, const Argument& in, const Argument& cosines, const Argu
           std::int64_t tokens, std::int64_t heads, std::int64_t head_size, RopePairs, const Tiling&);
 void route_topk(const Stream&, const Argument& logits, const Argument& chosen, const Argument& weights,
                 std::int64_t tokens, std::int64_t experts, std::int64_t k, const Tiling&);
-void gemv_int4(const Stream&, const Argument& packed, const Argument& scales, const Argument& x, const Argument& y,
-               std::int64_t rows, std::int64_t columns, std::int64_t group, const Tiling&);
 void decode_boxes(const Stream&, const Argument& boxes, const Argument& anchors, const Argument& strides,
                   const Argument& out, std::int64_t batch, std::int64_t count, const Tiling&);
 
@@ -57,16 +55,6 @@ void route_topk(const Stream& stream, const In& logits, PointerParameter<std::in
                 PointerParameter<detail::WideBehind<In>> weights, std::int64_t tokens, std::int64_t experts,
                 std::int64_t k, const Tiling& tiling = {}) {
   detail::untyped::route_topk(stream, detail::InputLike<In>(logits), chosen, weights, tokens, experts, k, tiling);
-}
-
-/// y[i] = the sum over j of (q[i, j] - 8) * scales[i, j / group] * x[j], in `float`. The 4-bit q[i, j] is nibble j % 8,
-/// from the lowest, of packed[i, j / 8]. `group` is a multiple of 8 that divides `columns`.
-template <detail::Reals Out>
-void gemv_int4(const Stream& stream, PointerParameter<const std::uint32_t> packed, detail::InputLike<Out> scales,
-               detail::InputLike<Out> x, const Out& y, std::int64_t rows, std::int64_t columns, std::int64_t group,
-               const Tiling& tiling = {}) {
-  static_assert(sizeof(detail::Behind<Out>) <= 4, "gemv_int4 takes f16, bf16 or float");
-  detail::untyped::gemv_int4(stream, packed, scales, x, detail::OutputLike<Out>(y), rows, columns, group, tiling);
 }
 
 /// YOLO's boxes [batch, 4, count], as distances left, top, right and bottom from `anchors` [2, count], become centre x,
