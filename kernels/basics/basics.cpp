@@ -21,6 +21,7 @@ Lambda sum_of_two() { return {"(auto a, auto b) { return a + b; }", "tegula::add
 
 void add(const Stream& stream, const Argument& a, const Argument& b, const Argument& out, std::int64_t n,
          const Tiling& tiling) {
+  record_call(add, stream, a, b, out, n, tiling);
   Call call("add");
   call.reads("a", a, n);
   call.reads("b", b, n);
@@ -33,6 +34,7 @@ void add(const Stream& stream, const Argument& a, const Argument& b, const Argum
 
 void add_scalar(const Stream& stream, const Argument& in, const Argument& value, const Argument& out, std::int64_t n,
                 const Tiling& tiling) {
+  record_call(add_scalar, stream, in, value, out, n, tiling);
   Call call("add_scalar");
   const Argument addend = operand_for(call, "value", value, element_of(in));
   call.reads("in", in, n);
@@ -45,6 +47,7 @@ void add_scalar(const Stream& stream, const Argument& in, const Argument& value,
 
 void swiglu(const Stream& stream, const Argument& gate, const Argument& up, const Argument& out, std::int64_t n,
             const Tiling& tiling) {
+  record_call(swiglu, stream, gate, up, out, n, tiling);
   Call call("swiglu");
   call.reads("gate", gate, n);
   call.reads("up", up, n);
@@ -56,6 +59,7 @@ void swiglu(const Stream& stream, const Argument& gate, const Argument& up, cons
 }
 
 void sum(const Stream& stream, const Argument& in, const Argument& total, std::int64_t n, const Tiling& tiling) {
+  record_call(sum, stream, in, total, n, tiling);
   Call call("sum");
   require_room(call, "total", element_of(total), element_of(in), call.count({n}));
   call.reads("in", in, n);
@@ -76,6 +80,7 @@ void sum(const Stream& stream, const Argument& in, const Argument& total, std::i
 
 void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n, bool inclusive,
                 const Tiling& tiling) {
+  record_call(prefix_sum, stream, in, out, n, inclusive, tiling);
   Call call(inclusive ? "inclusive_sum" : "exclusive_sum");
   call.reads("in", in, n);
   call.writes("out", out, n, {"in"});
@@ -96,6 +101,7 @@ void prefix_sum(const Stream& stream, const Argument& in, const Argument& out, s
 
 void transpose(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows, std::int64_t columns,
                const Tiling& tiling) {
+  record_call(transpose, stream, in, out, rows, columns, tiling);
   Call call("transpose");
   const std::int64_t n = call.count({rows, columns});
   call.reads("in", in, n);
@@ -111,6 +117,7 @@ void transpose(const Stream& stream, const Argument& in, const Argument& out, st
 
 void threshold(const Stream& stream, const Argument& image, const Argument& level, const Argument& mask,
                const Argument& counts, std::int64_t rows, std::int64_t columns, const Tiling& tiling) {
+  record_call(threshold, stream, image, level, mask, counts, rows, columns, tiling);
   Call call("threshold");
   const std::int64_t n = call.count({rows, columns});
   if (columns > std::numeric_limits<std::int32_t>::max()) {
@@ -136,6 +143,7 @@ void threshold(const Stream& stream, const Argument& image, const Argument& leve
 
 void five_point_stencil(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows,
                         std::int64_t columns, double centre, double neighbour, const Tiling& tiling) {
+  record_call(five_point_stencil, stream, in, out, rows, columns, centre, neighbour, tiling);
   Call call("five_point_stencil");
   const std::int64_t n = call.count({rows, columns});
   call.reads("in", in, n);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <tegula/argument.hpp>
 #include <tegula/dynamic_kernel.hpp>
+#include <tegula/rehearsal.hpp>
 
 #include "common/overlap.hpp"
 
@@ -14,6 +15,13 @@ namespace tegula::detail::untyped {
 
 inline ElementType element_of(const Argument& memory) { return memory.value().element; }
 inline int bytes_of(const Argument& memory) { return static_cast<int>(size_of(element_of(memory))); }
+
+/// The first line of every host function, which passes itself and its arguments. Under TEGULA_RECORD it notes what the
+/// call would launch on other cards.
+template <class Function, class... Given>
+void record_call(const Function& function, const Stream& stream, const Given&... arguments) {
+  if (records_calls()) record_on_every_card(stream, [&](const Stream& idle) { function(idle, arguments...); });
+}
 
 /// Checks the arguments of one call. Each failure is an `Error` that names the function and the parameter.
 class Call {

@@ -17,6 +17,7 @@ using std::to_string;
 
 void dropout(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n, double probability,
              std::uint64_t seed, const Tiling& tiling) {
+  record_call(dropout, stream, in, out, n, probability, seed, tiling);
   Call call("dropout");
   if (!(probability >= 0 && probability <= 1)) call.refuse("the probability is not between 0 and 1.");
   call.reads("in", in, n);
@@ -30,6 +31,7 @@ void dropout(const Stream& stream, const Argument& in, const Argument& out, std:
 
 void rope(const Stream& stream, const Argument& in, const Argument& cosines, const Argument& sines, const Argument& out,
           std::int64_t tokens, std::int64_t heads, std::int64_t head_size, RopePairs pairing, const Tiling& tiling) {
+  record_call(rope, stream, in, cosines, sines, out, tokens, heads, head_size, pairing, tiling);
   Call call("rope");
   const std::int64_t n = call.count({tokens, heads, head_size}), pairs = head_size / 2;
   if (head_size % 2 != 0) call.refuse("`head_size` is " + to_string(head_size) + ". Pairs need an even one.");
@@ -47,6 +49,7 @@ void rope(const Stream& stream, const Argument& in, const Argument& cosines, con
 
 void route_topk(const Stream& stream, const Argument& logits, const Argument& chosen, const Argument& weights,
                 std::int64_t tokens, std::int64_t experts, std::int64_t k, const Tiling& tiling) {
+  record_call(route_topk, stream, logits, chosen, weights, tokens, experts, k, tiling);
   constexpr std::int64_t kMostChosen = 1024;
   Call call("route_topk");
   call.reads("logits", logits, call.count({tokens, experts}));
@@ -70,6 +73,7 @@ void route_topk(const Stream& stream, const Argument& logits, const Argument& ch
 
 void decode_boxes(const Stream& stream, const Argument& boxes, const Argument& anchors, const Argument& strides,
                   const Argument& out, std::int64_t batch, std::int64_t count, const Tiling& tiling) {
+  record_call(decode_boxes, stream, boxes, anchors, strides, out, batch, count, tiling);
   Call call("decode_boxes");
   const std::int64_t n = call.count({batch, 4, count});
   call.reads("boxes", boxes, n);

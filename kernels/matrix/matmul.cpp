@@ -127,6 +127,7 @@ class Product {
 }  // namespace
 
 void matmul(const Stream& stream, const Array& a, const Array& b, const Array& c, const MatmulOptions& options) {
+  record_call(matmul, stream, a, b, c, options);
   Call call("matmul");
   const Product product(call, stream, a, b, c, options, true);
   const MatmulMaker make = make_matmul<kernels::Matmul<bf16, bf16>>;
@@ -136,6 +137,7 @@ void matmul(const Stream& stream, const Array& a, const Array& b, const Array& c
 
 void matmul_bias_gelu(const Stream& stream, const Array& a, const Array& b, const Argument& bias, const Array& c,
                       const MatmulOptions& options) {
+  record_call(matmul_bias_gelu, stream, a, b, bias, c, options);
   Call call("matmul_bias_gelu");
   call.reads("bias", bias, extent_of(c, 0));
   Product product(call, stream, a, b, c, options, false);
@@ -146,6 +148,7 @@ void matmul_bias_gelu(const Stream& stream, const Array& a, const Array& b, cons
 
 void matmul_with(const Stream& stream, MatmulMaker make, const Array& a, const Array& b, const Array& c, Arguments more,
                  const MatmulOptions& options) {
+  record_call(matmul_with, stream, make, a, b, c, more, options);
   Call call("matmul_with");
   Product(call, stream, a, b, c, options, false).launch(make, false, more);
 }

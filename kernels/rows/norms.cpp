@@ -59,12 +59,14 @@ void normalise(bool centred, const Stream& stream, const Argument& in, const Arg
 
 void layer_norm(const Stream& stream, const Argument& in, const Argument& weight, const Argument& bias,
                 const Argument& out, std::int64_t rows, std::int64_t columns, double epsilon, const Tiling& tiling) {
+  record_call(layer_norm, stream, in, weight, bias, out, rows, columns, epsilon, tiling);
   normalise(true, stream, in, weight, bias, out, rows, columns, epsilon, tiling);
 }
 
 void layer_norm_backward(const Stream& stream, const Argument& in, const Argument& weight, const Argument& d_out,
                          const Argument& d_in, const Argument& d_weight, const Argument& d_bias, std::int64_t rows,
                          std::int64_t columns, double epsilon, const Tiling& tiling) {
+  record_call(layer_norm_backward, stream, in, weight, d_out, d_in, d_weight, d_bias, rows, columns, epsilon, tiling);
   Call call("layer_norm_backward");
   check_epsilon(call, epsilon, element_of(in));
   const std::int64_t n = call.count({rows, columns});
@@ -95,6 +97,7 @@ void layer_norm_backward(const Stream& stream, const Argument& in, const Argumen
 
 void rms_norm(const Stream& stream, const Argument& in, const Argument& weight, const Argument& out, std::int64_t rows,
               std::int64_t columns, double epsilon, const Tiling& tiling) {
+  record_call(rms_norm, stream, in, weight, out, rows, columns, epsilon, tiling);
   normalise(false, stream, in, weight, weight, out, rows, columns, epsilon, tiling);
 }
 

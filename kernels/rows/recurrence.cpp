@@ -8,6 +8,7 @@ namespace tegula::detail::untyped {
 
 void linear_recurrence(const Stream& stream, const Argument& a, const Argument& b, const Argument& h, std::int64_t rows,
                        std::int64_t steps, const Tiling& tiling) {
+  record_call(linear_recurrence, stream, a, b, h, rows, steps, tiling);
   Call call("linear_recurrence");
   const std::int64_t n = call.count({rows, steps});
   call.reads("a", a, n);

@@ -24,6 +24,7 @@ Kernel in_chunks(const Plan& plan, std::int64_t columns) {
 
 void softmax(const Stream& stream, const Argument& in, const Argument& out, std::int64_t rows, std::int64_t columns,
              const Tiling& tiling) {
+  record_call(softmax, stream, in, out, rows, columns, tiling);
   Call call("softmax");
   const std::int64_t n = call.count({rows, columns});
   call.reads("in", in, n);
@@ -46,6 +47,7 @@ void softmax(const Stream& stream, const Argument& in, const Argument& out, std:
 
 void cross_entropy(const Stream& stream, const Argument& logits, const Argument& labels, const Argument& losses,
                    const Argument& gradient, std::int64_t rows, std::int64_t columns, const Tiling& tiling) {
+  record_call(cross_entropy, stream, logits, labels, losses, gradient, rows, columns, tiling);
   Call call("cross_entropy");
   const std::int64_t n = call.count({rows, columns});
   call.reads("logits", logits, n);

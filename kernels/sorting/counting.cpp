@@ -39,6 +39,7 @@ void launch_selection(const Plan& plan, const DynamicKernel& kernel, const Argum
 
 void histogram(const Stream& stream, const Argument& samples, const Argument& counts, std::int64_t n, std::int64_t bins,
                const Tiling& tiling) {
+  record_call(histogram, stream, samples, counts, n, bins, tiling);
   constexpr std::int64_t kMostInt = std::numeric_limits<std::int32_t>::max(), kMostInTile = 8192;
   Call call("histogram");
   call.reads("samples", samples, n);
@@ -65,6 +66,7 @@ void histogram(const Stream& stream, const Argument& samples, const Argument& co
 
 void select_if(const Stream& stream, const Argument& in, Comparison how, const Argument& bound, const Argument& out,
                const Argument& kept, std::int64_t n, const Tiling& tiling) {
+  record_call(select_if, stream, in, how, bound, out, kept, n, tiling);
   Call call("select_if");
   if (how < Comparison::Less || how > Comparison::Greater) call.refuse("`how` is none of Comparison's values.");
   if (selects_from_nothing(call, stream, in, out, kept, n)) return;
@@ -77,6 +79,7 @@ void select_if(const Stream& stream, const Argument& in, Comparison how, const A
 
 void select_flagged(const Stream& stream, const Argument& in, const Argument& flags, const Argument& out,
                     const Argument& kept, std::int64_t n, const Tiling& tiling) {
+  record_call(select_flagged, stream, in, flags, out, kept, n, tiling);
   Call call("select_flagged");
   call.reads("flags", flags, n);
   if (selects_from_nothing(call, stream, in, out, kept, n)) return;

@@ -53,6 +53,7 @@ int rounds_for(std::int64_t count) { return int(std::bit_width(std::uint64_t(cou
 
 void merge(const Stream& stream, const Argument& a, const Argument& b, const Argument& out, std::int64_t a_count,
            std::int64_t b_count, const Tiling& tiling) {
+  record_call(merge, stream, a, b, out, a_count, b_count, tiling);
   Call call("merge");
   call.reads("a", a, a_count);
   call.reads("b", b, b_count);
@@ -65,6 +66,7 @@ void merge(const Stream& stream, const Argument& a, const Argument& b, const Arg
 
 void merge_lists(const Stream& stream, const Argument& in, const Argument& starts, const Argument& out,
                  std::int64_t lists, std::int64_t n, const Tiling& tiling) {
+  record_call(merge_lists, stream, in, starts, out, lists, n, tiling);
   Call call("merge_lists");
   call.reads("in", in, n);
   call.reads("starts", starts, lists);
@@ -84,6 +86,7 @@ void merge_lists(const Stream& stream, const Argument& in, const Argument& start
 
 void merge_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
                 const SortTiling& tiling) {
+  record_call(merge_sort, stream, in, out, n, tiling);
   Call call("merge_sort");
   call.reads("in", in, n);
   call.writes("out", out, n, {"in"});

@@ -61,6 +61,7 @@ void sort_pairs(const Call& call, const Stream& stream, const Pairs& in, const P
 
 void radix_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
                 const SortTiling& tiling) {
+  record_call(radix_sort, stream, in, out, n, tiling);
   Call call("radix_sort");
   call.reads("in", in, n);
   call.writes("out", out, n, {"in"});
@@ -69,6 +70,7 @@ void radix_sort(const Stream& stream, const Argument& in, const Argument& out, s
 
 void radix_sort_pairs(const Stream& stream, const Argument& keys_in, const Argument& values_in,
                       const Argument& keys_out, const Argument& values_out, std::int64_t n, const SortTiling& tiling) {
+  record_call(radix_sort_pairs, stream, keys_in, values_in, keys_out, values_out, n, tiling);
   Call call("radix_sort_pairs");
   call.reads("keys_in", keys_in, n);
   call.reads("values_in", values_in, n);

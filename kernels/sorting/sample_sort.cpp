@@ -14,6 +14,7 @@ constexpr int kSamplesToABucket = 32;
 
 void sample_sort(const Stream& stream, const Argument& in, const Argument& out, std::int64_t n,
                  const SortTiling& tiling) {
+  record_call(sample_sort, stream, in, out, n, tiling);
   Call call("sample_sort");
   call.reads("in", in, n);
   call.writes("out", out, n);

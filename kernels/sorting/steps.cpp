@@ -74,6 +74,7 @@ Plan plan_for(const Call& call, const Stream& stream, Step step, const Tiling& a
 
 void launch_resident(const Plan& plan, const DynamicKernel& kernel, std::int64_t tiles, Arguments arguments) {
   const Device device = plan.stream.device();
+  if (plan.stream.rehearsing()) return kernel.launch(plan.stream, 1, arguments);  // `occupancy` would compile it now.
   const std::int64_t programs =
       plan.programs != 0 ? plan.programs : device.properties().multiprocessors * kernel.occupancy(device, arguments);
   kernel.launch(plan.stream, std::clamp<std::int64_t>(programs, 1, tiles), arguments);

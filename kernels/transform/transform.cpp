@@ -145,6 +145,7 @@ Tiling tiling_for(const Call& call, const Stream& stream, const Walk& walk, cons
 
 void transform(const Stream& stream, const Lambda& f, std::vector<Elements> outputs,
                const std::vector<Elements>& inputs) {
+  record_call(transform, stream, f, outputs, inputs);
   const Call call("transform");
   const Walk walk(call, std::move(outputs), inputs, false);
   Launch(stream, walk, f, tiling_for(call, stream, walk, f)).transform();
@@ -152,6 +153,7 @@ void transform(const Stream& stream, const Lambda& f, std::vector<Elements> outp
 
 void transform_reduce(const Stream& stream, const Lambda& f, const Reduction& reduction, std::optional<Along> along,
                       std::vector<Elements> outputs, const std::vector<Elements>& inputs) {
+  record_call(transform_reduce, stream, f, reduction, along, outputs, inputs);
   const Call call("transform_reduce");
   if (reduction.identity && (reduction.identity->is_array() || reduction.identity->is_coordinate))
     call.refuse("the identity of a `Reduction` is a number.");

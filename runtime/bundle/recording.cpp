@@ -10,16 +10,18 @@ namespace {
 
 // Then come the record's version, its size, a newline, and the record. One file may have records of several versions.
 constexpr std::string_view kHeading = "tegula recording ";
-constexpr long long kVersion = 2;
+constexpr long long kVersion = 3;
 constexpr std::size_t kRecordingLimit = std::size_t{1} << 30;
 
-std::string encode(const Instance& instance, Facts facts) {
+std::string encode(const RecordedUse& use) {
+  const Instance& instance = use.instance;
   RecordWriter writer;
   writer.string(instance.text->text);
   writer.string(instance.declaration.name);
   writer.string(options_text(instance.options));
   writer.string(instance.categories);
-  writer.facts(facts);
+  writer.facts(use.facts);
+  writer.counts(use.architectures);
   for (const std::string& name : instance.declaration.parameter_names) writer.string(name);
   for (std::size_t i = 0; i < instance.arguments.size(); ++i) {
     writer.string(instance.arguments[i].name);
@@ -34,7 +36,7 @@ std::string encode(const Instance& instance, Facts facts) {
   fail(ErrorKind::File, "the recording {} is damaged or cut short. Delete it and record again.", name);
 }
 
-std::pair<Instance, Facts> decode(std::string_view record, long long version, const std::string& name) {
+RecordedUse decode(std::string_view record, long long version, const std::string& name) {
   RecordReader reader(record);
   const auto text = std::make_shared<Text>(std::string(reader.string()));
   Declaration function{std::string(reader.string()), {}, {}, {}};
@@ -42,6 +44,7 @@ std::pair<Instance, Facts> decode(std::string_view record, long long version, co
   for (const std::string_view setting : split_text(reader.string(), ' ')) set_option(options, setting);
   const std::string categories(reader.string());
   const Facts facts = version == 1 ? reader.facts_in_one_word() : reader.facts();
+  const std::vector<int> architectures = version < 3 ? std::vector<int>() : reader.counts();
   while (function.parameter_names.size() < categories.size()) function.parameter_names.emplace_back(reader.string());
   function.parameter_types.assign(categories.size(), "auto");
   std::vector<TemplateArgument> arguments;
@@ -52,15 +55,16 @@ std::pair<Instance, Facts> decode(std::string_view record, long long version, co
   if (!reader.sound()) fail_damaged(name);
   Instance instance(text, std::move(function), arguments, options);
   instance.categories = categories;
-  return {std::move(instance), facts};
+  return {std::move(instance), facts, architectures};
 }
 
 }  // namespace
 
-void record_use(const Instance& instance, Facts facts) {
+bool is_being_recorded() { return !path_setting("TEGULA_RECORD").empty(); }
+
+void record_uses(const std::vector<RecordedUse>& uses) {
+  if (uses.empty()) return;
   const std::string path = path_setting("TEGULA_RECORD");
-  if (path.empty()) return;
-  const std::string record = encode(instance, facts);
   try {
     // Not an append, which a full disk or a signal could leave half done.
     update_file(path, [&]() -> std::optional<std::string> {
@@ -68,8 +72,12 @@ void record_use(const Instance& instance, Facts facts) {
       if (!earlier.empty() && !is_recording(earlier)) {
         fail(ErrorKind::File, "{} is not a recording. Name a new file.", path);
       }
-      if (earlier.find(record) != std::string::npos) return {};
-      return earlier + record;
+      std::string added;
+      for (const RecordedUse& use : uses) {
+        if (const std::string record = encode(use); earlier.find(record) == std::string::npos) added += record;
+      }
+      if (added.empty()) return {};
+      return earlier + added;
     });
   } catch (const Error& error) {
     fail(error.kind(), "TEGULA_RECORD: {}", error.what());
@@ -78,8 +86,8 @@ void record_use(const Instance& instance, Facts facts) {
 
 bool is_recording(std::string_view bytes) { return bytes.starts_with(kHeading); }
 
-std::vector<std::pair<Instance, Facts>> read_recording(std::string_view bytes, const std::string& name) {
-  std::vector<std::pair<Instance, Facts>> uses;
+std::vector<RecordedUse> read_recording(std::string_view bytes, const std::string& name) {
+  std::vector<RecordedUse> uses;
   while (!bytes.empty()) {
     if (!is_recording(bytes)) fail_damaged(name);
     bytes.remove_prefix(kHeading.size());

@@ -14,6 +14,7 @@ class RecordWriter {
  public:
   void number(std::uint64_t value);
   void string(std::string_view value);
+  void counts(const std::vector<int>& values);
   /// Bundles hold these too, so a change to one needs a new bundle format.
   void code(const Code& value);
   void plan(const Plan& value);
@@ -22,8 +23,6 @@ class RecordWriter {
   [[nodiscard]] std::string sealed() const;
 
  private:
-  void counts(const std::vector<int>& values);
-
   std::string bytes_;
 };
 
@@ -34,6 +33,7 @@ class RecordReader {
 
   std::uint64_t number();
   std::string_view string();
+  std::vector<int> counts();
   Code code();
   Plan plan();
   Facts facts();
@@ -48,7 +48,6 @@ class RecordReader {
   int count() { return static_cast<int>(number_up_to(1 << 30)); }
   /// Of a list, each of whose items takes at least a number.
   std::size_t length() { return number_up_to(rest_.size() / 8); }
-  std::vector<int> counts();
 
   std::string_view rest_;
   bool sound_ = false;

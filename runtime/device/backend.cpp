@@ -21,6 +21,10 @@ Queue& Backend::courier() {
 }
 
 void Queue::adopt(Allocation& memory) {
+  if (!runs_work) return;
+  if (!memory.home->runs_work) {
+    fail(ErrorKind::InvalidArgument, "a buffer that was made in a rehearsal has no memory. Make it on a real stream.");
+  }
   const Backend& owner = memory.home->backend;
   if (&owner != &backend) {
     fail(ErrorKind::InvalidArgument,

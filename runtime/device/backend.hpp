@@ -17,6 +17,7 @@
 
 namespace tegula::detail {
 
+class RehearsalNotes;
 struct TensorArgument;
 
 /// For classes that are known by their address.
@@ -105,7 +106,7 @@ struct RowCopy {
 /// A stream. Sizes are never 0.
 class Queue : public Pinned, public std::enable_shared_from_this<Queue> {
  public:
-  explicit Queue(Backend& owner) : backend(owner) {}
+  explicit Queue(Backend& owner, bool runs = true) : backend(owner), runs_work(runs) {}
 
   /// Comes before any work on the region is queued.
   void use(const Region& region) {
@@ -134,6 +135,8 @@ class Queue : public Pinned, public std::enable_shared_from_this<Queue> {
   virtual void close() noexcept {}
 
   Backend& backend;
+  const bool runs_work;
+  RehearsalNotes* notes = nullptr;  // In a rehearsal, a launch goes no further than here.
   std::mutex counters_mutex;
   std::shared_ptr<Allocation> counters;  // It refers back to the queue, so a `Stream` drops it.
   Verdicts verdicts;                     // So do these.

@@ -30,7 +30,8 @@ void copy_with(Queue& queue, const Region& to, const Region& from, const Copy& c
   std::vector<Queue*> couriers;
   for (const Region* side : {&to, &from}) {
     Backend& owner = side->allocation != nullptr ? side->allocation->home->backend : queue.backend;
-    if (&owner == &queue.backend || queue.backend.target.kind != TargetKind::Gpu) {
+    const bool is_idle = !queue.runs_work || (side->allocation != nullptr && !side->allocation->home->runs_work);
+    if (&owner == &queue.backend || queue.backend.target.kind != TargetKind::Gpu || is_idle) {
       use_memory(queue, *side);
       continue;
     }
@@ -40,7 +41,7 @@ void copy_with(Queue& queue, const Region& to, const Region& from, const Copy& c
     courier.use(*side);
     queue.wait(*courier.record());
   }
-  note_written(to);
+  if (queue.runs_work) note_written(to);
   copy();
   for (Queue* courier : couriers) courier->wait(*queue.record());
 }
@@ -162,6 +163,7 @@ Queue& Stream::queue() const {
 Device Stream::device() const { return Device(queue().backend); }
 CUstream_st* Stream::native() const { return queue().native(); }
 bool Stream::capturing() const { return queue().capturing(); }
+bool Stream::rehearsing() const { return !queue().runs_work; }
 
 void Stream::sync() const {
   detail::check_not_capturing(queue(), "sync()");
@@ -175,7 +177,7 @@ bool Stream::done() const { return !capturing() && queue_->done(); }
 Event Stream::record() const {
   Event event;
   event.marker_ = queue().record();
-  event.marker_->verdicts = queue_->verdicts.due();
+  if (event.marker_) event.marker_->verdicts = queue_->verdicts.due();
   return event;
 }
 
@@ -257,7 +259,7 @@ void Stream::fill_bytes(const Region& to, const void* value, std::size_t value_b
   Queue& on = queue();
   if (to.bytes == 0) return;
   detail::use_memory(on, to);
-  detail::note_written(to);
+  if (on.runs_work) detail::note_written(to);
   on.fill(to.address, to.bytes, {static_cast<const char*>(value), value_bytes});
 }
 
@@ -280,6 +282,7 @@ Graph::Graph(const Stream& stream, void (*work)(void*), void* state)
 void Graph::replay(const Stream& stream) const {
   Queue& queue = stream.queue();
   if (!recording_) fail(ErrorKind::InvalidArgument, "the graph has been moved from.");
+  if (!queue.runs_work) return;
   if (&queue.backend != &recording_->backend) {
     fail(ErrorKind::InvalidArgument, "a graph captured on {} cannot be replayed on another device or context.",
          recording_->backend.name());

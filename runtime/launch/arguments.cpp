@@ -1,5 +1,6 @@
 #include "launch/arguments.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -188,6 +189,22 @@ struct Passing {
   }
 };
 
+struct AddressRange {
+  std::uintptr_t begin, end;
+
+  [[nodiscard]] bool empty() const { return begin == end; }
+  [[nodiscard]] bool meets(AddressRange other) const {
+    return other.begin < end && begin < other.end && !other.empty();
+  }
+};
+
+AddressRange range_of(const Argument& argument) {
+  const ArgumentValue& value = argument.value();
+  const auto first = reinterpret_cast<std::uintptr_t>(value.region.address);
+  const bool is_memory = (value.kind == ArgumentKind::Pointer || value.kind == ArgumentKind::Tensor) && first != 0;
+  return {first, first + (!is_memory ? 0 : value.region.bytes == kUnknownSize ? 1 : value.region.bytes)};
+}
+
 }  // namespace
 
 Facts facts_about(Arguments arguments) {
@@ -209,21 +226,23 @@ Facts facts_about(Arguments arguments) {
 }
 
 bool input_overlaps_output(const Function& function, Arguments arguments) {
-  const auto span_of = [&](std::size_t i) {
-    const ArgumentValue& value = arguments[i].value();
-    const auto first = reinterpret_cast<std::uintptr_t>(value.region.address);
-    const bool is_memory = (value.kind == ArgumentKind::Pointer || value.kind == ArgumentKind::Tensor) && first != 0;
-    return std::pair(first, first + (!is_memory ? 0 : value.region.bytes == kUnknownSize ? 1 : value.region.bytes));
-  };
   for (std::size_t out = 0; out < arguments.size(); ++out) {
-    const auto [begin, end] = span_of(out);
-    for (std::size_t in = 0; in < arguments.size() && begin != end && !function.parameters[out].read_only; ++in) {
-      if (!function.parameters[in].read_only) continue;
-      const auto [from, to] = span_of(in);
-      if (from < end && begin < to && from != to) return true;
+    const AddressRange written = range_of(arguments[out]);
+    for (std::size_t in = 0; in < arguments.size() && !written.empty() && !function.parameters[out].read_only; ++in) {
+      if (function.parameters[in].read_only && written.meets(range_of(arguments[in]))) return true;
     }
   }
   return false;
+}
+
+void add_overlaps(Arguments arguments, std::vector<ArgumentPair>& pairs) {
+  for (std::size_t later = 1; later < arguments.size(); ++later) {
+    const AddressRange range = range_of(arguments[later]);
+    for (std::size_t earlier = 0; earlier < later && !range.empty(); ++earlier) {
+      const ArgumentPair pair(earlier, later);
+      if (range.meets(range_of(arguments[earlier])) && std::ranges::count(pairs, pair) == 0) pairs.push_back(pair);
+    }
+  }
 }
 
 PackedArguments::PackedArguments(const Function& function, Arguments arguments, Queue& queue, bool follows_writes)

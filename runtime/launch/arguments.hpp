@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <tegula/argument.hpp>
 #include <tegula/dsl/tensor_argument.hpp>
+#include <utility>
+#include <vector>
 
 #include "compile/facts.hpp"
 #include "device/backend.hpp"
@@ -14,6 +16,10 @@ Facts facts_about(Arguments arguments);
 
 /// Whether what a parameter to const refers to overlaps what another may write. A raw pointer counts as one byte.
 bool input_overlaps_output(const Function& function, Arguments arguments);
+
+using ArgumentPair = std::pair<std::size_t, std::size_t>;
+/// Adds the pairs of arguments that overlap in that sense, whatever their parameters, if they are not listed yet.
+void add_overlaps(Arguments arguments, std::vector<ArgumentPair>& pairs);
 
 /// Checks each argument against its parameter, converts it, and tells the queue which memory is about to be used.
 class PackedArguments {

@@ -7,6 +7,7 @@
 #include "compile/build.hpp"
 #include "launch/arguments.hpp"
 #include "launch/checked.hpp"
+#include "launch/notes.hpp"
 #include "launch/specialisation.hpp"
 
 namespace tegula {
@@ -86,6 +87,7 @@ void DynamicKernel::launch(const Stream& stream, Grid grid, Arguments arguments)
   if (target.kind == detail::TargetKind::Gpu && std::max(grid.y, grid.z) > detail::kShortAxisLimit) {
     facts.any_grid = true;
   }
+  if (queue.notes != nullptr) return queue.notes->add(*this, facts, grid, arguments);
   const detail::Function& usual = state_->select(queue.backend, facts);
   facts.overlaps = usual.runs_ahead && detail::input_overlaps_output(usual, arguments);
   const detail::Function& function = facts.overlaps ? state_->select(queue.backend, facts) : usual;

@@ -35,7 +35,8 @@ const Function& Specialisation::prepare(Backend& backend, Facts facts) {
     return std::shared_ptr<const Code>(bundled, &bundled->code);
   });
   const Function& function = hold(loaded);
-  record_use(instance, facts);
+  if (is_being_recorded())
+    record_uses({{instance, facts, is_chosen_by_card ? std::vector{target.architecture} : std::vector<int>()}});
   Facts assumed = compiled_for.applied_to(function.parameters);
   assumed.overlaps = !function.runs_ahead;
   remember(backend, facts, function, assumed);

@@ -1,6 +1,7 @@
 #include <tegula/warming.hpp>
 
 #include "base/workers.hpp"
+#include "launch/notes.hpp"
 
 namespace tegula {
 
@@ -11,6 +12,15 @@ struct Warming::State : detail::Workers {
 Warming::Warming(Device device, std::vector<DynamicKernel> kernels) {
   const std::size_t count = kernels.size();
   state_ = std::make_unique<State>(count, [device, list = std::move(kernels)](std::size_t i) { list[i].warm(device); });
+}
+
+Warming::Warming(Device device, const Rehearsal& rehearsal) {
+  detail::RehearsalNotes notes;
+  notes.rehearse(device.backend(), rehearsal);
+  const std::size_t count = notes.variants.size();
+  state_ = std::make_unique<State>(count, [device, list = std::move(notes.variants)](std::size_t i) {
+    detail::prepare_noted(device.backend(), list[i]);
+  });
 }
 
 Warming::Warming(Warming&& other) noexcept = default;

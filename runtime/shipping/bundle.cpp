@@ -10,6 +10,7 @@
 #include "cache/store.hpp"
 #include "compile/compilers.hpp"
 #include "launch/specialisation.hpp"
+#include "shipping/every_card.hpp"
 #include "shipping/list.hpp"
 #include "text/literal.hpp"
 
@@ -29,6 +30,20 @@ BundleEntry compile_entry(const Instance& instance, Target target, Facts facts) 
   return {instance.name, bundle_identity(instance),          numeric_identity, instance.text->digest,
           target,        on_gpu ? "" : processor_features(), assumed,          std::move(code)};
 }
+
+// What the library picks on a card is compiled as that architecture's machine code, else as the newest PTX that it
+// runs.
+const Target* target_for(int card, const std::vector<Target>& targets) {
+  const Target* best = nullptr;
+  for (const Target& target : targets) {
+    if (!target.ptx_only && target.architecture == card) return &target;
+    const bool runs = target.ptx_only && target.architecture <= card;
+    if (runs && (best == nullptr || target.architecture > best->architecture)) best = &target;
+  }
+  return best;
+}
+
+bool is_described(Target target) { return std::ranges::count(described_architectures(), target.architecture) != 0; }
 
 struct Job {
   const Instance* instance;
@@ -90,16 +105,18 @@ std::string Bundle::linkable_source(const std::string& symbol) const {
 
 void BundleBuilder::add(const DynamicKernel& kernel, Arguments like) {
   requests_.push_back(
-      {kernel, std::make_shared<detail::Facts>(kernel.specialisation().facts_for({detail::TargetKind::Gpu}, like))});
+      {kernel,
+       std::make_shared<detail::Facts>(kernel.specialisation().facts_for({detail::TargetKind::Gpu}, like)),
+       {}});
 }
 
 std::vector<std::string> BundleBuilder::add_file(const std::string& path,
                                                  const std::vector<std::string>& include_folders) {
   const std::string bytes = detail::read_file(path, detail::kBundleLimit);
   if (detail::is_recording(bytes)) {
-    for (auto& [instance, facts] : detail::read_recording(bytes, path)) {
+    for (auto& [instance, facts, architectures] : detail::read_recording(bytes, path)) {
       requests_.push_back({DynamicKernel(std::make_shared<detail::Specialisation>(std::move(instance))),
-                           std::make_shared<detail::Facts>(facts)});
+                           std::make_shared<detail::Facts>(facts), architectures});
     }
     return {path};
   }
@@ -110,22 +127,44 @@ std::vector<std::string> BundleBuilder::add_file(const std::string& path,
 }
 
 Bundle BundleBuilder::build(const std::vector<std::string>& architectures) const {
-  if (requests_.empty() || architectures.empty()) {
+  std::vector<detail::Target> targets;
+  targets.reserve(architectures.size());
+  for (const std::string& architecture : architectures) targets.push_back(detail::Target::parse(architecture));
+  std::vector<Request> requests = requests_;
+  for (const int card : detail::described_architectures()) {
+    if (detail::target_for(card, targets) == nullptr) continue;
+    for (const Rehearsal& rehearsal : rehearsals_) {
+      for (const auto& [kernel, facts] : detail::variants_on(card, rehearsal))
+        requests.push_back({kernel, std::make_shared<detail::Facts>(facts), {card}});
+    }
+  }
+  if ((requests.empty() && rehearsals_.empty()) || targets.empty()) {
     fail(ErrorKind::InvalidArgument, "a bundle needs at least one kernel and one architecture, such as sm_90.");
   }
+
   std::vector<detail::Job> jobs;
   std::set<std::string> wanted;
   const auto want = [&](const detail::Instance& instance, detail::Target target, detail::Facts facts) {
     if (target.kind != detail::TargetKind::Gpu) facts = {};
     if (wanted.insert(variant_key(instance, target, facts)).second) jobs.push_back({&instance, target, facts});
   };
-  for (const std::string& architecture : architectures) {
-    const auto target = detail::Target::parse(architecture);
-    for (const Request& request : requests_) {
+  const bool depends_on_cards =
+      !rehearsals_.empty() || std::ranges::any_of(requests, [](auto& each) { return !each.architectures.empty(); });
+  for (const detail::Target& target : targets) {
+    bool has_cards = detail::is_described(target);
+    for (const Request& request : requests) {
+      const auto is_served = [&](int card) { return detail::target_for(card, targets) == &target; };
+      if (!request.architectures.empty() && std::ranges::none_of(request.architectures, is_served)) continue;
+      has_cards = has_cards || !request.architectures.empty();
       const detail::Instance& instance = request.kernel.specialisation().instance;
       want(instance, target, *request.facts);
       for (int i = 0; i < detail::kCoveringVariants; ++i)
         want(instance, target, detail::covering_facts(i, instance.categories));
+    }
+    if (depends_on_cards && !has_cards) {
+      fail(ErrorKind::InvalidArgument,
+           "Tegula does not know the cards of {}, nor which kernels the library picks on them. Record on such a card.",
+           target.name());
     }
   }
   return Bundle(std::make_shared<detail::BundleContents>(

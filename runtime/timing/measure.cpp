@@ -83,6 +83,7 @@ Timing measure(const Stream& stream, const std::function<void()>& work, const Ti
   if (stream.capturing()) {
     throw Error(ErrorKind::InvalidArgument, "nothing runs during a graph's capture. Time the graph's launch instead.");
   }
+  if (stream.rehearsing()) throw Error(ErrorKind::InvalidArgument, "a rehearsal runs nothing. Time on a real stream.");
   Stopwatch stopwatch(stream, options);
   for (int i = 0; i < options.warm_ups; ++i) {
     if (options.reset) options.reset();

@@ -27,6 +27,8 @@ class Sweeper {
     if (stream.capturing()) {
       throw Error(ErrorKind::InvalidArgument, "nothing can be timed during a graph's capture. Tune before it begins.");
     }
+    if (stream.rehearsing())
+      throw Error(ErrorKind::InvalidArgument, "a rehearsal runs nothing. Tune on a real stream.");
     for (const detail::Contestant& candidate : candidates) trials_.emplace_back().label = candidate.label;
   }
 

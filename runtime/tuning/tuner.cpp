@@ -89,7 +89,7 @@ class DynamicTuner::State {
     if (const std::optional<std::size_t> chosen = winners.find(device, key)) return *chosen;
     const std::optional<Lead> lead = lead_for(device, key, arguments);
     std::optional<std::size_t> winner;
-    const bool can_run = !stream.capturing();
+    const bool can_run = !stream.capturing() && !stream.rehearsing();
     if (lead && (is_trusted(*lead, key) || (can_run && passes(*lead, stream, key, grid_of, arguments)))) {
       winner = lead->index;
     } else if (!can_run) {
@@ -183,10 +183,11 @@ class DynamicTuner::State {
   std::size_t stand_in(Device device, Arguments arguments) const {
     if (options_.sweep.reference) return *options_.sweep.reference;
     if (!compares()) return first_that_compiles(device, arguments);
-    detail::fail(ErrorKind::InvalidArgument,
-                 "no candidate of {} has been checked on these arguments, and none can run during a graph's capture.\n"
-                 "Launch it once before the capture, or name a candidate that is always right as the `reference`.",
-                 detail::family_of(candidates.front()));
+    detail::fail(
+        ErrorKind::InvalidArgument,
+        "no candidate of {} has been checked on these arguments, and none can run during a graph's capture or a "
+        "rehearsal.\nLaunch it once beforehand, or name a candidate that is always right as the `reference`.",
+        detail::family_of(candidates.front()));
   }
 
   // The last is not tried: its launch will give the error.

@@ -9,5 +9,5 @@ target_link_libraries(fake_cuda PUBLIC tegula_cuda_headers)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 tegula_add_test(driver_tests SOURCES ${sources} KERNELS ../runtime/kernels/add.tg.hpp ../runtime/kernels/tensors.tg.hpp
-                LIBRARIES fake_cuda)
+                LIBRARIES fake_cuda tegula::tegula)
 target_include_directories(driver_tests PRIVATE "${PROJECT_SOURCE_DIR}/runtime")

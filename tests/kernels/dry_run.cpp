@@ -1,78 +1,30 @@
 #include "kernels/dry_run.hpp"
 
 #include <algorithm>
-#include <cstdint>
 #include <cstdlib>
-#include <list>
-#include <map>
-#include <stdexcept>
 
 #include "compile/multiprocessor.hpp"
-#include "device/backend.hpp"
+#include "device/described.hpp"
+#include "device/idle_queue.hpp"
 #include "support/devices.hpp"
 
 namespace tegula::test {
 namespace {
 
-using detail::Allocation;
-using detail::MemoryKind;
-
-class DryQueue final : public detail::Queue {
+class DryQueue final : public detail::IdleQueue {
  public:
-  using Queue::Queue;
+  using IdleQueue::IdleQueue;
 
   void launch(const detail::Function& function, detail::Extents /*grid*/, void** /*arguments*/) override {
+    function.pinned = true;
     run.launches.push_back({function.name, static_cast<const Code*>(function.handle)});
   }
-  std::shared_ptr<Allocation> allocate(std::size_t bytes, MemoryKind kind) override {
-    if (kind == MemoryKind::Scratch) run.scratch_bytes += bytes;
-    auto memory = std::make_shared<Allocation>(shared_from_this(), kind);
-    memory->address = reinterpret_cast<void*>(next_address_);
-    next_address_ += (bytes / kAlignment + 1) * kAlignment;
-    return memory;
+  std::shared_ptr<detail::Allocation> allocate(std::size_t bytes, detail::MemoryKind kind) override {
+    if (kind == detail::MemoryKind::Scratch) run.scratch_bytes += bytes;
+    return IdleQueue::allocate(bytes, kind);
   }
-  void copy(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override {}
-  void copy_rows(const detail::RowCopy& /*rows*/) override {}
-  void fill(void* /*to*/, std::size_t /*bytes*/, std::string_view /*pattern*/) override {}
-  std::shared_ptr<detail::Marker> record() override { throw std::logic_error("a dry run has no events"); }
-  void wait(detail::Marker& /*marker*/) override {}
-  void sync() override {}
-  bool done() override { return true; }
-  bool capturing() override { return false; }
 
   DryRun run;
-
- private:
-  static constexpr std::uintptr_t kAlignment = 256;
-
-  void begin_capture() override { throw std::logic_error("a dry run has no graphs"); }
-  std::shared_ptr<detail::Recording> end_capture() override { return nullptr; }
-
-  std::uintptr_t next_address_ = kAlignment;
-};
-
-class DryGpu final : public detail::Backend {
- public:
-  explicit DryGpu(int architecture) : Backend({detail::TargetKind::Gpu, architecture}, 0) {
-    properties_.name = target.name();
-    properties_.architecture = architecture;
-    properties_.multiprocessors = 128;
-    const detail::Multiprocessor& limits = *detail::multiprocessor_of(architecture);
-    properties_.threads_per_multiprocessor = 32 * limits.warps;
-    properties_.programs_per_multiprocessor = limits.programs;
-    properties_.registers_per_multiprocessor = detail::kMultiprocessorRegisters;
-    properties_.shared_bytes_per_multiprocessor = static_cast<std::size_t>(limits.shared_kib) << 10;
-    properties_.shared_bytes_per_program = properties_.shared_bytes_per_multiprocessor - 1024;
-  }
-
-  const DeviceProperties& properties() override { return properties_; }
-  std::shared_ptr<detail::Queue> make_queue() override { return std::make_shared<DryQueue>(*this); }
-
- private:
-  void load(const Code& code, detail::Function& function) override { function.handle = &loaded_.emplace_back(code); }
-
-  DeviceProperties properties_;
-  std::list<Code> loaded_;
 };
 
 int number_after(const std::string& text, const std::string& word) {
@@ -105,10 +57,9 @@ int DryLaunch::widest(const std::string& access) const {
 }
 
 DryRun dry_run(int architecture, const std::function<void(const Stream&)>& work) {
-  static auto& gpus = *new std::map<int, DryGpu>;  // Kernels remember their devices for ever.
-  const Stream stream(Device(gpus.try_emplace(architecture, architecture).first->second));
-  work(stream);
-  return static_cast<DryQueue&>(stream.queue()).run;
+  const auto queue = std::make_shared<DryQueue>(detail::described_gpu(architecture, 128));
+  work(Stream(queue));
+  return queue->run;
 }
 
 std::vector<DryRun> check_fits(std::size_t stack_bytes, const std::function<void(const Stream&)>& work) {

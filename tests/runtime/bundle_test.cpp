@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 
 #include "bundle/contents.hpp"
@@ -151,8 +152,20 @@ TEST_CASE("bundle: format 2 stays readable, and its code still runs") {
 
   const auto uses = read_recording(read_file("tests/runtime/fixtures/recording_2.tgr", 1 << 20), "fixture");
   REQUIRE(uses.size() == 1);
-  CHECK(uses[0].first.options.stages == 3);
-  CHECK(uses[0].first.declaration.name == "running_ahead");
+  CHECK(uses[0].instance.options.stages == 3);
+  CHECK(uses[0].instance.declaration.name == "running_ahead");
+}
+
+TEST_CASE("bundle: a recording of version 3 says on which architectures the library launches each kernel") {
+  const auto uses = read_recording(read_file("tests/runtime/fixtures/recording_3.tgr", 1 << 20), "fixture");
+  const auto has_use_on = [&](const std::vector<int>& architectures) {
+    return std::ranges::count(uses, architectures, &RecordedUse::architectures) != 0;
+  };
+  CHECK(has_use_on({0}));
+  CHECK(has_use_on({80, 86, 87, 89, 90, 100, 103, 110, 120, 121}));
+  tg::BundleBuilder builder;
+  builder.add_file("tests/runtime/fixtures/recording_3.tgr");
+  CHECK(builder.build({"cpu"}).variants().size() == 1);
 }
 
 TEST_CASE("bundle: a mistake in a list names its line") {

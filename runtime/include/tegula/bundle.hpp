@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <tegula/dynamic_kernel.hpp>
+#include <tegula/rehearsal.hpp>
 #include <vector>
 
 namespace tegula {
@@ -48,6 +49,9 @@ class BundleBuilder {
  public:
   /// Adds variants that cover every launch of the kernel, and the one that is best for arguments `like` these.
   void add(const DynamicKernel& kernel, Arguments like = {});
+  /// Adds what the rehearsal launches, library calls included. `build` calls it once for each size of card that the
+  /// architectures have.
+  void add(Rehearsal rehearsal) { rehearsals_.push_back(std::move(rehearsal)); }
   /// Adds what a list names, or what a run with TEGULA_RECORD=path used. Gives the files that it read.
   std::vector<std::string> add_file(const std::string& path, const std::vector<std::string>& include_folders = {});
 
@@ -59,9 +63,11 @@ class BundleBuilder {
   struct Request {
     DynamicKernel kernel;
     std::shared_ptr<const detail::Facts> facts;
+    std::vector<int> architectures;  // If any, only their cards launch it.
   };
 
   std::vector<Request> requests_;
+  std::vector<Rehearsal> rehearsals_;
 };
 
 }  // namespace tegula

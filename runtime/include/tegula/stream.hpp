@@ -54,6 +54,7 @@ class Stream {
  public:
   Stream() : Stream(Device()) {}
   explicit Stream(Device device);
+  explicit Stream(std::shared_ptr<detail::Queue> queue) noexcept : queue_(std::move(queue)) {}
   /// Wraps a caller's CUDA stream, in that stream's context. The handle must outlive the result, which does not wait.
   static Stream borrow(CUstream_st* handle);
 
@@ -71,6 +72,8 @@ class Stream {
   [[nodiscard]] bool done() const;
   /// Whether work is going into a graph rather than running.
   [[nodiscard]] bool capturing() const;
+  /// Whether this is the stream of a `Rehearsal`, which runs nothing.
+  [[nodiscard]] bool rehearsing() const;
 
   [[nodiscard]] Event record() const;
   /// Later work on this stream starts after `event`.
@@ -172,8 +175,6 @@ class Stream {
   [[nodiscard]] detail::Queue& queue() const;
 
  private:
-  explicit Stream(std::shared_ptr<detail::Queue> queue) noexcept : queue_(std::move(queue)) {}
-
   template <class T>
   [[nodiscard]] Buffer<T> make(std::size_t count, detail::MemoryKind kind) const {
     static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>, "a buffer holds plain, writable data");

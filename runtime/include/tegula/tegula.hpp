@@ -12,6 +12,7 @@
 #include <tegula/error.hpp>
 #include <tegula/graph.hpp>
 #include <tegula/kernel.hpp>
+#include <tegula/rehearsal.hpp>
 #include <tegula/source.hpp>
 #include <tegula/stream.hpp>
 #include <tegula/tensor.hpp>

@@ -3,14 +3,19 @@
 #include <memory>
 #include <tegula/device.hpp>
 #include <tegula/dynamic_kernel.hpp>
+#include <tegula/rehearsal.hpp>
 #include <vector>
 
 namespace tegula {
 
-/// Calls `warm(device)` on each kernel, on threads of its own. The kernels may be launched meanwhile.
+/// Compiles and loads kernels in parallel, on threads of its own. They may be launched meanwhile.
 class [[nodiscard]] Warming {
  public:
+  /// Calls `warm(device)` on each kernel.
   Warming(Device device, std::vector<DynamicKernel> kernels);
+  /// Calls the rehearsal once, before it returns. Then prepares the variant of each launch that was noted, library
+  /// calls included, in the order of their first launches.
+  Warming(Device device, const Rehearsal& rehearsal);
   Warming(Warming&& other) noexcept;
   Warming& operator=(Warming&& other) noexcept;
   Warming(const Warming&) = delete;

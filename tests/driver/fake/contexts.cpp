@@ -66,7 +66,7 @@ CUresult cuDeviceGetCount(int* count) {
 }
 CUresult cuDeviceGetName(char* name, int length, CUdevice /*device*/) {
   FAKE_CALL();
-  return std::strncpy(name, "NVIDIA H100 80GB HBM3", static_cast<std::size_t>(length)), CUDA_SUCCESS;
+  return std::strncpy(name, control().name.c_str(), static_cast<std::size_t>(length)), CUDA_SUCCESS;
 }
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) {
   FAKE_CALL();
@@ -74,16 +74,16 @@ CUresult cuDeviceTotalMem(size_t* bytes, CUdevice /*device*/) {
 }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice /*device*/) {
   FAKE_CALL();
-  // An H100's, so that the library picks the tiles that it would there.
+  // By default an H100's, so that the library picks the tiles that it would there.
   const std::map<CUdevice_attribute, int> values = {
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, control().architecture / 10},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, control().architecture % 10},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, control().shared_limit},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, control().shared_limit + 1024},
       {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, static_cast<int>(control().has_pools)},
-      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 132},
-      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
-      {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 32},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, control().multiprocessors},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 32 * control().warps},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, control().programs},
       {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 65536},
       {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20}};
   return *value = values.contains(which) ? values.at(which) : 16, CUDA_SUCCESS;

@@ -37,6 +37,8 @@ struct Resources {
 struct Control {
   int version = 13000;
   int architecture = 90;  // Read when Tegula first meets a context.
+  std::string name = "NVIDIA H100 80GB HBM3";
+  int multiprocessors = 132, warps = 64, programs = 32;
   int shared_limit = 227 << 10;
   bool has_pools = true;
   std::size_t memory_left = std::size_t{16} << 30;
