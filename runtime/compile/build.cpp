@@ -47,6 +47,12 @@ void refuse_mistakes(const Build& build, const Ptx& ptx) {
                            "Use store(pointer, value) or an atomic.",
                            *build.instance.text));
   }
+  if (write_before_await(ptx) != nullptr) {
+    refuse(build, error_at(locate(build, write_before_await),
+                           "memory may be written before await_previous_launch(), while an earlier kernel still uses "
+                           "it. Call that on every path to this line. A second call costs nothing.",
+                           *build.instance.text));
+  }
   for (const auto find : {joint_access_inside_map, plain_read_inside_map}) {
     if ((find == plain_read_inside_map && !build.instance.options.check) || find(ptx) == nullptr) continue;
     const std::string error =
@@ -121,12 +127,15 @@ class Builder {
     return build;
   }
 
-  // The declaration may hide a tensor behind an alias. True if the entry point was right about them.
+  // The declaration may hide a tensor behind an alias, and a wait in the text may be another kernel's. True if the
+  // entry point was right about both.
   bool learn_parameters() {
+    const bool lacks_wait = build_.awaits_by_itself && code_.ptx.find("// tg.await") == kAbsent;
+    if (lacks_wait) build_.awaits_by_itself = false;
     const std::string before = std::exchange(build_.categories, categories_of(code_.parameters));
     build_.read_only.clear();
     for (const Parameter& parameter : code_.parameters) build_.read_only.push_back(parameter.read_only);
-    return std::ranges::count(before, 't') == std::ranges::count(build_.categories, 't');
+    return !lacks_wait && std::ranges::count(before, 't') == std::ranges::count(build_.categories, 't');
   }
 
   bool guess(Stage stage) {
@@ -156,6 +165,7 @@ class Builder {
     learn_parameters();
     traced_ = std::move(code_.ptx);
     hopper_ = code_.architecture == "compute_90" && build_.is_for_hopper();
+    has_tma_ = hopper_ || (Target::parse(code_.architecture).architecture > 90 && !build_.instance.options.portable);
     return true;
   }
 
@@ -170,11 +180,11 @@ class Builder {
     const Plan tensors = build_.plan;
     std::vector<bool> writable = build_.read_only;
     for (std::size_t i = 0; i < writable.size(); ++i) writable[i] = !writable[i] && build_.categories[i] == 'p';
-    const bool has_bulk_loads = hopper_ && tensors.bulk_loads && build_.categories.find('t') != kAbsent;
-    Plans plans =
-        plan_from_trace(Ptx(traced_), {tensors.warps, instance.options.vector, hopper_, may_be_lazy,
-                                       instance.declaration.parameter_names, parameter_causes(build_), sites_->places,
-                                       writable, why_no_producer(), has_bulk_loads, instance.options.stages != 0});
+    const bool has_bulk_loads = has_tma_ && tensors.bulk_loads && build_.categories.find('t') != kAbsent;
+    Plans plans = plan_from_trace(
+        Ptx(traced_), {tensors.warps, instance.options.vector, hopper_, may_be_lazy,
+                       instance.declaration.parameter_names, parameter_causes(build_), sites_->places, writable,
+                       why_no_producer(), has_bulk_loads, instance.options.stages != 0, build_.cluster()});
     for (Plan* each : {&plans.whole, plans.consumer ? &*plans.consumer : nullptr, &plans.producer}) {
       if (each == nullptr) continue;
       each->reasons.insert(each->reasons.end(), reasons_.begin(), reasons_.end());
@@ -231,6 +241,7 @@ class Builder {
   std::optional<Sites> sites_;
   std::string traced_;
   bool hopper_ = false;
+  bool has_tma_ = false;
   std::vector<std::string> reasons_;
 };
 

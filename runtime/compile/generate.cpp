@@ -29,6 +29,7 @@ std::string settings(const Build& build) {
   define("CHECK", static_cast<int>(build.instance.is_checked()));
   if (options.check_bounds) define("CHECK_BOUNDS", 1);
   define("ANY_GRID", static_cast<int>(build.facts.any_grid));
+  if (build.cluster() > 1) define("CLUSTER", build.cluster());
   define("FAMILIES_NAMED", 1);
   const Plan& plan = build.plan;
   const std::pair<const char*, bool> choices[] = {{"TRACE", build.stage == Stage::kTrace},
@@ -47,7 +48,7 @@ std::string settings(const Build& build) {
   if (plan.role == Plan::Role::Producer && build.target.kind == TargetKind::Simulator) {
     text += "#define TG_RING_SIZES";
     for (const RingPlan& ring : plan.rings)
-      text += text_of(" {}, {}, {},", ring.bytes, slots_of(ring, plan.stages), ring.frees(plan.warps));
+      text += text_of(" {}, {}, {},", ring.bytes, slots_of(ring, plan.stages), ring.frees(1));
     text += "\n";
   }
   return text;
@@ -57,6 +58,20 @@ std::string shape_type(const std::vector<int>& shape) {
   std::vector<std::string> extents;
   for (const int extent : shape) extents.push_back(text_of("{}", extent));
   return text_of("Shape<{}>", joined(extents));
+}
+
+// A wgmma names each of its sums, so the headers would take long to parse if they had one for every width.
+std::string instruction_of_width(int columns) {
+  std::vector<std::string> sums;
+  std::vector<std::string> names;
+  std::vector<std::string> later;
+  for (int at = 0; at < columns / 4; at += 2) sums.push_back(text_of("TG_SUMS_8(reg, {})", at));
+  for (int number = 0; number < columns / 2; ++number) names.push_back(text_of("%{}", number));
+  for (int number = columns / 2; later.size() < 8; ++number) later.push_back(text_of("{}", number));
+  return text_of(
+      "template <> struct WidthOf<{0}> : WholeWidth {{}};\n#if TG_GPU && TG_HOPPER\n#define TG_SUMS_{0}(reg, at) {1}\n"
+      "TG_GROUP_MULTIPLY({0}, \"{2}\", {3})\n#endif\n",
+      columns, joined(sums), joined(names, ","), joined(later));
 }
 
 // The specialisations that dsl/plan.hpp describes.
@@ -73,9 +88,9 @@ std::string site_plans(const Plan& plan) {
                 shape_type(access.shape), access.element_bytes, access.layout, access.axis, access.width, access.tests);
     if (access.ring < 0) continue;
     const RingPlan& ring = plan.rings[access.ring];
-    text += text_of("template <> struct AheadAt<{}, {}, {}> : InRing<{}, {}, {}, {}, {}> {{}};\n", access.site,
+    text += text_of("template <> struct AheadAt<{}, {}, {}> : InRing<{}, {}, {}, {}, {}, {}> {{}};\n", access.site,
                     shape_type(access.shape), access.element_bytes, access.ring, ring.lag, ring.fences_reads,
-                    ring.used_once, ring.freed_by_all);
+                    ring.used_once, ring.freed_by_all, ring.sharers > 1);
   }
   for (const int site : plan.fresh_operands)
     text += text_of("template <> struct LeftOperandAt<{}> : Freshness<true> {{}};\n", site);
@@ -88,6 +103,7 @@ std::string site_plans(const Plan& plan) {
   }
   for (const int site : plan.fused_products)
     text += text_of("template <> struct ProductAt<{}> : FusedProduct {{}};\n", site);
+  for (const int columns : plan.product_widths) text += instruction_of_width(columns);
   return text.empty() ? text : text_of("namespace tegula::detail {{\n{}}}\n", text);
 }
 
@@ -118,9 +134,22 @@ std::string entry_argument(std::size_t index, Fact fact) {
 }
 
 // A checked entry has one more parameter, which `launch` reads.
-std::string kernel_call(const Instance& instance, const std::vector<std::string>& arguments, std::string_view launch) {
+std::string kernel_call(const Build& build, const std::vector<std::string>& arguments, std::string_view launch) {
+  const Instance& instance = build.instance;
   const std::string call = text_of("{}({});", instance.call, joined(arguments, ",\n    "));
-  return instance.is_checked() ? text_of("tegula::detail::run_checked({}, [&] {{ {} }});", launch, call) : call;
+  if (instance.is_checked()) return text_of("tegula::detail::run_checked({}, [&] {{ {} }});", launch, call);
+  // The cluster's other programs may still be freeing this one's slots.
+  return build.plan.role == Plan::Role::Consumer && build.plan.multicasts()
+             ? call + "\n  tegula::detail::cluster_barrier();"
+             : call;
+}
+
+// A kernel that waits by itself may return first, and the next launch waits for this one alone.
+std::string after_earlier_work(const Build& build, const std::string& call) {
+  constexpr std::string_view kWait = "tegula::detail::await_launch();";
+  if (!build.instance.options.early_start) return call;
+  if (!build.awaits_by_itself) return text_of("{}\n  {}", kWait, call);
+  return text_of("TG_MARK(\"starts_early\");\n  {}\n  {}", call, kWait);
 }
 
 std::string gpu_entry(const Build& build, const std::string& reports) {
@@ -135,10 +164,11 @@ std::string gpu_entry(const Build& build, const std::string& reports) {
   }
   if (instance.is_checked()) parameters.emplace_back("tegula::detail::CheckedLaunch* tg_checks");
   const int programs = build.plan.role == Plan::Role::Whole ? instance.options.programs_per_multiprocessor : 1;
-  return text_of("extern \"C\" __global__ void __launch_bounds__(TG_THREADS{})\n{}({}) {{\n{}{}  {}\n}}\n",
-                 programs != 0 ? text_of(", {}", programs) : "", entry_name(instance), joined(parameters, ",\n    "),
-                 reports, instance.options.early_start ? "  TG_AWAIT_EARLIER_WORK;\n" : "",
-                 kernel_call(instance, arguments, "tg_checks"));
+  return text_of("extern \"C\" __global__ void __launch_bounds__(TG_THREADS{}){}\n{}({}) {{\n{}  {}\n}}\n",
+                 programs != 0 ? text_of(", {}", programs) : "",
+                 build.cluster() > 1 ? " __cluster_dims__(TG_CLUSTER, 1, 1)" : "", entry_name(instance),
+                 joined(parameters, ",\n    "), reports,
+                 after_earlier_work(build, kernel_call(build, arguments, "tg_checks")));
 }
 
 std::string host_entry(const Build& build, const std::string& reports) {
@@ -149,9 +179,8 @@ std::string host_entry(const Build& build, const std::string& reports) {
     copies += text_of("  auto tg_p{0} = tegula::detail::argument_at<TegulaP{0}::Type>(tg_arguments[{0}]);\n", i);
     arguments.push_back(entry_argument(i, Fact::Unknown));
   }
-  const std::string call =
-      kernel_call(instance, arguments,
-                  text_of("*static_cast<tegula::detail::CheckedLaunch**>(tg_arguments[{}])", arguments.size()));
+  const std::string call = kernel_call(
+      build, arguments, text_of("*static_cast<tegula::detail::CheckedLaunch**>(tg_arguments[{}])", arguments.size()));
   const auto heading = [&](std::string_view suffix) {
     return text_of(
         "extern \"C\" __attribute__((visibility(\"default\"), used))\n"

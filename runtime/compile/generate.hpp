@@ -28,10 +28,12 @@ struct Build {
   std::string categories = instance.categories;
   std::vector<bool> read_only = {};  // For each parameter, once a compile has shown it.
   const Build* producer = nullptr;   // For the simulator, which links both roles.
+  // Its text names await_previous_launch, and no compile has yet shown that it does not call it.
+  bool awaits_by_itself =
+      instance.options.early_start && !instance.is_checked() && instance.text->words.contains("await_previous_launch");
 
-  [[nodiscard]] bool is_for_hopper() const {
-    return target.architecture == 90 && !target.ptx_only && !instance.options.portable;
-  }
+  [[nodiscard]] int cluster() const { return instance.cluster_on(target); }
+  [[nodiscard]] bool is_for_hopper() const { return instance.uses_hopper_on(target); }
   [[nodiscard]] int threads() const { return target.kind == TargetKind::Cpu ? 1 : 32 * plan.warps; }
 };
 

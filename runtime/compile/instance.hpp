@@ -19,6 +19,13 @@ struct Instance {
            const Options& wanted);
 
   [[nodiscard]] bool is_checked() const { return options.check || options.check_bounds; }
+  [[nodiscard]] bool uses_hopper_on(Target target) const {
+    return target.architecture == 90 && !target.ptx_only && !options.portable;
+  }
+  /// The programs that share a place in the grid.
+  [[nodiscard]] int cluster_on(Target target) const {
+    return options.cluster > 1 && uses_hopper_on(target) && !is_checked() ? options.cluster : 1;
+  }
 
   std::shared_ptr<const Text> text;
   Declaration declaration;

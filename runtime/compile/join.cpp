@@ -105,7 +105,7 @@ int bytes_before_rings(const RoleCode& consumer, const RoleCode& producer) {
 }
 
 std::string join_roles(std::string_view entry, const RoleCode& consumer, const RoleCode& producer, const Plan& plan,
-                       const Fit& fit) {
+                       const Fit& fit, int cluster) {
   const int consumers = 32 * plan.warps, arena_bytes = consumer.scratch_bytes + producer.scratch_bytes;
   const EntryText place(consumer.text, entry);
   const auto part = [&](std::size_t from, std::size_t to) {
@@ -119,6 +119,7 @@ std::string join_roles(std::string_view entry, const RoleCode& consumer, const R
   text = replaced(text, kArena, "");
   text.insert(text.find('\n', text.find(".address_size")) + 1,
               has_static_memory(consumer) ? std::string(kArena) : replaced(std::string(kArena), "16", "1024"));
+  if (cluster > 1) text += text_of("\n.explicitcluster\n.reqnctapercluster {}, 1, 1", cluster);
   text += text_of("\n.maxntid {}, 1, 1\n.minnctapersm {}\n{{\n", consumers + kProducerThreads, fit.programs);
   text += text_of("\t// tg.scratch {}\n", bytes_before_rings(consumer, producer) + ring_bytes(plan, fit.stages));
   text +=
@@ -126,6 +127,8 @@ std::string join_roles(std::string_view entry, const RoleCode& consumer, const R
       "%tid.x;\n";
   text += ring_setup(plan, fit, arena_bytes);
   if (producer.text.find("cp.async.bulk") != kAbsent) text += "\tfence.proxy.async.shared::cta;\n";
+  if (plan.multicasts())
+    text += "\tfence.mbarrier_init.release.cluster;\n\tbarrier.cluster.arrive.relaxed;\n\tbarrier.cluster.wait;\n";
   // The shuffle shows ptxas that a warp's threads go one way, so that it may use the uniform registers.
   text += text_of(
       "\tbar.sync 0;\n\tshr.u32 tg_warp, tg_thread, 5;\n\tshfl.sync.idx.b32 tg_warp, tg_warp, 0, 31, -1;\n"

@@ -19,7 +19,7 @@ int bytes_before_rings(const RoleCode& consumer, const RoleCode& producer);
 
 /// The consumer's warps come first.
 std::string join_roles(std::string_view entry, const RoleCode& consumer, const RoleCode& producer, const Plan& plan,
-                       const Fit& fit);
+                       const Fit& fit, int cluster);
 
 /// CUDA source whose machine code is that of a PTX module. NVRTC has an assembler, but takes no PTX.
 std::string assembly_source(std::string_view ptx);

@@ -17,8 +17,8 @@ void check_power_of_two(std::string_view option, int value, int limit) {
 // The binding stops compiling if `Options` gains a field that is not named here.
 template <class MaybeConstOptions, class Visit>
 void for_each_option(MaybeConstOptions& options, Visit visit) {
-  auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug, check_bounds, early_start,
-         stages] = options;
+  auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug, check_bounds, early_start, stages,
+         cluster] = options;
   visit("warps", warps);
   visit("fast_math", fast_math);
   visit("tf32", tf32);
@@ -31,6 +31,7 @@ void for_each_option(MaybeConstOptions& options, Visit visit) {
   visit("check_bounds", check_bounds);
   visit("early_start", early_start);
   visit("stages", stages);
+  visit("cluster", cluster);
 }
 
 }  // namespace
@@ -38,6 +39,7 @@ void for_each_option(MaybeConstOptions& options, Visit visit) {
 Options checked_options(Options options) {
   check_power_of_two("warps", options.warps, 32);
   check_power_of_two("vector", options.vector, 16);
+  check_power_of_two("cluster", options.cluster, 8);
   if (options.programs_per_multiprocessor < 0 || options.programs_per_multiprocessor > 32) {
     fail(ErrorKind::InvalidArgument, "the option programs_per_multiprocessor = {} is not from 1 to 32.",
          options.programs_per_multiprocessor);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "ptx/reach.hpp"
+
 namespace tegula::detail {
 namespace {
 
@@ -23,32 +25,8 @@ bool reads_a_table(const Ptx& ptx, const Statement& load) {
   return false;
 }
 
-// The first statement that passes the test and may run between the markers of a `map`.
-template <class Test>
-const Statement* first_inside_map(const Ptx& ptx, const Test& test) {
-  const std::vector<Statement>& all = ptx.statements();
-  std::vector<const Statement*> waiting = ptx.all("tg.map_begins");
-  for (std::set<int> entered; !waiting.empty();) {
-    const int block = waiting.back()->block;
-    auto each = all.begin() + (waiting.back() - all.data());
-    waiting.pop_back();
-    for (; each != all.end() && each->block == block && each->opcode != "tg.map_ends"; ++each) {
-      if (test(*each)) return &*each;
-    }
-    if (each != all.end() && each->block == block) continue;
-    for (std::vector<int> ahead = ptx.loops().successors()[block]; !ahead.empty();) {
-      const int next = ahead.back();
-      ahead.pop_back();
-      if (!entered.insert(next).second) continue;
-      const auto first = std::ranges::lower_bound(all, next, {}, &Statement::block);
-      if (first != all.end() && first->block == next) {
-        waiting.push_back(&*first);
-      } else {
-        std::ranges::copy(ptx.loops().successors()[next], std::back_inserter(ahead));
-      }
-    }
-  }
-  return nullptr;
+const Statement* first_inside_map(const Ptx& ptx, const StatementTest& test) {
+  return first_reached(ptx, ptx.all("tg.map_begins"), "tg.map_ends", test);
 }
 
 }  // namespace
@@ -72,6 +50,14 @@ const Statement* joint_access_inside_map(const Ptx& ptx) {
     const bool is_atomic = each.assembly >= 0 && (each.name() == "atom" || each.name() == "red");
     return is_atomic || each.opcode == "tg.store" || each.opcode == "tg.load_for_all" ||
            (each.opcode == "tg.load" && each.number(2) > 1);
+  });
+}
+
+const Statement* write_before_await(const Ptx& ptx) {
+  if (!ptx.has("tg.await")) return nullptr;
+  return first_reached(ptx, ptx.all("tg.starts_early"), "tg.await", [](const Statement& each) {
+    const bool is_atomic = each.assembly >= 0 && (each.name() == "atom" || each.name() == "red");
+    return each.opcode == "tg.store" || (is_atomic && each.opcode.find(".shared") == std::string_view::npos);
   });
 }
 

@@ -1,4 +1,4 @@
-// Accesses that a kernel makes through plain pointers. No template sees them, but the compiled code shows them.
+// Mistaken accesses that no template sees, but that the compiled code shows.
 #pragma once
 
 #include "ptx/ptx.hpp"
@@ -13,5 +13,8 @@ const Statement* plain_read_inside_map(const Ptx& ptx);
 
 /// The first access inside a `map` that the whole program must make together, or null.
 const Statement* joint_access_inside_map(const Ptx& ptx);
+
+/// The first store or atomic that may come before the kernel's own wait for the previous launch, or null.
+const Statement* write_before_await(const Ptx& ptx);
 
 }  // namespace tegula::detail

@@ -112,7 +112,7 @@ class RoleBuilder {
       if (build_.target.kind == TargetKind::Simulator) return simulate(code);
       code.source +=
           text_of("\n#if 0  // The producer is compiled apart, and joined as PTX.\n{}#endif\n", producer_code_.source);
-      code.ptx = join_roles(code.entry, first, second, code.plan, *fit);
+      code.ptx = join_roles(code.entry, first, second, code.plan, *fit, build_.cluster());
       const bool has_choice = room.most_programs > room.least_programs;
       if (!attempt_assembly(build_, code)) {
         if (has_choice) continue;  // One instruction may need more registers than the launch has.

@@ -115,10 +115,7 @@ class SiteWriter {
     const std::size_t close = closing(at_ + 1);
     const bool has_arguments = open == "<";
     const bool makes_tile = name == "zeros" || name == "full";
-    const bool takes_hints = name == "load" || name == "store" || name == "pipeline" || name == "dot";
-    if (close == tokens_.size() || name.text.data() < copied_ ||
-        (makes_tile ? !has_arguments : has_arguments && !takes_hints))
-      return;
+    if (close == tokens_.size() || name.text.data() < copied_ || (makes_tile && !has_arguments)) return;
     const std::size_t site = sites_.places.size();
     sites_.places.push_back(places_[at_]);
     const std::size_t number = site << kSiteShift;

@@ -102,6 +102,12 @@ void discard(std::unique_ptr<CudaEvent>& event, bool context_alive) noexcept {
 void CudaQueue::launch(const Function& function, Extents grid, void** arguments) {
   const unsigned long_axis = grid[1] > kShortAxisLimit ? 1 : grid[2] > kShortAxisLimit ? 2 : 0;
   std::swap(grid[0], grid[long_axis]);
+  if (function.cluster > 1 && std::uint64_t{grid[0]} * grid[1] * grid[2] * function.cluster >= 1U << 31) {
+    fail(ErrorKind::InvalidArgument,
+         "the grid of {} has 2^31 programs or more in its clusters of {}. Use a smaller one.", function.name,
+         function.cluster);
+  }
+  grid[0] *= function.cluster;
   const Current current(context);
   auto* const code = static_cast<CUfunction>(function.handle);
   const unsigned shared = function.dynamic_shared_bytes + long_axis;

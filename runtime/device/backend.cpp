@@ -68,7 +68,7 @@ std::shared_ptr<Recording> Queue::capture(const std::function<void()>& work) {
   }
 }
 
-std::shared_ptr<const Function> Backend::function(const std::string& key, const std::string& name, bool early_start,
+std::shared_ptr<const Function> Backend::function(const std::string& key, const Instance& instance,
                                                   const std::function<std::shared_ptr<const Code>()>& obtain) {
   std::unique_lock lock(functions_mutex_);
   if (functions_.contains(key)) return lend(functions_.at(key));
@@ -79,15 +79,18 @@ std::shared_ptr<const Function> Backend::function(const std::string& key, const 
   unload_beyond(kSpareFunctions);
   Function& function = functions_[key].function;
   try {
-    function.name = name;
+    function.name = instance.name;
     function.parameters = code->parameters;
     function.threads = static_cast<unsigned>(code->threads);
     function.dynamic_shared_bytes = static_cast<unsigned>(code->dynamic_shared_bytes);
     function.runs_ahead = !code->plan.rings.empty();
-    function.uses_tensor_maps = code->architecture == "sm_90a";
-    // By the code's architecture and not the card's, since a bundle may hold older PTX.
-    function.starts_early =
-        early_start && target.kind == TargetKind::Gpu && Target::parse(code->architecture).architecture >= 90;
+    if (target.kind == TargetKind::Gpu) {
+      // By the code's architecture and not the card's, since a bundle may hold older PTX.
+      const Target compiled = Target::parse(code->architecture);
+      function.uses_tensor_maps = compiled.architecture > 90 || code->architecture == "sm_90a";
+      function.starts_early = instance.options.early_start && compiled.architecture >= 90;
+      function.cluster = static_cast<unsigned>(instance.cluster_on(compiled));
+    }
     load(*code, function);
   } catch (...) {
     functions_.erase(key);

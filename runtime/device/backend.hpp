@@ -36,6 +36,7 @@ struct Function {
   unsigned threads = 0;
   unsigned dynamic_shared_bytes = 0;
   void* handle = nullptr;
+  unsigned cluster = 1;
   bool uses_tensor_maps = false;
   bool starts_early = false;
   bool runs_ahead = false;
@@ -162,7 +163,7 @@ class Backend : public Pinned {
   Backend(Target compiled_for, int gpu_index) : target(compiled_for), index(gpu_index) {}
 
   /// Loads the code that `key` stands for, once. It may be unloaded when no copy of the result is left.
-  std::shared_ptr<const Function> function(const std::string& key, const std::string& name, bool early_start,
+  std::shared_ptr<const Function> function(const std::string& key, const Instance& instance,
                                            const std::function<std::shared_ptr<const Code>()>& obtain);
   /// Unloads all the code that no kernel or graph refers to.
   void unload_unused();

@@ -29,7 +29,7 @@ const Function& Specialisation::prepare(Backend& backend, Facts facts) {
   const std::shared_ptr<const BundleEntry> bundled = find_bundled(instance, target, facts);
   const Facts compiled_for = bundled ? bundled->facts : facts;
   const std::string key = variant_key(instance, target, compiled_for);
-  const auto loaded = backend.function(key, instance.name, instance.options.early_start, [&] {
+  const auto loaded = backend.function(key, instance, [&] {
     if (!bundled) return obtain_code(instance, target, facts);
     log_variant("bundled", describe_variant(instance, bundled->target, compiled_for));
     return std::shared_ptr<const Code>(bundled, &bundled->code);

@@ -156,18 +156,23 @@ class AheadChooser {
     return is_operand;
   }
 
-  // Errs towards false, since other operands may be turned round or padded by the threads.
-  [[nodiscard]] bool is_read_by_wgmma_alone(int load) const {
+  // Errs towards false, since other operands may be transposed or padded by the threads.
+  [[nodiscard]] bool is_read_by_wgmma_alone(int load, int adjacent_axis) const {
     const Node& tile = trace_[load];
-    const auto takes = [&](int index) {
-      const Node& user = trace_[index];
+    const auto takes = [&](int view, const Node& user) {
       if (!user.is(Operation::kProduct)) return user.is(Operation::kMove) && user.dims.rank == 2;
-      return user.detail % 16 == 2 && user.dims.bits(1) >= 6 && user.dims.bits(0) >= 3 && user.operands[2] != load;
+      const bool is_transpose = view != load && trace_[view].operands[0] == load && trace_[view].detail == 0x3201;
+      // wgmma transposes 16-bit operands only. The left one's depth is its axis 0, and the right one's its axis 1.
+      const int axis = adjacent_axis ^ static_cast<int>(is_transpose);
+      const bool lies_right = tile.bytes == 2 || ((view == load || is_transpose) && user.operands[1 - axis] != view);
+      return lies_right && user.detail % 16 == tile.bytes && user.is_integer() == tile.is_integer() &&
+             user.dims.bits(1) >= 6 && user.dims.bits(0) >= 3 && user.operands[2] != load;
     };
+    const int step = 32 / tile.bytes;
     const bool suits =
-        whole_.warps >= 4 && tile.bytes == 2 && tile.dims.extent[0] % 16 == 0 && tile.dims.extent[1] % 16 == 0;
+        whole_.warps >= 4 && tile.bytes <= 4 && tile.dims.extent[0] % step == 0 && tile.dims.extent[1] % step == 0;
     return suits && is_multiplied_in_place(load) && std::ranges::all_of(views_of(trace_, load), [&](int view) {
-             return std::ranges::all_of(trace_[view].users, takes);
+             return std::ranges::all_of(trace_[view].users, [&](int user) { return takes(view, trace_[user]); });
            });
   }
 
@@ -179,10 +184,16 @@ class AheadChooser {
     for (const AccessNode* access : candidate.accesses) channel.nodes.push_back(access->node);
     const auto stays = [&](int node) { return is_multiplied_in_place(node); };
     channel.ring.lag = static_cast<int>(is_fetch(candidate) || std::ranges::all_of(channel.nodes, stays));
-    const auto by_cores = [&](int node) { return is_read_by_wgmma_alone(node); };
+    const auto by_cores = [&](int node) { return is_read_by_wgmma_alone(node, static_cast<int>(is_turned)); };
     // One thread could speak for its warp's reads, but racecheck would then report them.
     channel.ring.freed_by_all = !planning_.premises.hopper || !std::ranges::all_of(channel.nodes, by_cores);
     channel.ring.fences_reads = planning_.premises.has_bulk_loads && channel.ring.freed_by_all;
+    const auto is_multicast = [&](int node) { return (trace_[node].detail & multicast) != 0; };
+    if (planning_.premises.cluster > 1 && planning_.premises.has_bulk_loads &&
+        std::ranges::all_of(channel.nodes, is_multicast)) {
+      channel.ring.sharers = planning_.premises.cluster;
+      channel.ring.freed_by_all = false;
+    }
     channel.ring.steps = is_staged ? 0 : 1;
     if (is_fetch(candidate)) channel.ring.steps = trace_[first.operands[2]].detail & kOwnHints;
     if (!is_staged && channel.ring.lag == 0) return;

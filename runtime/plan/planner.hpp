@@ -24,6 +24,7 @@ struct Premises {
   std::string no_producer = {};      // Why no load may run ahead, if none may.
   bool has_bulk_loads = false;
   bool pins_stages = false;
+  int cluster = 1;
 };
 
 struct Plans {

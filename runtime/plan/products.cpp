@@ -55,6 +55,16 @@ std::vector<int> sites_where(const Trace& trace, bool (*test)(const Trace&, int)
   return sites;
 }
 
+std::vector<int> odd_widths(const Trace& trace) {
+  constexpr int kWidest = 256;
+  std::set<int> widths;
+  for (const Node& node : trace.nodes) {
+    const int columns = (node.dims.extent[0] + 7) / 8 * 8 % kWidest;
+    if (node.is(Operation::kProduct) && (columns & (columns - 1)) != 0) widths.insert(columns);
+  }
+  return {widths.begin(), widths.end()};
+}
+
 }  // namespace
 
 void find_products(Planning& planning) {
@@ -63,6 +73,7 @@ void find_products(Planning& planning) {
       std::ranges::any_of(trace.nodes, [](const Node& node) { return node.is(Operation::kProduct); });
   planning.plan.fused_products = sites_where(trace, is_only_added);
   planning.plan.fresh_operands = sites_where(trace, has_fresh_operand);
+  if (planning.premises.hopper) planning.plan.product_widths = odd_widths(trace);
   planning.plan.whole_rounds = !trace.ptx.has("tg.broken_round");
 }
 

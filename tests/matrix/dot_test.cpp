@@ -133,6 +133,7 @@ TEST_CASE("dot of any tiles") {
                                {"f16", 16, 32, 16, 4},
                                {"float", 20, 37, 7, 2},
                                {"double", 8, 4, 6, 1},
+                               {"f8e4m3", 20, 24, 40, 2},
                                {"int8_t", 32, 8, 64, 1}}) {
       check_products(stream, shape);
     }

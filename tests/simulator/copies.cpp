@@ -126,27 +126,27 @@ struct Thread {
   std::vector<unsigned> fenced;  // Lines that it has written, which its next arrival hands on.
 };
 
-thread_local std::map<int, Thread> threads;
-thread_local std::map<unsigned, Signal> signals;
+std::map<int, Thread>& threads() { return of_member<std::map<int, Thread>>(); }
+std::map<unsigned, Signal>& signals() { return of_member<std::map<unsigned, Signal>>(); }
 
 Signal& signal_at(unsigned address) {
-  const auto found = signals.find(address);
-  if (found == signals.end()) fail("a signal is used while it is not open");
+  const auto found = signals().find(address);
+  if (found == signals().end()) fail("a signal is used while it is not open");
   return found->second;
 }
 
 }  // namespace
 
 void end_copies() {
-  if (!signals.empty()) fail("a program ended with a signal open");
-  for (const auto& [number, thread] : threads) {
+  if (!signals().empty()) fail("a program ended with a signal open");
+  for (const auto& [number, thread] : threads()) {
     if (!thread.open.empty() || !thread.groups.empty()) fail("a program ended with copies on their way");
     for (const Store& store : thread.stores) {
       if (store.read.empty()) fail("a program ended while a store still needed its shared memory");
       store.write();
     }
   }
-  threads.clear();
+  threads().clear();
 }
 
 }  // namespace tegula::simulator
@@ -158,16 +158,16 @@ using namespace simulator;
 void tegula_simulator_copy(unsigned to, const void* from, int bytes) {
   if (to % bytes != 0 || reinterpret_cast<uint64_t>(from) % bytes != 0) fail("an asynchronous copy is misaligned");
   std::memset(shared_bytes(to, bytes), 0xff, bytes);
-  threads[current_thread()].open.push_back({to, from, bytes});
+  threads()[current_thread()].open.push_back({to, from, bytes});
 }
 
 void tegula_simulator_fence() {
-  std::ranges::copy(take_writes(), std::back_inserter(threads[current_thread()].fenced));
+  std::ranges::copy(take_writes(), std::back_inserter(threads()[current_thread()].fenced));
 }
 
 void tegula_simulator_arrive_after_copies(unsigned signal) {
   Signal& ending = signal_at(signal);
-  Thread& mine = threads[current_thread()];
+  Thread& mine = threads()[current_thread()];
   if (!take_writes().empty()) fail("a thread's write has no fence before the arrival that announces it");
   for (const unsigned line : std::exchange(mine.fenced, {})) ending.writing.insert(line);
   for (const Copy& copy : std::exchange(mine.open, {})) {
@@ -181,18 +181,18 @@ void tegula_simulator_arrive_after_copies(unsigned signal) {
 void tegula_simulator_expect(unsigned signal, int bytes) { signal_at(signal).bytes += bytes; }
 
 void tegula_simulator_stop_early() {
-  threads.erase(current_thread());
+  threads().erase(current_thread());
   let_thread_leave();
 }
 
 void tegula_simulator_commit_copies() {
-  Thread& mine = threads[current_thread()];
+  Thread& mine = threads()[current_thread()];
   mine.groups.push_back(std::move(mine.open));
   mine.open.clear();
 }
 
 void tegula_simulator_wait_for_copies(int left) {
-  for (auto& groups = threads[current_thread()].groups; std::ssize(groups) > left; groups.pop_front()) {
+  for (auto& groups = threads()[current_thread()].groups; std::ssize(groups) > left; groups.pop_front()) {
     for (const Copy& copy : groups.front()) {
       copy.arrive();
       note_thread_access(copy.to, true);
@@ -202,14 +202,14 @@ void tegula_simulator_wait_for_copies(int left) {
 
 void tegula_simulator_open_signal(unsigned signal, int arrivals) {
   std::memcpy(shared_bytes(signal, 8), kSignalBytes, 8);
-  if (!signals.try_emplace(signal, Signal{arrivals, arrivals}).second) fail("a signal is opened twice");
+  if (!signals().try_emplace(signal, Signal{arrivals, arrivals}).second) fail("a signal is opened twice");
 }
 
 void tegula_simulator_close_signal(unsigned signal) {
   if (!signal_at(signal).boxes.empty() || signal_at(signal).late_arrivals != 0)
     fail("a signal is closed while a tile is on its way");
   if (std::memcmp(shared_bytes(signal, 8), kSignalBytes, 8) != 0) fail("a signal is overwritten while it is open");
-  signals.erase(signal);
+  signals().erase(signal);
 }
 
 void tegula_simulator_arrive(unsigned signal, int bytes) {
@@ -238,15 +238,24 @@ void tegula_simulator_load_box(unsigned to, const BoxPlace* box, unsigned signal
   note_progress();
 }
 
+void tegula_simulator_multicast_box(unsigned to, const BoxPlace* box, unsigned signal) {
+  for (int member = 0; member < member_count; ++member)
+    reach_into(member, [&] { tegula_simulator_load_box(to, box, signal); });
+}
+
+void tegula_simulator_arrive_in_member(int rank, unsigned signal) {
+  reach_into(rank, [&] { tegula_simulator_arrive(signal, 0); });
+}
+
 void tegula_simulator_store_box(const BoxPlace* box, unsigned from, bool add) {
   if ((box->x | box->y | box->z | box->w) < 0) fail("the copy engine cannot store at a negative coordinate");
   check_async_read(from, box->bytes * box->rows);
-  threads[current_thread()].stores.push_back({Box(*box, from), add, {}});
+  threads()[current_thread()].stores.push_back({Box(*box, from), add, {}});
 }
 
 void tegula_simulator_wait_for_boxes(int left, bool written) {
-  const auto mine = threads.find(current_thread());
-  if (mine == threads.end()) return;
+  const auto mine = threads().find(current_thread());
+  if (mine == threads().end()) return;
   std::vector<Store>& stores = mine->second.stores;
   for (int k = 0; k < std::ssize(stores) - left; ++k) {
     Store& store = stores[k];

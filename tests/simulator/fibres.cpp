@@ -17,23 +17,27 @@
 #include <span>
 #include <vector>
 
+#include "cluster.hpp"
+
 namespace tegula::simulator {
 namespace {
 
 constexpr std::size_t kStackBytes = std::size_t{1} << 20;
-constexpr int kWaiting = -1, kDone = -2;
+constexpr int kWaiting = -1, kDone = -2, kInCluster = -3;
+
+thread_local bool progress = false;
 
 struct Fibre {
   std::jmp_buf resume{};
-  int stop = 0;  // why it last paused: the size of the group that it meets, kWaiting or kDone
+  int stop = 0;  // why it last paused: the size of the group that it meets, kWaiting, kDone or kInCluster
   unsigned exchanges = 0;
   bool leaves = false;  // alone, and then the others do not wait for it
 
   [[nodiscard]] bool has_left() const { return leaves && stop == kDone; }
 };
 
-// One to each thread of the pool. Its fibres live on from program to program, and switch by _longjmp, which unlike
-// swapcontext makes no system call.
+// One to each program of a cluster, in each thread of the pool. Its fibres live on from program to program, and switch
+// by _longjmp, which unlike swapcontext makes no system call.
 class Scheduler {
  public:
   Scheduler() = default;
@@ -41,23 +45,29 @@ class Scheduler {
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler() { munmap(stacks_, kStackBytes * kMostThreads); }
 
-  void run(int count, void (*body)(const void*), const void* context) {
+  void start(int count, void (*body)(const void*), const void* context) {
     threads = count;
     body_ = body;
     context_ = context;
     while (started_ < count) start_fibre();
-    std::vector<int> warps(count / kWarp);
-    std::iota(warps.begin(), warps.end(), 0);
-    std::fill_n(stop_of_warp_.begin(), warps.size(), kWarp);
+    warps_.resize(count / kWarp);
+    std::iota(warps_.begin(), warps_.end(), 0);
+    std::fill_n(stop_of_warp_.begin(), warps_.size(), kWarp);
     for (int thread = 0; thread < count; ++thread) fibres_[thread].exchanges = 0, fibres_[thread].leaves = false;
-    while (!all_stopped_at(0, count / kWarp, kDone)) {
-      progress = false;
-      std::ranges::shuffle(warps, random_);
-      for (const int warp : warps) advance(warp);
-      for (const int warp : warps) release_group_of(warp);
-      if (!progress) fail("the warps of a program wait for each other, or took different paths");
-    }
   }
+
+  void give_each_warp_a_turn() {
+    std::ranges::shuffle(warps_, random_);
+    for (const int warp : warps_) advance(warp);
+    for (const int warp : warps_) release_group_of(warp);
+  }
+
+  [[nodiscard]] bool has_ended() const { return all_stopped_at(0, threads / kWarp, kDone); }
+  [[nodiscard]] bool awaits_cluster() const {
+    return std::ranges::all_of(
+        warps_, [&](int warp) { return stop_of_warp_[warp] == kInCluster || stop_of_warp_[warp] == kDone; });
+  }
+  void release_cluster() { std::ranges::replace(stop_of_warp_, kInCluster, kWarp); }
 
   void pause(int stop) {
     fibres_[current].stop = stop;
@@ -70,7 +80,6 @@ class Scheduler {
   void let_leave() { fibres_[current].leaves = true; }
 
   int current = 0, threads = 0;
-  bool progress = false;
 
  private:
   static void fibre_main();
@@ -129,6 +138,7 @@ class Scheduler {
   std::vector<Fibre> fibres_ = std::vector<Fibre>(kMostThreads);
   std::vector<std::array<std::byte, kWarp * kOfferBytes>> offers_{2 * kMostThreads / kWarp};
   std::array<int, kMostThreads / kWarp> stop_of_warp_{};
+  std::vector<int> warps_;
   std::jmp_buf home_{};
   std::minstd_rand random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must repeat
   int started_ = 0;
@@ -136,9 +146,12 @@ class Scheduler {
   const void* context_ = nullptr;
 };
 
-Scheduler& scheduler() {
-  thread_local Scheduler mine;
-  return mine;
+Scheduler& scheduler() { return of_member<Scheduler>(); }
+
+bool holds_in_each_member(bool (Scheduler::*test)() const) {
+  bool holds = true;
+  in_each_member([&] { holds = holds && (scheduler().*test)(); });
+  return holds;
 }
 
 void Scheduler::fibre_main() {
@@ -156,9 +169,25 @@ int thread_count() { return scheduler().threads; }
 void meet(int count) { scheduler().pause(count); }
 void wait_for_others() { scheduler().pause(kWaiting); }
 void let_thread_leave() { scheduler().let_leave(); }
-void note_progress() { scheduler().progress = true; }
+void note_progress() { progress = true; }
+void meet_cluster() { scheduler().pause(kInCluster); }
+bool member_has_ended() { return scheduler().has_ended(); }
+
 void run_fibres(int threads, void (*body)(const void*), const void* context) {
-  scheduler().run(threads, body, context);
+  in_each_member([&] { scheduler().start(threads, body, context); });
+  while (!holds_in_each_member(&Scheduler::has_ended)) {
+    progress = false;
+    // A program gets as far ahead of the next as it can.
+    in_each_member([] {
+      bool moved = progress;
+      for (progress = true; std::exchange(progress, false); moved |= progress) scheduler().give_each_warp_a_turn();
+      progress = moved;
+    });
+    if (progress) continue;
+    if (!holds_in_each_member(&Scheduler::awaits_cluster))
+      fail("the warps of a program wait for each other, or took different paths");
+    in_each_member([] { scheduler().release_cluster(); });
+  }
 }
 
 const std::byte* exchange(const void* offer, std::size_t bytes) {

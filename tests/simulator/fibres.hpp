@@ -14,6 +14,10 @@ int thread_count();
 /// Waits until `count` threads, aligned to that count, have all called it. 32 is a warp, and 128 a warpgroup.
 void meet(int count);
 
+/// Waits for every thread of the cluster that has not ended.
+void meet_cluster();
+bool member_has_ended();
+
 /// Lets the other warps run, while this one waits for something that they will do. Every thread of a warp calls it.
 void wait_for_others();
 
@@ -27,7 +31,7 @@ void note_progress();
 constexpr std::size_t kOfferBytes = 64;
 const std::byte* exchange(const void* offer, std::size_t bytes);
 
-/// Runs `body` in each of `threads` fibres.
+/// Runs `body` in each of `threads` fibres, for each program of the cluster.
 void run_fibres(int threads, void (*body)(const void*), const void* context);
 
 /// Ends the test program, for a kernel has done what a GPU would not survive.

@@ -8,6 +8,7 @@
 #include <tegula/dsl/machine/shared_simulated.hpp>
 #include <vector>
 
+#include "cluster.hpp"
 #include "fibres.hpp"
 #include "proxies.hpp"
 #include "shared_memory.hpp"
@@ -27,7 +28,8 @@ struct Extent {
 struct Producer {
   void (*body)(const void*) = nullptr;
   const void* context = nullptr;
-  std::vector<int> sizes = {};  // For each ring: the bytes of a slot, the slots, and the arrivals that free one.
+  std::vector<int> sizes =
+      {};  // For each ring: the bytes of a slot, the slots, and the arrivals by which a warp frees one.
   int first = kMostThreads;
   std::vector<std::vector<unsigned>> words = {};  // For each thread, those of every ring.
   std::vector<unsigned> signals = {};
@@ -76,9 +78,9 @@ struct Program {
     return mine.held.emplace_back(taken[mine.count++]).begin;
   }
 };
-thread_local Program program;
+Program& this_program() { return of_member<Program>(); }
 
-bool in_producer() { return current_thread() >= program.producer.first; }
+bool in_producer() { return current_thread() >= this_program().producer.first; }
 
 // What the joined kernel does before its roles part.
 void open_rings(Program& mine) {
@@ -95,36 +97,17 @@ void open_rings(Program& mine) {
         tegula_simulator_lasting_buffer(1024, -999) + 8 * static_cast<unsigned>(producer.signals.size());
     words.insert(words.end(), {slots, base, signals, 0, 0, 0});
     for (unsigned k = 0; k < 2 * slots; ++k) {
-      tegula_simulator_open_signal(producer.signals.emplace_back(signals + 8 * k),
-                                   k % 2 == 0 ? int{kProducerThreads} : producer.sizes[3 * ring + 2]);
+      tegula_simulator_open_signal(
+          producer.signals.emplace_back(signals + 8 * k),
+          k % 2 == 0 ? int{kProducerThreads} : producer.sizes[3 * ring + 2] * mine.threads / kWarp);
     }
   }
   producer.words.assign(producer.first + kProducerThreads, words);
 }
 
-void run_thread(const void* /*context*/) {
-  if (current_thread() < program.threads) return program.body(program.context);
-  if (in_producer()) program.producer.body(program.producer.context);
-}
-
-}  // namespace
-
-std::byte* shared_bytes(unsigned address, std::size_t count) {
-  if (address + count > program.arena && (address < kSharedBytes - program.buffers || address + count > kSharedBytes)) {
-    fail("an access is outside the shared memory that the kernel asked for");
-  }
-  return program.memory[0].bytes.data() + address;
-}
-
-}  // namespace tegula::simulator
-
-namespace tegula::detail {
-
-using namespace simulator;
-
-void tegula_simulator_run(int threads, void (*body)(const void*), const void* context) {
+void begin_program(int threads, void (*body)(const void*), const void* context, const Producer& producer) {
   // NaN, so that reading what no thread wrote shows.
-  Program& mine = simulator::program;
+  Program& mine = this_program();
   std::memset(mine.memory[0].bytes.data(), 0xff, mine.arena);
   std::memset(mine.memory[0].bytes.data() + kSharedBytes - mine.buffers, 0xff, mine.buffers);
   mine.arena = mine.buffers = 0;
@@ -134,26 +117,68 @@ void tegula_simulator_run(int threads, void (*body)(const void*), const void* co
   mine.threads = threads;
   mine.body = body;
   mine.context = context;
-  const bool has_producer = mine.producer.body != nullptr;
-  if (has_producer) open_rings(mine);
-  run_fibres(has_producer ? mine.producer.first + kProducerThreads : threads, run_thread, nullptr);
-  for (const unsigned signal : mine.producer.signals) tegula_simulator_close_signal(signal);
-  mine.producer = {};
+  mine.producer = producer;
+  if (producer.body != nullptr) open_rings(mine);
+}
+
+void end_program() {
+  for (const unsigned signal : this_program().producer.signals) detail::tegula_simulator_close_signal(signal);
+  this_program().producer = {};
   end_copies();
   end_products();
   forget_thread_accesses();
 }
 
+void run_thread(const void* /*context*/) {
+  if (current_thread() < this_program().threads) return this_program().body(this_program().context);
+  if (in_producer()) this_program().producer.body(this_program().producer.context);
+}
+
+}  // namespace
+
+std::byte* shared_bytes(unsigned address, std::size_t count) {
+  if (address + count > this_program().arena &&
+      (address < kSharedBytes - this_program().buffers || address + count > kSharedBytes)) {
+    fail("an access is outside the shared memory that the kernel asked for");
+  }
+  return this_program().memory[0].bytes.data() + address;
+}
+
+}  // namespace tegula::simulator
+
+namespace tegula::detail {
+
+using namespace simulator;
+
+void tegula_simulator_run(int threads, int members, void (*body)(const void*), const void* context) {
+  member_count = members;
+  const Producer producer = this_program().producer;
+  in_each_member([&] { begin_program(threads, body, context, producer); });
+  run_fibres(producer.body != nullptr ? this_program().producer.first + kProducerThreads : threads, run_thread,
+             nullptr);
+  in_each_member(end_program);
+}
+
+int tegula_simulator_member() { return current_member; }
+void tegula_simulator_cluster_barrier() { meet_cluster(); }
+
+const void* tegula_simulator_in_member(int rank, const void* own) {
+  const auto offset = static_cast<unsigned>(static_cast<const std::byte*>(own) - this_program().memory[0].bytes.data());
+  const void* other = nullptr;
+  reach_into(rank, [&] { other = shared_bytes(offset, 1); });
+  return other;
+}
+
 void tegula_simulator_add_producer(void (*body)(const void*), const void* context, const int* sizes, int rings) {
-  simulator::program.producer = {body, context, {sizes, sizes + 3 * static_cast<std::ptrdiff_t>(rings)}};
+  this_program().producer = {body, context, {sizes, sizes + 3 * static_cast<std::ptrdiff_t>(rings)}};
 }
 
 unsigned* tegula_simulator_ring(int ring) {
-  return &simulator::program.producer.words.at(current_thread()).at(static_cast<std::size_t>(ring) * kRingWords);
+  return &this_program().producer.words.at(current_thread()).at(static_cast<std::size_t>(ring) * kRingWords);
 }
 
-int tegula_simulator_thread() { return current_thread() - (in_producer() ? simulator::program.producer.first : 0); }
-void tegula_simulator_barrier() { meet(in_producer() ? int{kProducerThreads} : simulator::program.threads); }
+int tegula_simulator_thread() { return current_thread() - (in_producer() ? this_program().producer.first : 0); }
+void tegula_simulator_barrier() { meet(in_producer() ? int{kProducerThreads} : this_program().threads); }
 
 const unsigned* tegula_simulator_exchange(unsigned word) {
   thread_local std::array<unsigned, kWarp> words;
@@ -163,22 +188,22 @@ const unsigned* tegula_simulator_exchange(unsigned word) {
 }
 
 void* tegula_simulator_scratch(int bytes) {
-  Program& mine = simulator::program;
+  Program& mine = this_program();
   if (in_producer()) return mine.producers_arena[0].bytes.data();
   mine.arena = std::max<unsigned>(mine.arena, bytes);
   mine.require_room();
   return mine.memory[0].bytes.data();
 }
 
-unsigned tegula_simulator_take_buffer(int bytes) { return simulator::program.take(bytes); }
+unsigned tegula_simulator_take_buffer(int bytes) { return this_program().take(bytes); }
 
 void tegula_simulator_give_back(unsigned address) {
-  std::erase_if(simulator::program.holders[current_thread()].held,
+  std::erase_if(this_program().holders[current_thread()].held,
                 [address](const Extent& extent) { return extent.begin == address; });
 }
 
 unsigned tegula_simulator_lasting_buffer(int bytes, int key) {
-  Program& mine = simulator::program;
+  Program& mine = this_program();
   const auto [found, is_new] = mine.lasting.try_emplace({bytes, key});
   if (is_new) found->second = mine.place(bytes, kSharedBytes - mine.buffers, {});
   return found->second.begin;

@@ -162,13 +162,13 @@ struct InFlight {
     operands.add_to(form.type, form.upper, form.lower, form.columns, form.add);
   }
 };
-thread_local std::vector<InFlight> in_flight(kMostThreads);
+InFlight& in_flight(int thread) { return of_member<std::array<InFlight, kMostThreads>>().at(thread); }
 
 }  // namespace
 
 void end_products() {
   for (int thread = 0; thread < thread_count(); ++thread) {
-    if (!in_flight[thread].products.empty()) fail("a program ended with a wgmma in flight");
+    if (!in_flight(thread).products.empty()) fail("a program ended with a wgmma in flight");
   }
 }
 
@@ -221,7 +221,7 @@ void tegula_simulator_multiply_doubles(double* upper, double* lower, const Depth
 void tegula_simulator_group_barrier() { meet(4 * kWarp); }
 
 void tegula_simulator_group_multiply(const GroupProduct* product) {
-  InFlight& mine = in_flight[current_thread()];
+  InFlight& mine = in_flight(current_thread());
   mine.products.push_back({*product, product->fragment != nullptr ? *product->fragment : LeftFragment{}});
   if (current_thread() % kWarp != 0) return;
   if (product->fragment == nullptr)
@@ -230,12 +230,12 @@ void tegula_simulator_group_multiply(const GroupProduct* product) {
 }
 
 void tegula_simulator_commit_products() {
-  InFlight& mine = in_flight[current_thread()];
+  InFlight& mine = in_flight(current_thread());
   mine.committed = mine.products.size();
 }
 
 void tegula_simulator_wait_for_products() {
-  InFlight& mine = in_flight[current_thread()];
+  InFlight& mine = in_flight(current_thread());
   if (mine.committed != mine.products.size()) fail("a wgmma is waited for before it is committed");
   note_progress();
   wait_for_others();

@@ -41,32 +41,36 @@ class Unfenced {
   std::vector<std::vector<unsigned>> lines_of_thread_ = std::vector<std::vector<unsigned>>(kMostThreads);
 };
 
-thread_local Unfenced reads, writes;
+struct Accesses {
+  Unfenced reads, writes;
+};
+Unfenced& reads() { return of_member<Accesses>().reads; }
+Unfenced& writes() { return of_member<Accesses>().writes; }
 
 }  // namespace
 
-void note_thread_access(unsigned address, bool write) { (write ? writes : reads).add(address); }
+void note_thread_access(unsigned address, bool write) { (write ? writes() : reads()).add(address); }
 
 void check_async_read(unsigned address, unsigned bytes) {
-  if (writes.any_in(address, bytes)) fail("a thread's write has no fence.proxy.async before an asynchronous access");
+  if (writes().any_in(address, bytes)) fail("a thread's write has no fence.proxy.async before an asynchronous access");
 }
 
 void check_async_write(unsigned address, unsigned bytes) {
   check_async_read(address, bytes);
-  if (reads.any_in(address, bytes)) fail("a thread's read has no fence.proxy.async before the copy engine's write");
+  if (reads().any_in(address, bytes)) fail("a thread's read has no fence.proxy.async before the copy engine's write");
 }
 
 std::vector<unsigned> take_writes() {
-  std::vector<unsigned> lines = writes.lines_of(current_thread());
+  std::vector<unsigned> lines = writes().lines_of(current_thread());
   for (unsigned& line : lines) line *= kLineBytes;
-  writes.fence(current_thread());
+  writes().fence(current_thread());
   return lines;
 }
 
 void forget_thread_accesses() {
   for (int thread = 0; thread < thread_count(); ++thread) {
-    reads.fence(thread);
-    writes.fence(thread);
+    reads().fence(thread);
+    writes().fence(thread);
   }
 }
 
@@ -83,8 +87,8 @@ char* tegula_simulator_access(unsigned address, bool write) {
 }
 
 void tegula_simulator_publish() {
-  simulator::reads.fence(current_thread());
-  simulator::writes.fence(current_thread());
+  simulator::reads().fence(current_thread());
+  simulator::writes().fence(current_thread());
 }
 
 }  // namespace tegula::detail

@@ -36,6 +36,9 @@
 #ifndef TG_CHECK_BOUNDS  // checked mode keeps to bounds, alignment and `check`
 #define TG_CHECK_BOUNDS 0
 #endif
+#ifndef TG_CLUSTER  // the programs that share a place in the grid
+#define TG_CLUSTER 1
+#endif
 #ifndef TG_ANY_GRID
 #define TG_ANY_GRID 0
 #endif
@@ -77,7 +80,8 @@
 #define TG_NEEDS_TRACE "tg.needs_trace"
 
 #define TG_CPU (TG_THREADS == 1)
-#define TG_HOPPER (TG_ARCH == 90 && !TG_PORTABLE && !TG_CPU && !TG_TRACE)
+#define TG_TMA (TG_ARCH >= 90 && !TG_PORTABLE && !TG_CPU && !TG_TRACE)
+#define TG_HOPPER (TG_TMA && TG_ARCH == 90)
 
 #if TG_GPU
 #define TG_UNROLL _Pragma("unroll")

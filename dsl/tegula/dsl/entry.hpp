@@ -2,6 +2,7 @@
 #pragma once
 #include <tegula/dsl.hpp>
 #include <tegula/dsl/element_code.hpp>
+#include <tegula/dsl/machine/launches.hpp>
 #include <tegula/dsl/tensor_argument.hpp>
 #include <tegula/dsl/traits.hpp>
 
@@ -134,13 +135,6 @@ inline void run_programs(const unsigned* grid, unsigned first, unsigned end, con
 #endif
 
 }  // namespace tegula::detail
-
-// The host starts early only code that is for sm_90 or later.
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-#define TG_AWAIT_EARLIER_WORK asm volatile("griddepcontrol.wait;" ::: "memory")
-#else
-#define TG_AWAIT_EARLIER_WORK static_cast<void>(0)
-#endif
 
 // Each leaves a line in the PTX, or in the CPU's module, for the host to read.
 #ifdef __CUDACC_RTC__

@@ -18,12 +18,13 @@ enum Hint : unsigned {
   as_tf32 = 1 << 9,         ///< A `dot` may round its `float` operands to TF32, whatever the kernel's options.
   as_float = 1 << 10,       ///< It may not.
   across_system = 1 << 11,  ///< An atomic is one for the host and other GPUs too.
+  multicast = 1 << 12,      ///< Every program of the cluster loads this same tile of a tensor, at the same step.
 };
 
 namespace detail {
 
 /// Above the hints, or a pipeline's stages, lies the number of the call's site.
-enum { kSiteShift = 13, kOwnHints = (1 << kSiteShift) - 1 };
+enum { kSiteShift = 15, kOwnHints = (1 << kSiteShift) - 1 };
 
 /// In a trace, the hints of a load also say whether its pointer is to non-const.
 enum { kOfWritable = 1 << (kSiteShift - 1) };

@@ -2,6 +2,9 @@
 //
 //   thread()                        this thread's number in its program
 //   program(axis), programs(axis)   the program's place in the grid, and the grid's size
+//   member()                        its rank in the cluster that shares that place
+//   cluster_barrier()               waits for all the threads of a cluster of several programs
+//   in_member(rank, pointer)        the same place in the arena of another of them
 //   barrier(), warp_barrier()       wait for the program's or the warp's threads, and order their accesses
 //   scratch<T, COUNT>()             the start of the arena in shared memory, which every operation reuses: one
 //                                   passes a barrier before it writes there

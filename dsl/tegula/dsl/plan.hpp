@@ -56,9 +56,17 @@ struct AccessAt : Unplanned {};
 /// A load or fetch that runs ahead. Its tile lies in its slot for LAG turns of the ring, or is read at once if that is
 /// 0. Threads that may have read a slot must fence before the copy engine refills it. A tile that is USED_ONCE is done
 /// with after its product.
-template <int RING, int LAG, bool FENCES_READS = false, bool USED_ONCE = false, bool FREED_BY_ALL = false>
+template <int RING, int LAG, bool FENCES_READS = false, bool USED_ONCE = false, bool FREED_BY_ALL = false,
+          bool MULTICAST = false>
 struct InRing {
-  enum { kRing = RING, kLag = LAG, kFencesReads = FENCES_READS, kUsedOnce = USED_ONCE, kFreedByAll = FREED_BY_ALL };
+  enum {
+    kRing = RING,
+    kLag = LAG,
+    kFencesReads = FENCES_READS,
+    kUsedOnce = USED_ONCE,
+    kFreedByAll = FREED_BY_ALL,
+    kMulticast = MULTICAST
+  };
 };
 template <int SITE, class S, int ELEMENT_BYTES>
 struct AheadAt : InRing<-1, 0> {};
@@ -87,6 +95,15 @@ struct Freshness {
 };
 template <int SITE>
 struct LeftOperandAt : Freshness<false> {};
+
+/// Whether one wgmma covers this many columns, although that is no power of two.
+template <int COLUMNS>
+struct WidthOf {
+  enum { kWhole = 0 };
+};
+struct WholeWidth {
+  enum { kWhole = 1 };
+};
 
 /// Pipelines of one group, other than 0, are never open together, and share so many KiB.
 template <int GROUP, int UNITS>

@@ -1,5 +1,6 @@
 // What the runtime decided about a variant before it compiled it for a GPU.
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -58,9 +59,10 @@ struct RingPlan {
   bool fences_reads = false;  ///< TMA may fill it, and threads may read it.
   bool freed_by_all = false;  ///< Every thread frees a slot, and not one for each warp.
   bool used_once = false;     ///< A tile has one use, a product, which gives its slot back.
+  int sharers = 1;            ///< The programs of a cluster that each tile is multicast to.
 
   /// The arrivals that free a slot.
-  [[nodiscard]] int frees(int warps) const { return freed_by_all ? 32 * warps : warps; }
+  [[nodiscard]] int frees(int warps) const { return (freed_by_all ? 32 * warps : warps) * sharers; }
   bool operator==(const RingPlan&) const = default;
 };
 
@@ -87,6 +89,7 @@ struct Plan {
   std::vector<BufferPlan> buffers = {};
   std::vector<int> fused_products = {};   ///< The sites of the `dot`s that are summed onto what they are added to.
   std::vector<int> fresh_operands = {};   ///< Those of the `dot`s whose left operand no other product has to spare.
+  std::vector<int> product_widths = {};   ///< The widths of `wgmma` that it needs, beside powers of two.
   std::vector<std::string> reasons = {};  ///< For what holds for the whole kernel, in plain words.
 
   Role role = Role::Whole;
@@ -98,6 +101,9 @@ struct Plan {
   std::vector<int> exceptional_loads = {};  ///< The sites that a producer reads for itself, or that a consumer skips.
   bool producer_moves_lanes = false;        ///< Its addresses need integers that other threads hold.
 
+  [[nodiscard]] bool multicasts() const {
+    return std::ranges::any_of(rings, [](const RingPlan& ring) { return ring.sharers > 1; });
+  }
   bool operator==(const Plan&) const = default;
 };
 

@@ -15,7 +15,7 @@ void prefetch([[maybe_unused]] const T* first, [[maybe_unused]] int64_t count) {
   constexpr int64_t kMost = (512 << 10) / sizeof(T);  // the instruction has 20 bits for a size
   const int bytes = count > 0 ? int((count < kMost ? count : kMost) * sizeof(T)) : 0;
   const char* const start = reinterpret_cast<const char*>(first);
-#if TG_HOPPER
+#if TG_TMA
   // The copy engine takes whole, aligned runs of 16 bytes.
   const int skipped = int(-reinterpret_cast<int64_t>(first) & 15), whole = (bytes - skipped) & ~15;
   if (detail::thread() == 0 && whole > 0) {

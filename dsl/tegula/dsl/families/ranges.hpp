@@ -31,8 +31,8 @@ Steps<Make> one_after_another(int64_t count, const Make& make) {
 template <class Make>
 Steps<Make> across_the_grid(int64_t count, const Make& make) {
   // A grid has under 2^31 programs.
-  const unsigned mine = program(0) + programs(0) * (program(1) + programs(1) * program(2));
-  const unsigned all = programs(0) * programs(1) * programs(2);
+  const unsigned mine = (program(0) + programs(0) * (program(1) + programs(1) * program(2))) * TG_CLUSTER + member();
+  const unsigned all = programs(0) * programs(1) * programs(2) * TG_CLUSTER;
 #if TG_CPU
   const int64_t each = count / all, longer = count % all, first = each * mine + (mine < longer ? mine : longer);
   return {first, 1, first + each + int(mine < longer), make};

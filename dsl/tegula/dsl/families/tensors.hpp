@@ -90,9 +90,9 @@ struct OpenTensor<FACT, Tiled<T, TILE...>> {
 #elif TG_GPU
     if constexpr (FACT != kAnyTensor) __builtin_assume((reinterpret_cast<int64_t>(view.data) & 15) == 0);
 #endif
-#if TG_GPU && TG_HOPPER
+#if TG_GPU && TG_TMA
     // The engine would otherwise fetch each map from memory in turn, when it first needs it.
-    if constexpr (FACT != kAnyTensor && box_for<Shape<TILE...>, T>().rows != 0) {
+    if constexpr (FACT != kAnyTensor && (TG_HOPPER || Same<T, const T>)&&box_for<Shape<TILE...>, T>().rows != 0) {
       if (thread() == 0) prefetch_map(&argument);
     }
 #endif
@@ -213,12 +213,14 @@ void atomic_add(const Array<T, TILE...>& tensor, const Rest&... rest) {
 
 /// This program's share of a tensor's tiles, for any grid, in an order that lets neighbours share operands in L2:
 /// for (auto [i, j] : tiles(c)). With more axes there are more indices. A launch refuses 2^32 tiles.
+/// The programs of a cluster get tiles that lie one below another, of which the last may be past the edge.
 template <template <class, int...> class Array, class T, int... TILE>
 requires detail::AnyTensor<Array<T, TILE...>>
 auto tiles(const Array<T, TILE...>& tensor) {
   constexpr int kRank = sizeof...(TILE), kRows = detail::Shape<TILE...>::extent(1);
-  constexpr unsigned kBand = detail::greater(1, 2048 / kRows);
-  const auto rows = unsigned(tile_count<-2>(tensor)), columns = unsigned(tile_count<-1>(tensor));
+  constexpr unsigned kBand = detail::greater(1, 2048 / kRows / TG_CLUSTER) * TG_CLUSTER;
+  const auto rows = (unsigned(tile_count<-2>(tensor)) + (TG_CLUSTER - 1)) / TG_CLUSTER * TG_CLUSTER;
+  const auto columns = unsigned(tile_count<-1>(tensor));
   const auto inner = unsigned(kRank > 2 ? tile_count<(kRank > 2 ? -3 : 0)>(tensor) : 1);
   const unsigned band = rows < kBand ? rows : kBand;  // so that a band's tiles can be counted in 32 bits
   const int64_t layers = inner * (kRank > 3 ? tile_count<0>(tensor) : 1);

@@ -6,6 +6,7 @@
 namespace tegula::detail {
 
 constexpr int thread() { return 0; }
+constexpr int member() { return 0; }
 inline void barrier() {}
 inline void warp_barrier() {}
 inline unsigned shuffle_word(unsigned word, int /*from*/) { return word; }

@@ -44,9 +44,21 @@ inline int hardware_axis(int axis) {
 #else
 #define TG_ALONG(vector, axis) (axis == 0 ? vector.x : axis == 1 ? vector.y : vector.z)
 #endif
-inline unsigned program(int axis) { return TG_ALONG(blockIdx, axis); }
-inline unsigned programs(int axis) { return TG_ALONG(gridDim, axis); }
+// The launch multiplies the hardware's x by the cluster's size.
+inline uint3 in_clusters(unsigned x, unsigned y, unsigned z) { return {x / TG_CLUSTER, y, z}; }
+inline unsigned program(int axis) { return TG_ALONG(in_clusters(blockIdx.x, blockIdx.y, blockIdx.z), axis); }
+inline unsigned programs(int axis) { return TG_ALONG(in_clusters(gridDim.x, gridDim.y, gridDim.z), axis); }
 #undef TG_ALONG
+
+inline int member() { return blockIdx.x % TG_CLUSTER; }
+#if TG_CLUSTER > 1
+inline void cluster_barrier() { asm volatile("barrier.cluster.arrive;\n\tbarrier.cluster.wait;" ::: "memory"); }
+template <class T>
+const T* in_member(int rank, const T* own) {
+  asm("mapa.u64 %0, %0, %1;" : "+l"(own) : "r"(rank));
+  return own;
+}
+#endif
 
 inline void barrier() { __syncthreads(); }
 inline void warp_barrier() { asm volatile("bar.warp.sync -1;" ::: "memory"); }

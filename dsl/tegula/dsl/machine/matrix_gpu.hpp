@@ -36,6 +36,10 @@ void warp_multiply(Sum* upper, Sum* lower, const LeftFragment& a, const unsigned
     TG_MMA("m16n8k16", "f32", "bf16", "+f");
   } else if constexpr (TYPE == Operand::kTf32) {
     TG_MMA("m16n8k8", "f32", "tf32", "+f");
+  } else if constexpr (TYPE == Operand::kE4M3) {
+    TG_MMA("m16n8k32", "f32", "e4m3", "+f");
+  } else if constexpr (TYPE == Operand::kE5M2) {
+    TG_MMA("m16n8k32", "f32", "e5m2", "+f");
   } else if constexpr (TYPE == Operand::kS8) {
     TG_MMA("m16n8k32", "s32", "s8", "+r");
   } else {

@@ -123,7 +123,7 @@ inline void wait_for_phase(unsigned signal, unsigned parity) {
                : "memory");
 }
 
-#if TG_HOPPER
+#if TG_TMA
 
 /// Orders this thread's accesses to shared memory before later ones by wgmma and the copy engine.
 inline void publish_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
@@ -159,11 +159,34 @@ struct BoxPlace {
 
 inline void prefetch_map(const void* map) { asm volatile("prefetch.tensormap [%0];" ::"l"(map)); }
 
+// sm_120 emulates a copy whose destination may be another program's.
+#if TG_ARCH >= 100
+#define TG_OWN_SHARED "shared::cta"
+#else
+#define TG_OWN_SHARED "shared::cluster"
+#endif
 inline void load_box(unsigned to, const BoxPlace& box, unsigned signal) {
+  asm volatile("cp.async.bulk.tensor.4d." TG_OWN_SHARED
+               ".global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], "
+               "[%6];" ::"r"(to),
+               "l"(box.map), "r"(box.x), "r"(box.y), "r"(box.z), "r"(box.w), "r"(signal)
+               : "memory");
+}
+
+/// To the same address, and the same signal, in every program of the cluster.
+inline void multicast_box(unsigned to, const BoxPlace& box, unsigned signal) {
   asm volatile(
-      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4, %5}], "
-      "[%6];" ::"r"(to),
-      "l"(box.map), "r"(box.x), "r"(box.y), "r"(box.z), "r"(box.w), "r"(signal)
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1, {%2, "
+      "%3, %4, %5}], [%6], %7;" ::"r"(to),
+      "l"(box.map), "r"(box.x), "r"(box.y), "r"(box.z), "r"(box.w), "r"(signal), "h"(uint16_t((1 << TG_CLUSTER) - 1))
+      : "memory");
+}
+
+inline void arrive_in_member_if(bool live, int rank, unsigned signal) {
+  asm volatile(
+      "{.reg .pred p; .reg .b32 a; setp.ne.b32 p, %1, 0; @p mapa.shared::cluster.u32 a, %0, %2; "
+      "@p mbarrier.arrive.shared::cluster.b64 _, [a];}" ::"r"(signal),
+      "r"(int(live)), "r"(rank)
       : "memory");
 }
 

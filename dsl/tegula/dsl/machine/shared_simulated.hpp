@@ -28,6 +28,8 @@ TG_HOOK(void tegula_simulator_fence())
 TG_HOOK(unsigned* tegula_simulator_ring(int /*ring*/))
 TG_HOOK(void tegula_simulator_wait_for_phase(unsigned /*signal*/, unsigned /*parity*/))
 TG_HOOK(void tegula_simulator_load_box(unsigned /*to*/, const BoxPlace* /*box*/, unsigned /*signal*/))
+TG_HOOK(void tegula_simulator_multicast_box(unsigned /*to*/, const BoxPlace* /*box*/, unsigned /*signal*/))
+TG_HOOK(void tegula_simulator_arrive_in_member(int /*rank*/, unsigned /*signal*/))
 TG_HOOK(void tegula_simulator_store_box(const BoxPlace* /*box*/, unsigned /*from*/, bool /*add*/))
 TG_HOOK(void tegula_simulator_wait_for_boxes(int /*left*/, bool /*written*/))
 
@@ -115,6 +117,12 @@ inline void arrive_expecting(unsigned signal, int bytes) { tegula_simulator_arri
 inline void wait_for_phase(unsigned signal, unsigned parity) { tegula_simulator_wait_for_phase(signal, parity); }
 
 inline void load_box(unsigned to, const BoxPlace& box, unsigned signal) { tegula_simulator_load_box(to, &box, signal); }
+inline void multicast_box(unsigned to, const BoxPlace& box, unsigned signal) {
+  tegula_simulator_multicast_box(to, &box, signal);
+}
+inline void arrive_in_member_if(bool live, int rank, unsigned signal) {
+  if (live) tegula_simulator_arrive_in_member(rank, signal);
+}
 template <bool ADD>
 void store_box(const BoxPlace& box, unsigned from) {
   tegula_simulator_store_box(&box, from, ADD);

@@ -12,7 +12,8 @@
 
 namespace tegula::detail {
 
-TG_HOOK(void tegula_simulator_run(int /*threads*/, void (* /*body*/)(const void*), const void* /*context*/))
+TG_HOOK(void tegula_simulator_run(int /*threads*/, int /*members*/, void (* /*body*/)(const void*),
+                                  const void* /*context*/))
 /// The next program also has a producer, and rings: `sizes` has the bytes of a slot and the slots of each.
 TG_HOOK(void tegula_simulator_add_producer(void (* /*body*/)(const void*), const void* /*context*/,
                                            const int* /*sizes*/, int /*rings*/))
@@ -20,12 +21,21 @@ TG_HOOK(int tegula_simulator_thread())
 /// The thread ends at a fault, and may leave work unfinished.
 TG_HOOK(void tegula_simulator_stop_early())
 TG_HOOK(void tegula_simulator_barrier())
+TG_HOOK(int tegula_simulator_member())
+TG_HOOK(void tegula_simulator_cluster_barrier())
+TG_HOOK(const void* tegula_simulator_in_member(int /*rank*/, const void* /*own*/))
 TG_HOOK(void* tegula_simulator_scratch(int /*bytes*/))
 /// Every thread of a warp offers a word, and gets all 32.
 TG_HOOK(const unsigned* tegula_simulator_exchange(unsigned /*word*/))
 
 inline int thread() { return tegula_simulator_thread(); }
 inline void barrier() { tegula_simulator_barrier(); }
+inline int member() { return TG_CLUSTER > 1 ? tegula_simulator_member() : 0; }
+inline void cluster_barrier() { tegula_simulator_cluster_barrier(); }
+template <class T>
+const T* in_member(int rank, const T* own) {
+  return static_cast<const T*>(tegula_simulator_in_member(rank, own));
+}
 inline void warp_barrier() { tegula_simulator_exchange(0); }
 inline unsigned shuffle_word(unsigned word, int from) { return tegula_simulator_exchange(word)[from & 31]; }
 
@@ -49,7 +59,7 @@ void run_program(const unsigned* id, const unsigned* count, const Body& body) {
   static constexpr int kSizes[] = {TG_RING_SIZES};
   tegula_simulator_add_producer(call, &body, kSizes, sizeof kSizes / sizeof(int) / 3);
 #else
-  tegula_simulator_run(kThreads, call, &body);
+  tegula_simulator_run(kThreads, TG_CLUSTER, call, &body);
 #endif
 }
 

@@ -164,6 +164,8 @@
 #undef MEMBER
 #pragma push_macro("MOST")
 #undef MOST
+#pragma push_macro("MULTICAST")
+#undef MULTICAST
 #pragma push_macro("N")
 #undef N
 #pragma push_macro("NEEDED")

@@ -81,6 +81,7 @@
 #pragma pop_macro("MASK")
 #pragma pop_macro("MEMBER")
 #pragma pop_macro("MOST")
+#pragma pop_macro("MULTICAST")
 #pragma pop_macro("N")
 #pragma pop_macro("NEEDED")
 #pragma pop_macro("OF_LOAD")

@@ -11,6 +11,7 @@ template <class Ahead>
 TG_INLINED void give_back_if(bool held, unsigned signal) {
   if constexpr (Ahead::kFencesReads) publish_shared();
 #if TG_HOPPER
+  if constexpr (Ahead::kMulticast) return arrive_in_cluster_if(held, signal);
   if constexpr (!Ahead::kFreedByAll) {
     warp_barrier();
     held = elected() && held;
@@ -71,11 +72,11 @@ template <class Ahead, class Fetched, class Fill>
 TG_INLINED void produce(const Fetched& fetched, [[maybe_unused]] const Fill& fill) {
   const Turn<Ahead::kRing, Fetched::Arrived::Storage::kBytes> turn;
   if constexpr (Fetched::is_bulk()) {
-#if TG_HOPPER
+#if TG_TMA
     turn.await_room();
     if (warp_number() == 0 && elected()) {
       expect_bytes(turn.full(), bulk_bytes(fetched));
-      copy_in_bulk(turn.address, fetched, turn.full());
+      copy_in_bulk<Ahead::kMulticast != 0>(turn.address, fetched, turn.full(), int(turn.slot));
     }
 #endif
   } else {

@@ -37,7 +37,7 @@ struct FetchedTile {
     return FetchedLanes<SITE, decltype(both.first), decltype(both.second)>{both.first, both.second};
   }
   static constexpr bool is_bulk() {
-#if TG_HOPPER && TG_BULK_LOADS
+#if TG_TMA && TG_BULK_LOADS
     return box_for<S, const T>().rows != 0;
 #else
     return false;
@@ -70,16 +70,23 @@ void copy_by_threads(const Room& room, const Fetched& fetched, bool live, const 
 }
 
 #endif
-#if TG_HOPPER
+#if TG_TMA
 
 template <unsigned SITE, class T, class S>
 constexpr int bulk_bytes(const FetchedTile<SITE, T, S>& /*fetched*/) {
   return S::kLanes * sizeof(T);
 }
 
-/// One thread asks the copy engine for a tile.
-template <unsigned SITE, class T, class S>
-void copy_in_bulk(unsigned address, const FetchedTile<SITE, T, S>& fetched, unsigned signal) {
+/// A warp that is done with a multicast tile says so to each program of the cluster.
+inline void arrive_in_cluster_if(bool live, unsigned signal) {
+  warp_barrier();
+  arrive_in_member_if(live && (thread() & 31) < TG_CLUSTER, thread() & 31, signal);
+}
+
+/// One thread asks TMA for a tile. With MULTICAST the cluster's programs take turns to ask for a box for them all.
+template <bool MULTICAST, unsigned SITE, class T, class S>
+void copy_in_bulk(unsigned address, const FetchedTile<SITE, T, S>& fetched, unsigned signal,
+                  [[maybe_unused]] int turn) {
   constexpr int kRows = S::extent(1), kColumns = S::extent(0);
   constexpr int kBoxRows = box_for<S, const T>().rows, kBoxColumns = box_for<S, const T>().bytes / sizeof(T);
   mark_access<false, 16, sizeof(T), S::kLanes, kWidest, 0>();
@@ -91,7 +98,12 @@ void copy_in_bulk(unsigned address, const FetchedTile<SITE, T, S>& fetched, unsi
       BoxPlace box = corner;
       box.x += column;
       box.y += row;
-      load_box(address + Panels<T, S>::unswizzled(row, column), box, signal);
+      const unsigned to = address + Panels<T, S>::unswizzled(row, column);
+      if constexpr (!MULTICAST) {
+        load_box(to, box, signal);
+      } else if ((turn++ & (TG_CLUSTER - 1)) == member()) {
+        multicast_box(to, box, signal);
+      }
     }
   }
 }

@@ -83,7 +83,8 @@ using RightOperand = SharedOperand<X, !X::kTransposed>;
 /// The instructions for columns [FROM, TO) of one band at one depth: the widest that fit.
 template <Operand TYPE, bool LEFT_TRANSPOSED, int FROM, int TO, class Sum, class Left, class B>
 void group_multiply_columns(Sum* upper, Sum* lower, const Left& a, const B& b, int first_column, int k, bool add) {
-  constexpr int kWidth = lesser(256, 1 << (log2_ceil(TO - FROM + 1) - 1));
+  constexpr bool kWhole = WidthOf<TO - FROM>::kWhole && (Same<Sum, float> || (TO - FROM) % 16 == 0);
+  constexpr int kWidth = kWhole ? TO - FROM : lesser(256, 1 << (log2_ceil(TO - FROM + 1) - 1));
   group_multiply<TYPE, LEFT_TRANSPOSED, RightOperand<B>::kDepthFirst>(
       Columns<kWidth>{}, upper, lower, a, RightOperand<B>::descriptor(b, first_column, FROM, k), add);
   if constexpr (FROM + kWidth < TO) {
@@ -179,7 +180,15 @@ TG_INLINED void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b,
         const int band = i / 2, column = n + i % 2 * 8;
         if (column >= Grid::kColumns) continue;
         Sum* const upper = sums.reg + 2 * band * Grid::kPerRow + column / 4;
-        warp_multiply<operand_of<T>()>(upper, upper + Grid::kPerRow, fragments[band], words + i % 2 * 2);
+        if constexpr (NarrowFloat<T> && sizeof(T) == 1 && !TG_FAST_MATH) {
+          // On these types the instruction keeps only about 14 bits of a sum, so a long one is carried in float.
+          Sum part[4] = {};
+          warp_multiply<operand_of<T>()>(part, part + 2, fragments[band], words + i % 2 * 2);
+          TG_UNROLL
+          for (int r = 0; r < 4; ++r) upper[r / 2 * Grid::kPerRow + r % 2] += part[r];
+        } else {
+          warp_multiply<operand_of<T>()>(upper, upper + Grid::kPerRow, fragments[band], words + i % 2 * 2);
+        }
       }
     }
   }

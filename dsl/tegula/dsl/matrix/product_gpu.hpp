@@ -85,7 +85,7 @@ template <bool ADD, class T, unsigned HINTS, class Sum, class S, Layout L, class
 TG_INLINED void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, const Meanwhile& meanwhile) {
   constexpr Unit kUnit = unit_for(KeptExact<T, HINTS> ? Operand::kOther : operand_of<T>(), S::dims());
   constexpr bool kEightBitFloat = NarrowFloat<T> && sizeof(T) == 1;
-  if constexpr (kEightBitFloat && kUnit == Unit::kWarps) {
+  if constexpr (kEightBitFloat && kUnit == Unit::kWarps && TG_ARCH < 89) {
     multiply<ADD, f16, HINTS>(sums, left, right, meanwhile);  // which holds every such number
   } else {
     constexpr int kStep = kUnit == Unit::kScalar ? 1 : Same<T, double> ? int{kDoublesDeep} : int(32 / sizeof(T));

@@ -69,11 +69,16 @@ struct Ring {
 
 #else
 
+template <class Fetched>
+concept Multicast = TG_CLUSTER >
+1 && (Fetched::kSite & multicast) != 0;
+
 /// The tiles of one step, side by side in a slot.
 template <class... Fetched>
 struct Slot {
   TG_CONSTANT(int, kBytes, (int(Fetched::Arrived::Storage::kBytes) + ...));
   TG_CONSTANT(bool, kBulk, (Fetched::is_bulk() && ...));
+  TG_CONSTANT(bool, kMulticast, (Multicast<Fetched> || ...));
 
   template <class F>
   static void each(unsigned address, const F& f, const Fetched&... fetched) {
@@ -116,7 +121,7 @@ struct ThreadRing {
 
   TG_INLINED void start() {
     // The ring that had this memory may still be closing its signals.
-    if constexpr (TG_HOPPER && decltype(buffer)::kCommon) barrier();
+    if constexpr (TG_TMA && decltype(buffer)::kCommon) barrier();
     slot = 0;
     owed = false;
     TG_ROLLED
@@ -151,7 +156,7 @@ struct ThreadRing {
   template <int LEFT>
   static void settle() {
     wait_for_copies<LEFT>();
-    publish_shared();
+    if constexpr (TG_HOPPER) publish_shared();
     barrier();
   }
 
@@ -187,7 +192,7 @@ struct ThreadRing {
   }
 };
 
-#if TG_HOPPER
+#if TG_TMA
 
 /// The copy engine fills the slots, and no barrier holds the warps in step. The last warp asks for each refill: it is
 /// the one most likely to find that the others have let go.
@@ -214,13 +219,21 @@ struct BulkRing {
       TG_UNROLL
       for (int stage = 0; stage < STAGES; ++stage) {
         open_signal(full(stage), 1);
-        open_signal(empty(stage), kWarps);
+        open_signal(empty(stage), Tiles::kMulticast ? kWarps * TG_CLUSTER : int{kWarps});
       }
       publish_shared();
     }
+    meet_sharers();
     TG_ROLLED
     while (filled < STAGES && feed.more()) fill(filled, false);
     barrier();
+  }
+
+  /// Programs that multicast write each other's slots, and arrive at each other's signals.
+  TG_INLINED static void meet_sharers() {
+#if TG_CLUSTER > 1
+    if constexpr (Tiles::kMulticast) cluster_barrier();
+#endif
   }
 
   // A loop that was left early has tiles on their way.
@@ -231,6 +244,7 @@ struct BulkRing {
       wait_for_phase(full(slot), parity);
       advance();
     }
+    meet_sharers();
     barrier();
     if (asks && elected()) {
       TG_UNROLL
@@ -247,7 +261,10 @@ struct BulkRing {
           arrive_expecting(full(stage), (bulk_bytes(fetched) + ...));
           Tiles::each(
               buffer.address + stage * Tiles::kBytes,
-              [&](unsigned at, const auto& one) { copy_in_bulk(at, one, full(stage)); }, fetched...);
+              [&]<class One>(unsigned at, const One& one) {
+                copy_in_bulk<Multicast<One> >(at, one, full(stage), stage);
+              },
+              fetched...);
         });
       }
     }
@@ -291,8 +308,12 @@ struct BulkRing {
   TG_INLINED void release() {
     if (!had_idle_time && STAGES > 1) refill();
     order_reads();
-    warp_barrier();
-    arrive_if((thread() & 31) == 0, empty(slot));
+    if constexpr (Tiles::kMulticast) {
+      arrive_in_cluster_if(true, empty(slot));
+    } else {
+      warp_barrier();
+      arrive_if((thread() & 31) == 0, empty(slot));
+    }
     advance();
     owed = true;
     if (!had_idle_time) refill();

@@ -4,7 +4,7 @@
 #include "../axes.hpp"
 #include "../memory.hpp"
 #include "../tensor_argument.hpp"
-#if TG_HOPPER
+#if TG_TMA
 #include "shared_tile.hpp"
 #endif
 
@@ -148,7 +148,7 @@ TG_INLINED auto lanes_from(const TensorState<T>& tensor, const int64_t (&first)[
   return lanes_along<S>(tensor, first, tensor.data, true, edges...);
 }
 
-#if TG_HOPPER
+#if TG_TMA
 template <class S, class T>
 constexpr TensorBox box_for() {
   return TensorBox(sizeof(T), S::extent(3) * S::extent(2), S::extent(1), S::extent(0), !Same<T, const T>);
