@@ -1,6 +1,7 @@
 #include "device/backend.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 #include <utility>
 
@@ -44,11 +45,25 @@ void Queue::keep_verdict(const std::shared_ptr<Verdict>& verdict) {
   kept_verdicts_.push_back(verdict);
 }
 
+bool Queue::lends_scratch() const { return keeping_ && runs_work && backend.target.kind == TargetKind::Gpu; }
+
+std::shared_ptr<Allocation> Queue::lend_scratch(std::size_t bytes) {
+  const std::lock_guard lock(kept_mutex_);
+  constexpr long kOwnReferences = 2;  // Here and in `kept_`.
+  for (auto each = lent_.lower_bound(bytes); each != lent_.end(); ++each) {
+    if (each->second.use_count() == kOwnReferences) return each->second;
+  }
+  const std::size_t size = std::bit_ceil(bytes);
+  return lent_.emplace(size, kept_.emplace_back(backend.courier().allocate(size, MemoryKind::Device)))->second;
+}
+
 std::shared_ptr<Recording> Queue::capture(const std::function<void()>& work) {
   if (capturing()) fail(ErrorKind::InvalidArgument, "the stream is already being captured. End that capture first.");
   const auto take_kept = [this] {
     const std::lock_guard lock(kept_mutex_);
     keeping_ = false;
+    lent_.clear();
+    graph_counters.reset();
     return std::pair(std::exchange(kept_, {}), std::exchange(kept_verdicts_, {}));
   };
   begin_capture();

@@ -115,6 +115,11 @@ class Queue : public Pinned, public std::enable_shared_from_this<Queue> {
     if (memory != nullptr && (memory->home.get() != this || keeping_.load(std::memory_order_relaxed))) adopt(*memory);
   }
   std::shared_ptr<Recording> capture(const std::function<void()>& work);
+  /// Whether `capture` is running, and the graph will own the scratch memory that is asked for.
+  [[nodiscard]] bool lends_scratch() const;
+  /// A node that allocates or frees would part two launches that could overlap, so that memory is made outside the
+  /// graph.
+  std::shared_ptr<Allocation> lend_scratch(std::size_t bytes);
   /// Of work that is being captured.
   void keep_verdict(const std::shared_ptr<Verdict>& verdict);
 
@@ -139,8 +144,9 @@ class Queue : public Pinned, public std::enable_shared_from_this<Queue> {
   const bool runs_work;
   RehearsalNotes* notes = nullptr;  // In a rehearsal, a launch goes no further than here.
   std::mutex counters_mutex;
-  std::shared_ptr<Allocation> counters;  // It refers back to the queue, so a `Stream` drops it.
-  Verdicts verdicts;                     // So do these.
+  std::shared_ptr<Allocation> counters;        // It refers back to the queue, so a `Stream` drops it.
+  Verdicts verdicts;                           // So do these.
+  std::shared_ptr<Allocation> graph_counters;  // Of the capture that is running.
 
  protected:
   /// Memory that another stream made is about to be used on this one.
@@ -155,6 +161,7 @@ class Queue : public Pinned, public std::enable_shared_from_this<Queue> {
   std::mutex kept_mutex_;
   std::vector<std::shared_ptr<Allocation>> kept_;
   VerdictList kept_verdicts_;
+  std::multimap<std::size_t, std::shared_ptr<Allocation>> lent_;  // By size.
 };
 
 /// A device. It is never destroyed.

@@ -190,7 +190,10 @@ void Stream::wait(const Event& event) const {
 std::shared_ptr<detail::Allocation> Stream::allocate(Region& region, detail::MemoryKind kind) const {
   Queue& on = queue();
   if (region.bytes == 0) return nullptr;
-  std::shared_ptr<detail::Allocation> memory = on.allocate(region.bytes, kind);
+  constexpr std::size_t kMostLent = std::size_t{32} << 20;  // Graphs share the memory of their allocation nodes.
+  const bool is_lent = kind == detail::MemoryKind::Scratch && region.bytes <= kMostLent && on.lends_scratch();
+  std::shared_ptr<detail::Allocation> memory =
+      is_lent ? on.lend_scratch(region.bytes) : on.allocate(region.bytes, kind);
   memory->bytes = region.bytes;
   region.address = memory->address;
   region.allocation = memory.get();
@@ -209,12 +212,13 @@ Buffer<unsigned> detail::kept_counters(const Stream& stream, const Options& opti
     stream.fill(counters, 0U);
     return counters;
   };
-  // A graph may be replayed on any stream, a checked launch may stop part of the way, and on the CPU new ones cost
-  // little.
-  if (!stream.device().is_cuda() || stream.capturing() || options.check || options.check_bounds) return fresh();
+  // A checked launch may stop part of the way, and on the CPU new ones cost little.
+  if (!stream.device().is_cuda() || options.check || options.check_bounds) return fresh();
   Queue& queue = stream.queue();
+  // A graph may be replayed on any stream, so it has its own. The end of a caller's own capture cannot be seen.
+  if (stream.capturing() && !queue.lends_scratch()) return fresh();
   const std::lock_guard lock(queue.counters_mutex);
-  auto& kept = queue.counters;
+  auto& kept = queue.lends_scratch() ? queue.graph_counters : queue.counters;
   if (!kept) kept = fresh().region().allocation->shared_from_this();
   return {kept, {kept->address, kept->bytes, kept.get()}};
 }

@@ -20,7 +20,7 @@ class TraceReader {
     for (const Statement* line : lines) {
       std::vector<int> operands(3, kNoNode);
       for (std::size_t i = 0; i < 3 && !nodes_[operations_[line]].is(Operation::kNumber); ++i) {
-        operands[i] = node_of(*line, line->operand(i + 1));
+        if ((line->number(13) >> i & 1) == 0) operands[i] = node_of(*line, line->operand(i + 1));
       }
       nodes_[operations_[line]].operands = operands;
     }

@@ -26,7 +26,7 @@ struct FakeGpu {
     CHECK(driver.live.allocations == before.allocations);
     CHECK(driver.live.events == before.events);
     CHECK(driver.live.graphs == before.graphs);
-    CHECK(driver.live.streams <= before.streams + 1);  // A context keeps one, on which it frees shared memory.
+    CHECK(driver.live.streams <= before.streams + 2);  // A device keeps one for frees, and one for work of its own.
   }
 
   [[nodiscard]] long count(const std::string& call) const { return std::ranges::count(driver.calls, call); }

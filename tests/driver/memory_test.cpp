@@ -121,6 +121,28 @@ TEST_CASE_FIXTURE(FakeGpu, "a caller's capture survives a first launch, scratch 
   cuStreamDestroy(handle);
 }
 
+TEST_CASE_FIXTURE(FakeGpu,
+                  "a graph reuses its scratch memory and clears its counters once, with no node between launches") {
+  const tg::Stream stream;
+  const auto use_counters = [&] {
+    const auto counters = tg::detail::kept_counters(stream, {});
+    use(stream, counters.as<float>());
+  };
+  const tg::Graph graph = tg::Graph::capture(stream, [&] {
+    const auto held = stream.scratch<float>(16);
+    use(stream, held);
+    use_counters();
+    use(stream, stream.scratch<float>(16));
+    driver.calls.clear();
+    const auto again = stream.scratch<float>(12);
+    CHECK(again.region().address != held.region().address);
+    use(stream, again);
+    use_counters();
+    for (const char* call : {"cuMemAllocFromPoolAsync", "cuMemFreeAsync", "cuMemsetD8Async"}) CHECK(count(call) == 0);
+  });
+  graph.replay(stream);
+}
+
 TEST_CASE_FIXTURE(FakeGpu, "nothing touches a context that the caller has destroyed") {
   {
     const tg::Stream stream;

@@ -2,6 +2,8 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <tegula/report.hpp>
 #include <tegula/tegula.hpp>
 
@@ -55,6 +57,34 @@ Report copy_with(const std::string& offset, int n, int stride_i, int stride_j) {
 }
 
 const std::vector kBothWide = {16, 16};
+
+TEST_CASE("every family of operations can be traced") {
+  if (!has_nvrtc()) return;
+  std::string names = "#define NAMED(name)\n";
+  for (const auto& entry : std::filesystem::directory_iterator("dsl/tegula/dsl/families")) {
+    std::string slashes, heading, first_name;
+    std::ifstream(entry.path()) >> slashes >> heading >> first_name;
+    names += text("NAMED(", first_name, ")\n");
+  }
+  const Report report = report_on(names + R"(void k(const int* x, int* y) {
+    auto i = arange<0, 256>();
+    store(y + i, histogram<256>(load(x + i)));
+  })");
+  CHECK(report.plan.origin == Plan::Origin::Trace);
+}
+
+TEST_CASE("a number that starts as -1 is not taken for a tile") {
+  if (!has_nvrtc()) return;
+  const Report report = report_on(R"(void k(const f16* a, float* y, int n, int d) {
+    int last = -1;
+    auto at = column(arange<0, 64>()) * 64 + arange<0, 64>();
+    auto acc = zeros<float, 64, 64>();
+    if (n > 16) last = n / d;
+    for (int s = 0; s <= last; ++s) acc += dot(load(a + at + s * 4096), load(a + at - s * 4096));
+    store(y + at, acc);
+  })");
+  CHECK(report.plan.rings.size() == 2);
+}
 
 TEST_CASE("strides, gathers and remainders on either axis move 16 bytes at a time") {
   if (!has_nvrtc()) return;

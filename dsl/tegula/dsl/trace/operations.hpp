@@ -3,8 +3,9 @@
 
 namespace tegula::detail {
 
-/// "tg.op RESULT A B C OPERATION KIND BYTES DETAIL RANK EXTENTS...", where the first four are registers that stand for
-/// tiles. KIND and BYTES are of the result's elements, or of what they point to, and the extents count from the last.
+/// "tg.op RESULT A B C OPERATION KIND BYTES DETAIL RANK EXTENTS... ABSENT", where the first four are registers that
+/// stand for tiles, and ABSENT has a bit for each of A, B and C that does not. KIND and BYTES are of the result's
+/// elements, or of what they point to, and the extents count from the last.
 enum class Operation {
   kNumber,       // a plain integer or pointer, whose register is A
   kReal,         // any other plain value

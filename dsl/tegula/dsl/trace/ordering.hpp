@@ -9,7 +9,7 @@ namespace tegula {
 
 template <int BINS, class X, class M = bool>
 TG_INLINED auto histogram(const X& x, const M& mask = true) {
-  return detail::rearranged<detail::Shape<BINS>, int>(detail::zipped(x, mask));
+  return detail::traced<detail::Operation::kRearrange, int, detail::Shape<BINS>>(detail::zipped(x, mask));
 }
 
 template <int BINS, unsigned HINTS = 0, class X, class M = bool>

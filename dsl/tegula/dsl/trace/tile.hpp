@@ -32,15 +32,15 @@ struct KindOf<T*> {
 template <class T, class S>
 struct Traced;
 
-template <Operation OP, class T, int DETAIL, int... EXTENTS>
+template <Operation OP, class T, int DETAIL, int ABSENT, int... EXTENTS>
 TG_INLINED int emit(Shape<EXTENTS...>* /*shape*/, int a, int b, int c) {
   constexpr Dims kDims = Shape<EXTENTS...>::dims();
   int id;
-  asm volatile("// tg.op %0 %1 %2 %3 %4 %5 %6 %7 %8 %9 %10 %11 %12"
+  asm volatile("// tg.op %0 %1 %2 %3 %4 %5 %6 %7 %8 %9 %10 %11 %12 %13"
                : "=r"(id)
                : "r"(a), "r"(b), "r"(c), "n"(int(OP)), "n"(int(KindOf<T>::kKind)), "n"(int(KindOf<T>::kBytes)),
                  "n"(DETAIL), "n"(int(kDims.rank)), "n"(int(kDims.extent[0])), "n"(int(kDims.extent[1])),
-                 "n"(int(kDims.extent[2])), "n"(int(kDims.extent[3])));
+                 "n"(int(kDims.extent[2])), "n"(int(kDims.extent[3])), "n"(ABSENT));
   return id;
 }
 
@@ -56,7 +56,7 @@ TG_INLINED int id_of(const X& x) {
                  : "l"((int64_t)x), "n"(int(Operation::kNumber)), "n"(int(KindOf<T>::kKind)),
                    "n"(int(KindOf<T>::kBytes)));
   } else if constexpr (!Same<X, Absent>) {
-    id = emit<Operation::kReal, float, 0>(static_cast<Shape<>*>(nullptr), -1, -1, -1);
+    id = emit<Operation::kReal, float, 0, 7>(static_cast<Shape<>*>(nullptr), -1, -1, -1);
   }
   return id;
 }
@@ -83,7 +83,8 @@ TG_INLINED T unknown() {
 template <Operation OP, class T, class S, int DETAIL = 0, class A = Absent, class B = Absent, class C = Absent>
 TG_INLINED auto traced(const A& a = {}, const B& b = {}, const C& c = {}) {
   const int first = id_of(a), second = id_of(b), third = id_of(c);
-  [[maybe_unused]] const int id = emit<OP, T, DETAIL>(static_cast<S*>(nullptr), first, second, third);
+  constexpr int kAbsent = int(Same<A, Absent>) | int(Same<B, Absent>) << 1 | int(Same<C, Absent>) << 2;
+  [[maybe_unused]] const int id = emit<OP, T, DETAIL, kAbsent>(static_cast<S*>(nullptr), first, second, third);
   if constexpr (S::kRank == 0) {
     return unknown<T>();
   } else {
