@@ -72,7 +72,6 @@ constexpr Row kTable[] = {
     {Job::Rope,         kGpu, kAnyBytes, kAnyLength, {.block = 1024, .warps = 4, .vector = 4}},
     {Job::Route,        kGpu, kAnyBytes, 256,        {.block = 256, .warps = 1}},
     {Job::Route,        kGpu, kAnyBytes, kAnyLength, {.block = 1024, .warps = 4}},
-    {Job::GemvInt4,     kGpu, kAnyBytes, kAnyLength, {.block = 1024, .warps = 4, .vector = 1, .width = 128}},
     {Job::DecodeBoxes,  kGpu, kAnyBytes, kAnyLength, {.block = 512, .warps = 4}},
 };
 // clang-format on

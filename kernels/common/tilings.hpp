@@ -24,7 +24,6 @@ enum class Job {
   Dropout,
   Rope,
   Route,
-  GemvInt4,
   DecodeBoxes
 };
 

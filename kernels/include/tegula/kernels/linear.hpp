@@ -3,21 +3,142 @@
 #include <tegula/dsl/macros/hide.hpp>
 // The rest is free of the user's macros.
 #include <cstdint>
+#include <optional>
 #include <tegula/kernels/array.hpp>
 #include <tegula/kernels/tiling.hpp>
 #include <tegula/stream.hpp>
 
 namespace tegula {
 
-namespace detail::untyped {
+/// A matrix of 8-bit floats, each of which stands for itself times a scale. The shape of `scales` says what one scale
+/// covers: [1, 1] the whole matrix, and [rows, 1] a row. With a column for each 128 columns, it covers 1 x 128 elements
+/// of x, or 128 x 128 of the weights.
+template <class T>
+struct Scaled {
+  Tensor<const T> values;
+  Tensor<const float> scales;
+};
+template <class T, class Scales>
+Scaled(Tensor<T>, Scales) -> Scaled<std::remove_const_t<T>>;
 
+/// Weights of 4 bits: w[i, j] = (q[i, j] - zero_points[i, j / group]) * scales[i, j / group].
+template <class T>
+struct Int4 {
+  Tensor<const std::uint32_t> packed;  ///< q[i, j] is nibble j % 8, from the lowest, of packed[i, j / 8].
+  Tensor<const T> scales;              ///< [rows, groups], of x's type. A group is a multiple of 8 columns.
+  std::optional<Tensor<const std::uint8_t>> zero_points = {};  ///< With the scales' shape and strides. Else all are 8.
+};
+template <class Packed, class T, class... ZeroPoints>
+Int4(Packed, Tensor<T>, ZeroPoints...) -> Int4<std::remove_const_t<T>>;
+
+/// How `linear` divides its work. Give all of the first three, or leave the choice to the library.
+struct LinearTiling {
+  int tokens = 0, features = 0, depth = 0;  ///< The extents of a program's tile, which are powers of two.
+  int stages = 0;  ///< Steps in shared memory at once. With 0, the threads multiply from registers, and not by `dot`.
+  int warps = 0;
+  int splits = 0;    ///< With stages: parts of the depth that separate programs sum.
+  int programs = 0;  ///< With stages: the grid's size, if it is not one program for each part of each tile.
+  int ahead = 0;     ///< Bytes of each of its rows of weights that a program prefetches while earlier work ends.
+
+  friend bool operator==(const LinearTiling&, const LinearTiling&) = default;
+};
+
+/// T is x's type or, if that has 8 bits, y's.
+template <class T, class Out = T>
+struct LinearOptions {
+  Pointer<const T> norm = nullptr;  ///< The weight of an RMS norm that is applied to x first.
+  double epsilon = 1e-5;            ///< The norm's.
+  Pointer<const T> bias = nullptr;  ///< One for each row of the weights.
+  bool swiglu = false;  ///< The weights are the gate's rows and then as many more, and the result is silu(gate) * up.
+  std::optional<Tensor<const Out>> residual = {};  ///< It is added last, and may be y itself.
+  bool batch_invariant = false;  ///< The bits of a row of y do not depend on what other rows there are.
+  bool fast_math = false;        ///< Sums of 8-bit floats stay in the tensor cores, which keep about 14 bits of them.
+  LinearTiling tiling = {};
+};
+
+namespace detail {
+
+template <class X, class Out>
+using LinearOptionsFor =
+    LinearOptions<std::conditional_t<sizeof(X) == 1, Out, std::remove_const_t<X>>, std::type_identity_t<Out>>;
+
+namespace untyped {
+
+struct LinearOperand {
+  LinearOperand(const Array& plain) : values(plain) {}
+  template <class T>
+  LinearOperand(const Tensor<T>& plain) : values(plain) {}
+  template <class T>
+  LinearOperand(const Scaled<T>& scaled) : values(scaled.values), scales(scaled.scales) {}
+  template <class T>
+  LinearOperand(const Int4<T>& int4) : values(int4.packed), scales(int4.scales), zero_points(int4.zero_points) {}
+
+  Array values;
+  std::optional<Array> scales, zero_points;
+};
+
+struct LinearExtras {
+  LinearExtras() = default;
+  template <class T, class Out>
+  LinearExtras(const LinearOptions<T, Out>& options)
+      : norm(Pointer<const OurTwin<T>>(options.norm.region())),
+        bias(Pointer<const OurTwin<T>>(options.bias.region())),
+        residual(options.residual),
+        epsilon(options.epsilon),
+        swiglu(options.swiglu),
+        batch_invariant(options.batch_invariant),
+        fast_math(options.fast_math),
+        tiling(options.tiling) {}
+
+  Argument norm, bias;
+  std::optional<Array> residual;
+  double epsilon = 0;
+  bool swiglu = false, batch_invariant = false, fast_math = false;
+  LinearTiling tiling;
+};
+
+void linear(const Stream&, const LinearOperand& x, const LinearOperand& w, const Array& y, const LinearExtras&);
 void gemv_int4(const Stream&, const Argument& packed, const Argument& scales, const Argument& x, const Argument& y,
                std::int64_t rows, std::int64_t columns, std::int64_t group, const Tiling&);
 
-}  // namespace detail::untyped
+}  // namespace untyped
+}  // namespace detail
 
-/// y[i] = the sum over j of (q[i, j] - 8) * scales[i, j / group] * x[j], in `float`. The 4-bit q[i, j] is nibble j % 8,
-/// from the lowest, of packed[i, j / 8]. `group` is a multiple of 8 that divides `columns`.
+/// y = x wᵀ, for x [tokens, in], w [out, in] and y [tokens, out]. Rows may have any stride. x is `f16`, `bf16` or
+/// `float`, and so is y, whatever x is. Sums are in `float`, and repeated calls give the same bits.
+template <class X, class Out>
+void linear(const Stream& stream, const Tensor<X>& x, const detail::TensorLike<X>& w, const Tensor<Out>& y,
+            const detail::LinearOptionsFor<X, Out>& options = {}) {
+  static_assert(!std::is_const_v<Out>, "the result is const");
+  detail::untyped::linear(stream, x, w, y, options);
+}
+
+/// The same with weights of 8-bit floats.
+template <class X, class W, class Out>
+void linear(const Stream& stream, const Tensor<X>& x, const Scaled<W>& w, const Tensor<Out>& y,
+            const detail::LinearOptionsFor<X, Out>& options = {}) {
+  static_assert(!std::is_const_v<Out>, "the result is const");
+  detail::untyped::linear(stream, x, w, y, options);
+}
+
+/// The same with 8-bit floats on both sides. It takes no `norm`.
+template <class W, class Out>
+void linear(const Stream& stream, const Scaled<W>& x, const Scaled<W>& w, const Tensor<Out>& y,
+            const detail::LinearOptionsFor<W, Out>& options = {}) {
+  static_assert(!std::is_const_v<Out>, "the result is const");
+  detail::untyped::linear(stream, x, w, y, options);
+}
+
+/// The same with weights of 4 bits.
+template <class X, class Out>
+void linear(const Stream& stream, const Tensor<X>& x, const Int4<std::remove_const_t<X>>& w, const Tensor<Out>& y,
+            const detail::LinearOptionsFor<X, Out>& options = {}) {
+  static_assert(!std::is_const_v<Out>, "the result is const");
+  detail::untyped::linear(stream, x, w, y, options);
+}
+
+/// `linear` for one token and contiguous `Int4` weights with no zero points. `group` is a multiple of 8 that divides
+/// `columns`.
 template <detail::Reals Out>
 void gemv_int4(const Stream& stream, PointerParameter<const std::uint32_t> packed, detail::InputLike<Out> scales,
                detail::InputLike<Out> x, const Out& y, std::int64_t rows, std::int64_t columns, std::int64_t group,

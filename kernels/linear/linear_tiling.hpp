@@ -1,0 +1,14 @@
+// The choice of a linear layer's kernel and tile, apart from the algorithm.
+#pragma once
+#include <tegula/device.hpp>
+
+#include "linear/layer.hpp"
+
+namespace tegula::detail::untyped {
+
+/// The caller's tiling, checked, or else the library's. No field that its kernel reads is left at 0, and no part of the
+/// depth is empty.
+LinearTiling linear_tiling(const Call& call, const DeviceProperties& device, const LinearShape& shape,
+                           const LinearExtras& extras);
+
+}  // namespace tegula::detail::untyped
