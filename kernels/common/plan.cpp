@@ -15,8 +15,8 @@ Tiling checked(const Call& call, const Tiling& tiling) {
 }
 
 Tiling tiling_for(Job job, const DeviceProperties& device, int element_bytes, std::int64_t length) {
-  const std::optional<Tiling> winner = winner_for(job, device.name, element_bytes, length);
-  return winner ? *winner : default_tiling(job, device.architecture, element_bytes, length);
+  const TileChoice* const winner = winner_for(job, device.name, {element_bytes, size_class(length)});
+  return winner != nullptr ? Tiling(*winner) : default_tiling(job, device.architecture, element_bytes, length);
 }
 
 }  // namespace

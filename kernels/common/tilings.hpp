@@ -6,7 +6,21 @@
 
 namespace tegula::detail::untyped {
 
+/// What a choice of tiles is for: a function, or one step of it.
 enum class Job {
+  Matmul,
+  Attention,
+  Histogram,
+  Select,
+  SelectFlagged,
+  CountDigits,
+  SortByDigit,
+  SortPairsByDigit,
+  SortTiles,
+  Merge,
+  MergeRound,
+  FillBuckets,
+  SortBuckets,
   Add,
   Swiglu,
   Sum,

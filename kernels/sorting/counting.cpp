@@ -49,7 +49,7 @@ void histogram(const Stream& stream, const Argument& samples, const Argument& co
     call.refuse("there are " + std::to_string(n) + " samples, and 32-bit counts take 2^31 - 1. Use 64-bit counts.");
   }
   if (n == 0 || bins == 0) return clear(stream, counts, bins);
-  const Plan plan = plan_for(call, stream, Step::Histogram, tiling, n, {samples});
+  const Plan plan = plan_for(call, stream, Job::Histogram, tiling, n, {samples});
   clear(stream, counts, bins);
   if (bytes_of(samples) == 1) bins = std::min<std::int64_t>(bins, 256);
   if (bins <= kMostInTile) {
@@ -70,7 +70,7 @@ void select_if(const Stream& stream, const Argument& in, Comparison how, const A
   Call call("select_if");
   if (how < Comparison::Less || how > Comparison::Greater) call.refuse("`how` is none of Comparison's values.");
   if (selects_from_nothing(call, stream, in, out, kept, n)) return;
-  const Plan plan = plan_for(call, stream, Step::Select, tiling, n, {in});
+  const Plan plan = plan_for(call, stream, Job::Select, tiling, n, {in});
   const Condition wanted = condition_for(how, bound, plan.element);
   const kernels::SelectCompared<int, unsigned> kernel({wanted.how, plan.block, plan.width, plan.loads, plan.stores},
                                                       plan.options());
@@ -83,8 +83,7 @@ void select_flagged(const Stream& stream, const Argument& in, const Argument& fl
   Call call("select_flagged");
   call.reads("flags", flags, n);
   if (selects_from_nothing(call, stream, in, out, kept, n)) return;
-  // The flags take registers too, so this has the smaller tile of a short selection.
-  const Plan plan = plan_for(call, stream, Step::Select, tiling, 1, {in});
+  const Plan plan = plan_for(call, stream, Job::SelectFlagged, tiling, n, {in});
   const kernels::SelectByFlags<int, unsigned> kernel({plan.block, plan.width, plan.loads, plan.stores}, plan.options());
   launch_selection(plan, kernel, in, flags, out, kept, n);
 }

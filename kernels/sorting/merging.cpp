@@ -60,7 +60,7 @@ void merge(const Stream& stream, const Argument& a, const Argument& b, const Arg
   const std::int64_t n = a_count + b_count;
   call.writes("out", out, n);
   if (n == 0) return;
-  const Plan plan = plan_for(call, stream, Step::Merge, tiling, n, {out});
+  const Plan plan = plan_for(call, stream, Job::Merge, tiling, n, {out});
   Merges(plan, n).of_runs(a, b, out, a_count, std::int64_t{1} << rounds_for(n), false);
 }
 
@@ -73,7 +73,7 @@ void merge_lists(const Stream& stream, const Argument& in, const Argument& start
   call.writes("out", out, n);
   if (n == 0) return;
   if (lists == 0) call.refuse("there are keys but no lists. Give at least one.");
-  const Plan plan = plan_for(call, stream, Step::Merge, tiling, n, {out});
+  const Plan plan = plan_for(call, stream, Job::Merge, tiling, n, {out});
   const Merges merges(plan, n);
   const int rounds = std::max(1, rounds_for(lists));
   const Scratch spare(stream, plan.element, rounds > 1 ? n : 0);
@@ -91,8 +91,8 @@ void merge_sort(const Stream& stream, const Argument& in, const Argument& out, s
   call.reads("in", in, n);
   call.writes("out", out, n, {"in"});
   if (n == 0) return;
-  const Plan first = plan_for(call, stream, Step::SortTiles, tiling.first, n, {in, out});
-  Plan rest = plan_for(call, stream, Step::MergeRound, tiling.rest, n, {out});
+  const Plan first = plan_for(call, stream, Job::SortTiles, tiling.first, n, {in, out});
+  Plan rest = plan_for(call, stream, Job::MergeRound, tiling.rest, n, {out});
   rest.block = std::min(rest.block, 2 * first.block);  // so that no tile meets two pairs of runs
   const int rounds = rounds_for(cdiv(n, first.block));
   const Scratch spare(stream, first.element, rounds > 0 ? n : 0);

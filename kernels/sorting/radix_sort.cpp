@@ -31,9 +31,9 @@ void sort_pairs(const Call& call, const Stream& stream, const Pairs& in, const P
     retyped(few, key, value).launch(stream, 1, {in.keys, in.values, out.keys, out.values, n});
     return;
   }
-  const Plan count = plan_for(call, stream, Step::CountDigits, tiling.first, n, {in.keys});
-  const Plan plan = plan_for(call, stream, pairs ? Step::SortPairsByDigit : Step::SortByDigit, tiling.rest, n,
-                             {in.keys}, bytes_of(in.values));
+  const Plan count = plan_for(call, stream, Job::CountDigits, tiling.first, n, {in.keys});
+  const Plan plan = plan_for(call, stream, pairs ? Job::SortPairsByDigit : Job::SortByDigit, tiling.rest, n, {in.keys},
+                             bytes_of(in.values));
   const ElementType place = unsigned_for(4 * n);
   const int passes = bytes_of(in.keys);
   const std::int64_t tiles = cdiv(n, plan.block), counters = passes * std::int64_t{kernels::kDigits};

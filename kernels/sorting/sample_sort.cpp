@@ -19,8 +19,8 @@ void sample_sort(const Stream& stream, const Argument& in, const Argument& out, 
   call.reads("in", in, n);
   call.writes("out", out, n);
   if (n == 0) return;
-  const Plan fill = plan_for(call, stream, Step::FillBuckets, tiling.first, n, {in});
-  const Plan finish = plan_for(call, stream, Step::SortBuckets, tiling.rest, n, {out});
+  const Plan fill = plan_for(call, stream, Job::FillBuckets, tiling.first, n, {in});
+  const Plan finish = plan_for(call, stream, Job::SortBuckets, tiling.rest, n, {out});
   // A bucket is expected to fill half a tile.
   const int most = std::clamp(fill.width, 2, 8192);
   const auto buckets = std::min<std::int64_t>({most, cdiv(2 * n, finish.block), n / kSamplesToABucket});

@@ -1,29 +1,24 @@
-// What the host functions of this folder share: their table of tilings, and a few helpers.
+// What the host functions of this folder share: their choice of tilings, and a few helpers.
 #pragma once
 #include <cstdint>
 #include <initializer_list>
 #include <tegula/kernel.hpp>
+#include <vector>
 
 #include "common/plan.hpp"
+#include "common/tile_choice.hpp"
 
 namespace tegula::detail::untyped {
 
-enum class Step {
-  Histogram,
-  Select,
-  CountDigits,
-  SortByDigit,
-  SortPairsByDigit,
-  SortTiles,
-  Merge,
-  MergeRound,
-  FillBuckets,
-  SortBuckets
-};
+/// The tilings of one step that suit a device, for elements of `bytes` bytes. The one for `n` elements comes first.
+std::vector<TileChoice> step_candidates(Job step, const DeviceProperties& device, int bytes, std::int64_t n);
 
-/// As `Plan`, from the table of steps. `width` is a look-back's window, a search's ways, or the most buckets. Elements
+/// The class of `n` elements that a tuned winner holds for.
+std::int64_t sort_class(std::int64_t n);
+
+/// As `Plan`, for a step of a sort. `width` is a look-back's window, a search's ways, or the most buckets. Elements
 /// have `bytes` bytes, or those of the first of `memory`.
-Plan plan_for(const Call& call, const Stream& stream, Step step, const Tiling& asked, std::int64_t n,
+Plan plan_for(const Call& call, const Stream& stream, Job step, const Tiling& asked, std::int64_t n,
               std::initializer_list<Argument> memory, int bytes = 0);
 
 /// Launches a kernel that loops over `tiles` tiles, on as many programs as the device runs at once.

@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <future>
-#include <optional>
 #include <tegula/error.hpp>
 #include <tegula/kernels/tuning.hpp>
 #include <thread>
@@ -13,7 +11,13 @@ namespace tegula {
 namespace detail::untyped {
 namespace {
 
-std::vector<Problem> chosen_problems(const std::vector<std::string>& functions, int architecture) {
+std::vector<Problem> problems_of(const TunedJob& job, const DeviceProperties& device) {
+  if (job.job == Job::Matmul) return product_problems(job, device);
+  if (job.job >= Job::Histogram && job.job <= Job::SortBuckets) return sort_problems(job, device);
+  return row_problems(job, device);
+}
+
+std::vector<Problem> chosen_problems(const std::vector<std::string>& functions, const DeviceProperties& device) {
   std::string known;
   for (const TunedJob& job : kTunedJobs) known += (known.empty() ? "" : ", ") + std::string(job.function);
   for (const std::string& function : functions) {
@@ -24,31 +28,32 @@ std::vector<Problem> chosen_problems(const std::vector<std::string>& functions, 
   std::vector<Problem> problems;
   for (const TunedJob& job : kTunedJobs) {
     if (!functions.empty() && std::ranges::count(functions, job.function) == 0) continue;
-    for (Problem& problem : problems_of(job, architecture)) problems.push_back(std::move(problem));
+    for (Problem& problem : problems_of(job, device)) problems.push_back(std::move(problem));
   }
   return problems;
 }
 
-std::vector<Contestant> contestants_of(const Problem& problem, const ProblemArrays& arrays) {
+std::vector<Contestant> contestants_of(const Problem& problem, const Workbench& bench) {
   std::vector<Contestant> contestants(problem.candidates.size());
   for (std::size_t i = 0; i < contestants.size(); ++i) {
     contestants[i].label = label_of(problem.candidates[i]);
-    contestants[i].queue = [&, i] { arrays.queue(problem, problem.candidates[i]); };
+    contestants[i].queue = [&, i] { bench.queue(problem.candidates[i]); };
+    contestants[i].approximate = bench.is_approximate;
   }
   return contestants;
 }
 
-// On a few rows, since fetching and comparing large outputs would take far longer than the timing. The count is a
-// multiple of 16, so this compiles the variants that are timed later.
+// At a small size, since fetching and comparing large outputs would take far longer than the timing.
 Sweep screen(Device device, const Problem& problem) {
   const Stream stream(device);
-  const ProblemArrays arrays(stream, problem.element, (problem.job.by_length ? 16 : 256) * problem.columns);
+  Workbench bench(stream, true);
+  problem.set_up(bench);
   SweepOptions options;
   options.reference = 0;  // The default tiling, which the library's tests cover.
   options.exhaustive = true;
   options.timing = {.runs = 1, .warm_ups = 0, .flush_l2 = false, .rest = false};
   options.compile_threads = 1;
-  return race(stream, contestants_of(problem, arrays), arrays.outputs(), options);
+  return race(stream, contestants_of(problem, bench), bench.outputs, options);
 }
 
 std::vector<Sweep> screen_all(Device device, const std::vector<Problem>& problems) {
@@ -65,8 +70,10 @@ std::vector<Sweep> screen_all(Device device, const std::vector<Problem>& problem
 }
 
 // Replaces the screening's times with real ones.
-void time_survivors(const Stream& stream, const Problem& problem, const ProblemArrays& arrays, Sweep& screened) {
-  const std::vector<Contestant> all = contestants_of(problem, arrays);
+void time_survivors(const Stream& stream, const Problem& problem, Sweep& screened) {
+  Workbench bench(stream, false);
+  problem.set_up(bench);
+  const std::vector<Contestant> all = contestants_of(problem, bench);
   std::vector<Contestant> survivors;
   std::vector<std::size_t> places;
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -86,35 +93,24 @@ void time_survivors(const Stream& stream, const Problem& problem, const ProblemA
   screened.winner = keeps_default ? 0 : places[timed.winner];
 }
 
-// Far more than the caches hold, in at most a fifth of the memory.
-std::int64_t timed_elements(Device device) {
-  const std::size_t most = std::size_t{1} << (device.is_cuda() ? 26 : 23);
-  return static_cast<std::int64_t>(std::min(most, std::bit_floor(device.properties().memory_bytes / 64)));
-}
-
 }  // namespace
 }  // namespace detail::untyped
 
 void tune_library(Device device, const std::string& file, const LibraryTuningOptions& options) {
   using namespace detail::untyped;
-  const std::vector<Problem> problems = chosen_problems(options.functions, device.properties().architecture);
+  const std::vector<Problem> problems = chosen_problems(options.functions, device.properties());
   const std::filesystem::path path = std::filesystem::absolute(file);
   detail::read_tuning_file(path);  // Damage shows now, not after the compiles.
   std::vector<Sweep> sweeps = screen_all(device, problems);
 
   const Stream stream(device);
-  std::optional<ProblemArrays> arrays;
   for (std::size_t i = 0; i < problems.size(); ++i) {
     const Problem& problem = problems[i];
-    if (!arrays || arrays->element != problem.element) arrays.emplace(stream, problem.element, timed_elements(device));
-    time_survivors(stream, problem, *arrays, sweeps[i]);
+    time_survivors(stream, problem, sweeps[i]);
     const Trial& best = sweeps[i].trials[sweeps[i].winner];
-    const int bytes = static_cast<int>(size_of(problem.element));
-    detail::save_tuning_entry(path, {subject_of(problem.job, device.properties().name, bytes, problem.columns),
-                                     best.label, best.timing.median});
-    std::string subject = std::string(problem.job.function) + " " + std::string(name_of(problem.element));
-    if (problem.job.by_length) subject += " " + std::to_string(problem.columns);
-    if (options.report) options.report(subject, sweeps[i]);
+    detail::save_tuning_entry(
+        path, {subject_of(*problem.job, device.properties().name, problem.key), best.label, best.timing.median});
+    if (options.report) options.report(std::string(problem.job->function) + " " + problem.sizes, sweeps[i]);
   }
 }
 

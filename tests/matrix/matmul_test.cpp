@@ -116,27 +116,39 @@ TEST_CASE("matmul of the other element types") {
   });
 }
 
-TEST_CASE("a product that is split along K repeats its bits") {
+TEST_CASE("a product that is split along K repeats its bits, in whatever order its programs run") {
   on_every_device([](const Stream& stream) {
-    const ProductProblem p{.m = 20, .n = 40, .k = 288, .options = {.splits = 3}};
+    // Six tiles of 10 steps, the last of them short.
+    ProductProblem p{72, 168, 296};
     std::vector<std::vector<float>> results;
     const auto launch = [&](const auto& a, const auto& b, const auto& c) {
       matmul(stream, a, b, c, p.options);
       results.push_back(stream.download(Span<float>(c.view().data)));
     };
-    for (int run = 0; run < 2; ++run)
+    // A program for each part; two programs for the 12 tails; one program for them; a whole wave before the parts.
+    for (const int programs : {0, 0, 8, 7, 4}) {
+      p.options = {.rows = 64, .columns = 64, .depth = 32, .stages = 3, .warps = 4, .splits = 3, .programs = programs};
       check_product<bf16, float>(stream, p, launch, [](double sum, auto, auto) { return sum; });
-    CHECK(results[0] == results[1]);
+    }
+    for (int run = 1; run < 4; ++run) CHECK(results[run] == results[0]);
+  });
+}
+
+TEST_CASE("batches, plain loops and more parts than steps are split too") {
+  on_every_device([](const Stream& stream) {
+    const MatmulOptions plain_loop{.rows = 64, .columns = 32, .depth = 32, .warps = 4, .splits = 50};
+    check_matmul<std::int8_t, std::int32_t>(stream, {40, 40, 112, 2, false, true, true, 0, plain_loop});
   });
 }
 
 TEST_CASE("epilogues") {
   on_every_device([](const Stream& stream) {
-    const ProductProblem p{72, 88, 40};
+    const ProductProblem p{72, 88, 136};
+    const MatmulOptions split{.rows = 64, .columns = 64, .depth = 32, .stages = 3, .warps = 4, .splits = 2};
     const auto biases = random_values<bf16>(p.n, 3);
     const Guarded<bf16> bias(stream, biases);
     check_product<bf16, bf16>(
-        stream, p, [&](const auto& a, const auto& b, const auto& c) { matmul_bias_gelu(stream, a, b, bias, c); },
+        stream, p, [&](const auto& a, const auto& b, const auto& c) { matmul_bias_gelu(stream, a, b, bias, c, split); },
         [&](double sum, std::int64_t, std::int64_t j) {
           const double x = sum + biases[j];
           return 0.5 * x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
@@ -158,6 +170,13 @@ TEST_CASE("matmul of every tile that the library can choose, at a GPU's sizes") 
         check_matmul<bf16>(stream, p);
       }
     }
+    // An operand is copied, to align it or to transpose it.
+    check_matmul<bf16>(stream, {515, 513, 517});
+    check_matmul<float>(stream, {500, 600, 300, 2, true, false, true, 0, {.tf32 = true}});
+    check_matmul<std::int8_t, std::int32_t>(stream, {.m = 300, .n = 333, .k = 777, .a_transposed = true});
+    // Programs with no tile take the ends of several.
+    const MatmulOptions few{.rows = 64, .columns = 64, .depth = 64, .stages = 4, .warps = 4, .programs = 7};
+    check_matmul<bf16>(stream, {.m = 192, .n = 256, .k = 16384, .options = few});
     check_matmul<float>(stream, {2048, 2048, 12});
     check_matmul<double>(stream, {1400, 1408, 36});
     check_matmul<double>(stream, {.m = 1000, .n = 1001, .k = 71, .b_transposed = true});
@@ -171,7 +190,9 @@ TEST_CASE("matmul refuses what does not fit together") {
   const Tensor<float> a(x, {4, 6}), c(y, {4, 4});
   CHECK_ERROR(InvalidArgument, "a is 4x6, b is 4x6", matmul(stream, a, a, c));
   CHECK_ERROR(InvalidArgument, "overlap", matmul(stream, c, c, c));
-  CHECK_ERROR(InvalidArgument, "must divide K", matmul(stream, a, Tensor<float>(x, {6, 4}), c, {.splits = 4}));
+  CHECK_ERROR(InvalidArgument, "negative", matmul(stream, a, Tensor<float>(x, {6, 4}), c, {.splits = -1}));
+  CHECK_ERROR(InvalidArgument, "takes no `Split`",
+              matmul_with<LowerTriangle>(stream, a, Tensor<float>(x, {6, 4}), c, {0.5}, {.splits = 2}));
   CHECK_ERROR(InvalidArgument, "together", matmul(stream, a, Tensor<float>(x, {6, 4}), c, {.rows = 4}));
 }
 

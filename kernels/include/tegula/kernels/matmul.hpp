@@ -14,7 +14,7 @@ struct MatmulOptions {
   bool portable = false;   ///< Use no instruction that only one architecture has.
   int rows = 0, columns = 0, depth = 0;  ///< The tile's extents. Give all three, or none.
   int stages = 0, warps = 0;             ///< Only with those extents. With no stages, producer warps make the loads.
-  int splits = 0;    ///< Parts of K that are summed apart, and then in a fixed order. It must divide K.
+  int splits = 0;    ///< The most parts of K for a tile of the last wave. They are added in a fixed order.
   int programs = 0;  ///< The grid's size.
 };
 
@@ -23,14 +23,28 @@ namespace detail::untyped {
 /// The constants of a kernel that is declared as `kernels::matmul` is.
 struct MatmulConstants {
   int rows, columns, depth, stages;
-  bool a_transposed, b_transposed;
+  bool a_transposed, b_transposed, split;
 };
-using MatmulMaker = DynamicKernel (*)(const MatmulConstants&, const Options&);
+
+struct MatmulMaker {
+  DynamicKernel (*make)(const MatmulConstants&, const Options&);
+  bool takes_split;
+};
+
+template <class Kernel>
+concept TakesSplit = requires(Kernel kernel) {
+  kernel.constants.SPLIT;
+};
 
 template <class Kernel>
 DynamicKernel make_matmul(const MatmulConstants& c, const Options& options) {
-  return Kernel({c.rows, c.columns, c.depth, c.stages, c.a_transposed, c.b_transposed}, options);
+  typename Kernel::Constants constants{c.rows, c.columns, c.depth, c.stages, c.a_transposed, c.b_transposed};
+  if constexpr (TakesSplit<Kernel>) constants.SPLIT = c.split;
+  return Kernel(constants, options);
 }
+
+template <class Kernel>
+inline constexpr MatmulMaker kMakerOf{make_matmul<Kernel>, TakesSplit<Kernel>};
 
 void matmul(const Stream&, const Array& a, const Array& b, const Array& c, const MatmulOptions&);
 void matmul_bias_gelu(const Stream&, const Array& a, const Array& b, const Argument& bias, const Array& c,
@@ -59,12 +73,12 @@ void matmul_bias_gelu(const Stream& stream, const Tensor<In>& a, const detail::T
 }
 
 /// Launches a product with the caller's epilogue. `Kernel` is written as matmul_bias_gelu.tg.hpp is, and gets `more`
-/// after c. K is never split.
+/// as its last arguments. One that leaves out the constant `SPLIT` and the parameter `split` never has K split.
 template <template <class...> class Kernel, class In, class Out>
 void matmul_with(const Stream& stream, const Tensor<In>& a, const detail::TensorLike<In>& b, const Tensor<Out>& c,
                  Arguments more = {}, const MatmulOptions& options = {}) {
   using Made = Kernel<detail::OurTwin<std::remove_const_t<In>>, detail::OurTwin<Out>>;
-  detail::untyped::matmul_with(stream, detail::untyped::make_matmul<Made>, a, b, c, more, options);
+  detail::untyped::matmul_with(stream, detail::untyped::kMakerOf<Made>, a, b, c, more, options);
 }
 
 }  // namespace tegula

@@ -1,6 +1,6 @@
 // Matrix products, batched along the first axis.
 #pragma once
-#include <tegula/dsl.hpp>
+#include "shares.tg.hpp"
 
 namespace tegula::kernels {
 
@@ -20,38 +20,45 @@ auto upright(const auto& tile) {
 /// c = epilogue(a b, rows, columns). The epilogue gets a tile of sums, a column of its row indices, and its column
 /// indices; those at an edge run past it. With no STAGES the loop is a plain one, whose loads run ahead in warps of
 /// their own: that is faster where the threads have no time to spare, and slower to compile.
-template <int STAGES, bool TA, bool TB, class T, int... A_TILE, class Out, int BM, int BN>
-void matmul_with(Tiled<const T, A_TILE...> a, const auto& b, Tiled<Out, 1, BM, BN> c, const auto& epilogue) {
-  const auto steps = tile_count<(TA ? 1 : 2)>(a);
-  const auto each_tile = [&](const auto& add_products) {
-    for (auto [batch, i, j] : tiles(c)) {
+template <int STAGES, bool TA, bool TB, class T, int... A_TILE, class Out, int BM, int BN, bool SPLIT = false>
+void matmul_with(Tiled<const T, A_TILE...> a, const auto& b, Tiled<Out, 1, BM, BN> c, const auto& epilogue,
+                 const Split<SPLIT>& split = {}) {
+  const Shares<BM, BN, SPLIT> shares(c, int(tile_count<(TA ? 1 : 2)>(a)), split);
+  const auto each_share = [&](const auto& add_products) {
+    for (const Share s : shares) {
       auto acc = accumulator<BM, BN, decltype(+T())>();
-      add_products(acc, batch, i, j);
-      store<unordered>(c[batch], i, j, epilogue(acc, column(i * BM + arange<0, BM>()), j * BN + arange<0, BN>()));
+      add_products(acc, s);
+      if (!shares.completes(s, acc)) continue;
+      const auto result =
+          epilogue(acc, column(s.i * int64_t{BM} + arange<0, BM>()), s.j * int64_t{BN} + arange<0, BN>());
+      store<unordered>(c[s.batch], s.i, s.j, result);
     }
   };
   if constexpr (STAGES == 0) {
-    each_tile([&](auto& acc, auto batch, auto i, auto j) {
-      for (int k = 0; k < steps; ++k) {
-        auto x = load(a[batch], TA ? k : i, TA ? i : k);
-        auto y = load(b[batch], TB ? j : k, TB ? k : j);
+    each_share([&](auto& acc, const Share& s) {
+      for (int k = s.start; k < s.start + s.steps; ++k) {
+        auto x = load(a[s.batch], TA ? k : s.i, TA ? s.i : k);
+        auto y = load(b[s.batch], TB ? s.j : k, TB ? k : s.j);
         acc = dot(upright<TA>(x), upright<TB>(y), acc);
       }
     });
   } else {
-    auto operands = pipeline<STAGES>(tiles(c), steps, [&](auto batch, auto i, auto j, int k) {
-      return tuple(fetch(a[batch], TA ? k : i, TA ? i : k), fetch(b[batch], TB ? j : k, TB ? k : j));
+    const auto steps = [](const Share& s) { return s.steps; };
+    auto operands = pipeline<STAGES>(shares, steps, [&](const Share& s, int step) {
+      const int k = s.start + step;
+      return tuple(fetch(a[s.batch], TA ? k : s.i, TA ? s.i : k), fetch(b[s.batch], TB ? s.j : k, TB ? k : s.j));
     });
-    each_tile([&](auto& acc, auto...) {
+    each_share([&](auto& acc, const Share& /*share*/) {
       for (auto [x, y] : operands) acc = dot(upright<TA>(x), upright<TB>(y), acc);
     });
   }
 }
 
-template <class T, class Out, int BM, int BN, int BK, int STAGES, bool TA, bool TB>
-void matmul(Matrices<T, BM, BK, TA> a, Matrices<T, BK, BN, TB> b, Tiled<Out, 1, BM, BN> c) {
-  matmul_with<STAGES, TA, TB>(a, b, c, [](auto sums, auto /*rows*/, auto /*columns*/) { return sums; });
+template <class T, class Out, int BM, int BN, int BK, int STAGES, bool TA, bool TB, bool SPLIT>
+void matmul(Matrices<T, BM, BK, TA> a, Matrices<T, BK, BN, TB> b, Tiled<Out, 1, BM, BN> c, Split<SPLIT> split) {
+  const auto unchanged = [](auto sums, auto /*rows*/, auto /*columns*/) { return sums; };
+  matmul_with<STAGES, TA, TB>(a, b, c, unchanged, split);
 }
-TG_KERNEL(Matmul, matmul, BM = 64, BN = 64, BK = 32, STAGES = 3, TA = false, TB = false);
+TG_KERNEL(Matmul, matmul, BM = 64, BN = 64, BK = 32, STAGES = 3, TA = false, TB = false, SPLIT = false);
 
 }  // namespace tegula::kernels

@@ -1,0 +1,148 @@
+#include "common/cost.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tegula/dsl/numbers.hpp>
+#include <tegula/stream.hpp>
+
+namespace tegula::detail::untyped {
+namespace {
+
+// Fitted to an H100's times for every candidate of the products, on generated shapes.
+constexpr double kLaunchCycles = 7000;
+constexpr double kL2BytesACycle = 60;  // into one multiprocessor
+constexpr double kMemoryEfficiency = 0.8;
+constexpr double kSplitCycles = 3000, kPartCycles = 500;  // the atomics, and the latency of each part's reads
+constexpr double kPartBytesACycle = 32;
+constexpr int kMostParts = 16;
+
+// Two limits that are near each other delay a kernel more than either alone.
+double slower_of(double a, double b) { return std::sqrt(std::sqrt(a * a * a * a + b * b * b * b)); }
+
+int resident_programs(const DeviceProperties& device, const TileChoice& choice, const Demand& demand) {
+  constexpr std::int64_t kReserved = 1024;
+  if (demand.shared_bytes > static_cast<std::int64_t>(device.shared_bytes_per_program)) return 0;
+  if (device.threads_per_multiprocessor == 0) return 1;  // A simulated GPU has no such limits.
+  const int threads = 32 * std::max(1, choice.warps);
+  const auto by_memory = device.shared_bytes_per_multiprocessor / (demand.shared_bytes + kReserved);
+  const int most = std::min({device.programs_per_multiprocessor, device.threads_per_multiprocessor / threads,
+                             device.registers_per_multiprocessor / (threads * std::max(32, demand.registers)),
+                             static_cast<int>(by_memory)});
+  return choice.programs_per_multiprocessor != 0 ? std::min(most, choice.programs_per_multiprocessor) : most;
+}
+
+std::int64_t programs_at_once(const Card& card, const TileChoice& choice, const Demand& demand, int resident) {
+  if (choice.programs != 0) return choice.programs;
+  // Splits that are asked for apply to every tile, if there are counters enough.
+  if (choice.splits > 1 && demand.tiles > 0 && demand.tiles <= kKeptCounters) return demand.tiles * choice.splits;
+  return std::int64_t{card.device.multiprocessors} * resident;
+}
+
+class Scheduler {
+ public:
+  Scheduler(const Card& card, const TileChoice& choice, const Demand& demand, int resident)
+      : card_(card),
+        demand_(demand),
+        slots_(programs_at_once(card, choice, demand, resident)),
+        waves_(demand.tiles / slots_),
+        rest_(demand.tiles % slots_),
+        best_{.choice = choice, .resident = resident} {}
+
+  Schedule run() {
+    const int asked = best_.choice.splits;
+    const bool can_split = demand_.part_bytes != 0 && rest_ != 0 && rest_ <= kKeptCounters && demand_.steps > 1;
+    if (can_split && asked > 1) {
+      split_evenly(asked);
+      return best_;
+    }
+    best_.cycles = total(rest_ != 0 ? cycles_for(rest_, static_cast<double>(demand_.steps)) : 0);
+    best_.programs = whole_grid();
+    if (!can_split || asked == 1 || card_.is_cpu()) return best_;
+    const int most = static_cast<int>(std::min<std::int64_t>({kMostParts, slots_ / rest_, demand_.steps}));
+    for (int parts = most; parts > 1; parts -= 1 + parts / 4) split_evenly(parts);
+    if (demand_.has_tails && most == 1) split_off_tails();
+    return best_;
+  }
+
+ private:
+  /// For `active` programs at once to take `steps` steps each.
+  [[nodiscard]] double cycles_for(std::int64_t active, double steps) const {
+    const auto sharing = static_cast<double>(cdiv(active, card_.device.multiprocessors));
+    const double arithmetic = std::max(sharing * demand_.step_cycles, demand_.step_cycles + demand_.step_latency);
+    return steps * slower_of(arithmetic, sharing * demand_.step_bytes / kL2BytesACycle) + demand_.tile_cycles;
+  }
+
+  [[nodiscard]] double total(double last_wave) const {
+    const double waves = static_cast<double>(waves_) * cycles_for(slots_, static_cast<double>(demand_.steps));
+    return kLaunchCycles + slower_of(waves + last_wave, demand_.memory_bytes / card_.memory_rate);
+  }
+
+  // Programs that fill a multiprocessor stay, so that their loads run ahead from one tile into the next.
+  [[nodiscard]] std::int64_t whole_grid() const {
+    if (best_.choice.programs != 0) return best_.choice.programs;
+    const std::int64_t most = best_.resident == 1 && !card_.is_cpu() ? slots_ : highest<int>;
+    return demand_.tiles == 0 ? 0 : cdiv(demand_.tiles, cdiv(demand_.tiles, most));
+  }
+
+  [[nodiscard]] double moving_a_part() const { return kPartCycles + demand_.part_bytes / kPartBytesACycle; }
+
+  void split_evenly(int asked) {
+    const std::int64_t each = cdiv(demand_.steps, asked), parts = cdiv(demand_.steps, each);
+    const double summing = kSplitCycles + static_cast<double>(parts) * moving_a_part();
+    const std::int64_t active = rest_ * parts;
+    const std::int64_t programs = waves_ != 0 || best_.choice.programs != 0 ? slots_ : active;
+    keep(cycles_for(active, static_cast<double>(each)) + summing, programs, parts, each, each);
+  }
+
+  // The programs with no tile in the last wave take the ends of several, and finish just before the heads do.
+  void split_off_tails() {
+    const auto turns = static_cast<double>(cdiv(rest_, slots_ - rest_));
+    const double step = cycles_for(slots_, 1) - demand_.tile_cycles, handing_over = kSplitCycles + moving_a_part();
+    const auto tail =
+        static_cast<std::int64_t>((static_cast<double>(demand_.steps) - turns * handing_over / step) / (turns + 1));
+    if (tail < 1) return;
+    const std::int64_t head = demand_.steps - tail;
+    keep(cycles_for(slots_, static_cast<double>(head)) + handing_over, slots_, 2, head, tail);
+  }
+
+  void keep(double last_wave, std::int64_t programs, std::int64_t parts, std::int64_t head, std::int64_t tail) {
+    const double cycles = total(last_wave);
+    if (cycles >= best_.cycles) return;
+    best_.cycles = cycles, best_.programs = programs;
+    best_.split_tiles = static_cast<int>(rest_), best_.parts = static_cast<int>(parts);
+    best_.head = static_cast<int>(head), best_.tail = static_cast<int>(tail);
+  }
+
+  const Card& card_;
+  const Demand& demand_;
+  std::int64_t slots_, waves_, rest_;  // programs at once; waves that fill them; tiles of the wave that does not
+  Schedule best_;
+};
+
+}  // namespace
+
+Card::Card(const DeviceProperties& of) : device(of) {
+  // A card that is only described may state no clocks.
+  constexpr double kUsualBytesAMultiprocessor = 12;
+  const double bytes_a_millisecond = 2.0 * device.memory_clock_khz * device.memory_bus_bits / 8;
+  memory_rate = kMemoryEfficiency * (bytes_a_millisecond > 0 && device.clock_khz > 0
+                                         ? bytes_a_millisecond / device.clock_khz
+                                         : kUsualBytesAMultiprocessor * device.multiprocessors);
+}
+
+double Card::multiply_adds(MatrixUnit unit, int element_bytes) const {
+  const int architecture = device.architecture;
+  const bool is_for_servers = architecture == 80 || (architecture >= 90 && architecture < 110);
+  if (unit == MatrixUnit::Threads)
+    return is_cpu() ? 8 : (architecture == 80 ? 64 : 128) / (element_bytes == 8 ? 4. : 1);
+  if (element_bytes == 8) return architecture == 90 ? 128 : is_for_servers ? 64 : 2;
+  const double of_bytes = unit == MatrixUnit::Groups ? 4096 : !is_for_servers ? 1024 : architecture == 80 ? 2048 : 2560;
+  return of_bytes / element_bytes;
+}
+
+Schedule schedule_for(const Card& card, const TileChoice& choice, const Demand& demand) {
+  const int resident = card.is_cpu() ? 1 : resident_programs(card.device, choice, demand);
+  return resident == 0 ? Schedule{.choice = choice} : Scheduler(card, choice, demand, resident).run();
+}
+
+}  // namespace tegula::detail::untyped
