@@ -52,7 +52,7 @@ class Call {
   void require_last_apart(InPlace may_be) const;
 
   const char* function_;
-  std::array<Declared, 9> arrays_;  // as many as attention_backward has
+  std::array<Declared, 10> arrays_;  // as many as paged_attention has
   std::size_t declared_ = 0;
 };
 

@@ -13,6 +13,13 @@ struct AttentionOptions {
   bool portable = false;
   int queries = 0, keys = 0, stages = 0;  ///< The tile's extents, and the pipeline's depth. Left at 0, they are chosen.
   int programs_per_multiprocessor = 0;
+  /// Makes the batch ragged. q and `out` are then [token, head, head size], and sequence s has the tokens from
+  /// query_starts[s] up to query_starts[s + 1]. Other tokens' results are not written.
+  Pointer<const std::int32_t> query_starts = nullptr;
+  /// For `attention`: sequence s has only its first key_lengths[s] keys, and its other positions may hold anything.
+  Pointer<const std::int32_t> key_lengths = nullptr;
+  /// A positive factor for each head of k, and a factor for each head of v, as a cache of 8-bit floats needs.
+  Pointer<const float> key_scales = nullptr, value_scales = nullptr;
 };
 
 namespace detail::untyped {
@@ -26,15 +33,16 @@ struct AttentionArrays {
 void attention_backward(const Stream&, const AttentionArrays& values, const Argument& log_sum_exp,
                         const AttentionArrays& gradients, const AttentionOptions&);
 void paged_attention(const Stream&, const AttentionArrays& values, const Tensor<const std::int32_t>& pages,
-                     const Argument& lengths, const AttentionOptions&);
+                     const Argument& lengths, const Argument& log_sum_exp, const AttentionOptions&);
 
 }  // namespace detail::untyped
 
-/// out = softmax(q k^T * scale) v. Tensors are [batch, head, position, head size], of `f16` or `bf16`, and the heads of
-/// k and v each serve an equal group of q's. `log_sum_exp` is [batch, head, query], or null.
-template <class T>
-void attention(const Stream& stream, const detail::TensorLike<T>& q, const detail::TensorLike<T>& k,
-               const detail::TensorLike<T>& v, const Tensor<T>& out, PointerParameter<float> log_sum_exp = nullptr,
+/// out = softmax(q k^T * scale) v. Tensors are [batch, head, position, head size], and the heads of k and v each serve
+/// an equal group of q's. q and `out` hold `f16` or `bf16`, and k and v hold the same or 8-bit floats. `log_sum_exp` is
+/// null, or has q's axes but for the last. A length outside k gives its sequence NaN.
+template <class T, class Cache = const T>
+void attention(const Stream& stream, const detail::TensorLike<T>& q, const Tensor<Cache>& k,
+               const detail::TensorLike<Cache>& v, const Tensor<T>& out, PointerParameter<float> log_sum_exp = nullptr,
                const AttentionOptions& options = {}) {
   detail::untyped::attention(stream, q, k, v, out, log_sum_exp, options);
 }
@@ -50,14 +58,25 @@ void attention_backward(const Stream& stream, const detail::TensorLike<T>& q, co
   detail::untyped::attention_backward(stream, {q, k, v, out}, log_sum_exp, {d_q, d_k, d_v, d_out}, options);
 }
 
-/// Attention for one query of each head of each sequence. q and `out` are [sequence, head, head size], and the caches
-/// are [page, shared head, slot, head size]. Row s of `pages` lists the pages of sequence s, which has lengths[s] keys.
-template <class T>
-void paged_attention(const Stream& stream, const detail::TensorLike<T>& q, const detail::TensorLike<T>& key_cache,
-                     const detail::TensorLike<T>& value_cache, const Tensor<const std::int32_t>& pages,
+/// `attention` over caches of [page, shared head, slot, head size], with any number of slots. Row s of `pages` lists
+/// the pages of sequence s, which has lengths[s] keys, those of its new tokens among them. q and `out` are [token,
+/// head, head size], with one token for each sequence unless there are `query_starts`. A sequence whose length or pages
+/// lie outside the caches gets NaN.
+template <class T, class Cache = const T>
+void paged_attention(const Stream& stream, const detail::TensorLike<T>& q, const Tensor<Cache>& key_cache,
+                     const detail::TensorLike<Cache>& value_cache, const Tensor<const std::int32_t>& pages,
                      PointerParameter<const std::int32_t> lengths, const Tensor<T>& out,
                      const AttentionOptions& options = {}) {
-  detail::untyped::paged_attention(stream, {q, key_cache, value_cache, out}, pages, lengths, options);
+  detail::untyped::paged_attention(stream, {q, key_cache, value_cache, out}, pages, lengths, nullptr, options);
+}
+
+/// The same, and writes `log_sum_exp`, which is [token, head].
+template <class T, class Cache = const T>
+void paged_attention(const Stream& stream, const detail::TensorLike<T>& q, const Tensor<Cache>& key_cache,
+                     const detail::TensorLike<Cache>& value_cache, const Tensor<const std::int32_t>& pages,
+                     PointerParameter<const std::int32_t> lengths, const Tensor<T>& out,
+                     PointerParameter<float> log_sum_exp, const AttentionOptions& options) {
+  detail::untyped::paged_attention(stream, {q, key_cache, value_cache, out}, pages, lengths, log_sum_exp, options);
 }
 
 }  // namespace tegula

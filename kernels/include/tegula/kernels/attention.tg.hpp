@@ -1,47 +1,42 @@
-// softmax(q k^T * scale) v, a block of queries to a program, in one pass over the keys. Tensors are
-// [batch, head, position, D], and each head of k and v serves an equal group of q's.
+// softmax(q k^T * scale) v for many queries, in tiles of one head's queries. Tensors are [batch, head, position, D], and
+// each head of k and v serves an equal group of q's.
 #pragma once
-#include "running_softmax.tg.hpp"
+#include "attend.tg.hpp"
 
 namespace tegula::kernels {
 
-/// With CAUSAL, the last query sees every key and each earlier one sees one fewer. `log_sum_exp` may be null.
-/// With LATE, values are applied a step after their keys, which hides the softmax behind a product.
-template <class T, int D, int BM, int BN, int STAGES, bool CAUSAL, bool LATE>
+/// Any grid works. Tiles are taken in bands of `band` heads, whose keys L2 can hold, and in a band the late queries come
+/// first, because they see the most keys. `log_sum_exp` may be null.
+template <class T, class Variant, int D, int BM, int BN, int OWN_STAGES, bool CAUSAL, bool LATE>
 void attention(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, D> k, Tiled<const T, 1, 1, BN, D> v,
-               Tiled<T, 1, 1, BM, D> out, float* log_sum_exp, float scale) {
-  const int queries = extent<2>(q), keys = extent<2>(k), heads = extent<1>(q);
-  const int batch = program_id(2), head = program_id(1), shared_head = head / (heads / int(extent<1>(k)));
-  const int block = num_programs(0) - 1 - program_id(0);  // late queries see the most keys, so they start first
-  const int seen_by_all = CAUSAL ? block * BM + 1 + keys - queries : keys;
-  const int blocks = cdiv(CAUSAL ? min(keys, seen_by_all + BM - 1) : keys, BN);
-  auto steps = pipeline<STAGES>(blocks + LATE, [&](int step) {
-    return tuple(fetch(k[batch][shared_head], step, 0), fetch(v[batch][shared_head], step - LATE, 0));
-  });
-  auto query = load<for_dot>(q[batch][head], block, 0);
-  auto weights = cast<T>(accumulator<BM, BN>());
-  RunningSoftmax<BM, D> softmax{scale * 1.44269504F};
-  for (auto [key, value] : steps) {
-    if (LATE && steps.step() == blocks) {
-      softmax.mixed = dot(weights, value, softmax.mixed);
-      break;
+               Tiled<T, 1, 1, BM, D> out, float* log_sum_exp, float scale, int band, Variant variant) {
+  const int queries = extent<2>(q), keys = extent<2>(k), heads = extent<1>(q), group = heads / int(extent<1>(k));
+  const int blocks = tile_count<2>(q), all_heads = extent<0>(q) * heads, programs = num_programs(0);
+  // Alternate rounds are dealt backwards, which evens out the programs' shares.
+  for (int round = 0, seat = program_id(0); seat < all_heads * blocks - round;
+       round += programs, seat = programs - 1 - seat) {
+    const int tile = round + seat, band_start = tile / (band * blocks) * band, rank = tile - band_start * blocks;
+    const int width = min(band, all_heads - band_start), row = band_start + rank % width;
+    const int batch = row / heads, head = row % heads, shared_head = head / group, block = blocks - 1 - rank / width;
+    const auto keys_of = [&](int j) {
+      if constexpr (OWN_STAGES != 0) return fetch(k[batch][shared_head], j, 0);
+      if constexpr (OWN_STAGES == 0) return load(k[batch][shared_head], j, 0);
+    };
+    const auto values_of = [&](int j) {
+      if constexpr (OWN_STAGES != 0) return fetch(v[batch][shared_head], j, 0);
+      if constexpr (OWN_STAGES == 0) return load(v[batch][shared_head], j, 0);
+    };
+    const int first = first_position<CAUSAL>(queries, keys) + block * BM, last = first + min(BM, queries - block * BM) - 1;
+    const SeenBlocks<BN, CAUSAL, Variant> seen{variant, batch, keys, head, {first, last}, 0, 1};
+    const auto query = load<(OWN_STAGES != 0 ? for_dot : 0U)>(q[batch][head], block, 0);
+    const auto position = min(first + column(arange<0, BM>()), last);
+    const auto softmax = attend<BM, D, OWN_STAGES, LATE>(query, head, position, seen, keys_of, values_of, scale);
+    store<unordered>(out[batch][head], block, 0, softmax.result());
+    if (auto i = block * BM + arange<0, BM>(); log_sum_exp != nullptr) {
+      store<unordered>(log_sum_exp + int64_t{row} * queries + i, softmax.log_sum_exp(), i < queries);
     }
-    auto scores = dot(query, trans(key));
-    if (int seen = seen_by_all - steps.step() * BN; seen < BN) {
-      scores = where(arange<0, BN>() < seen + column(arange<0, BM>()) * int(CAUSAL), scores, -infinity<float>);
-    }
-    if constexpr (LATE) {
-      softmax.absorb_late(scores, weights, value);
-    } else {
-      softmax.absorb(scores, value);
-    }
-  }
-  store<unordered>(out[batch][head], block, 0, softmax.result());
-  auto i = block * BM + arange<0, BM>();
-  if (log_sum_exp != nullptr) {
-    store<unordered>(log_sum_exp + (int64_t{batch} * heads + head) * queries + i, softmax.log_sum_exp(), i < queries);
   }
 }
-TG_KERNEL(Attention, attention, D = 64, BM = 64, BN = 64, STAGES = 2, CAUSAL = false, LATE = false);
+TG_KERNEL(Attention, attention, D = 64, BM = 64, BN = 64, OWN_STAGES = 0, CAUSAL = false, LATE = false);
 
 }  // namespace tegula::kernels

@@ -21,6 +21,12 @@ struct RunningSoftmax {
   Tile<float, BM> peak = full<float, BM>(lowest<float>), total = zeros<float, BM>();
   decltype(accumulator<BM, D>()) mixed = accumulator<BM, D>();
 
+  /// Counts one more score for each row, which has no value. It is already scaled.
+  void start_with(const auto& score) {
+    peak = max(score * 1.44269504F, lowest<float>);
+    total = 1;
+  }
+
   /// Turns scores into weights, and gives the factor by which all earlier weights shrink.
   auto weigh(auto& scores) {
     auto top = max<1>(scores);
@@ -35,25 +41,31 @@ struct RunningSoftmax {
 
   template <class Values>
   void absorb(auto scores, const Values& values) {
+    absorb_as<element_t<Values>>(scores, values);
+  }
+  /// The weights are rounded to T.
+  template <class T>
+  void absorb_as(auto scores, const auto& values) {
     auto decay = weigh(scores);
-    mixed = dot(cast<element_t<Values>>(scores), values, mixed * column(decay));
+    mixed = dot(cast<T>(scores), values, mixed * column(decay));
   }
 
   /// The same, but a block late: the tensor cores apply the last block's `weights` to its values while these scores
   /// become the next.
-  template <class Values>
-  void absorb_late(auto scores, auto& weights, const Values& last_values) {
+  template <class Weights>
+  void absorb_late(auto scores, Weights& weights, const auto& last_values) {
     auto decay = peak;
     auto sums = dot(weights, last_values, mixed, [&] { decay = weigh(scores); });
     mixed = sums * column(decay);
-    weights = cast<element_t<Values>>(scores);
+    weights = cast<element_t<Weights>>(scores);
   }
 
   /// A query that saw no key gets zeros, and minus infinity.
   auto result() const { return mixed * column(where(total > 0, 1 / total, 0)); }
-  auto log_sum_exp() const {
-    auto scaled = where(abs(peak) < far_score * exact_scale, peak, peak * (scale / exact_scale));
-    return (scaled + log2(total)) * 0.69314718F;
+  auto log_sum_exp() const { return log_sum_exp(peak, total); }
+  auto log_sum_exp(const auto& peaks, const auto& totals) const {
+    auto scaled = where(abs(peaks) < far_score * exact_scale, peaks, peaks * (scale / exact_scale));
+    return (scaled + log2(totals)) * 0.69314718F;
   }
 };
 
