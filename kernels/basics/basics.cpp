@@ -29,7 +29,7 @@ void add(const Stream& stream, const Argument& a, const Argument& b, const Argum
   if (n == 0) return;
   Plan plan(call, stream, Job::Add, tiling, n, {a, b, out});
   plan.will_write(n);
-  transform_run(call, plan, sum_of_two().with(plan.options()), n, out, {a, b});
+  transform_run(plan, sum_of_two().with(plan.options()), n, out, {a, b});
 }
 
 void add_scalar(const Stream& stream, const Argument& in, const Argument& value, const Argument& out, std::int64_t n,
@@ -42,7 +42,7 @@ void add_scalar(const Stream& stream, const Argument& in, const Argument& value,
   if (n == 0) return;
   Plan plan(call, stream, Job::Add, tiling, n, {in, out});
   plan.will_write(n);
-  transform_run(call, plan, sum_of_two().with(plan.options()), n, out, {in, addend});
+  transform_run(plan, sum_of_two().with(plan.options()), n, out, {in, addend});
 }
 
 void swiglu(const Stream& stream, const Argument& gate, const Argument& up, const Argument& out, std::int64_t n,
@@ -55,7 +55,7 @@ void swiglu(const Stream& stream, const Argument& gate, const Argument& up, cons
   if (n == 0) return;
   const Plan plan(call, stream, Job::Swiglu, tiling, n, {gate, up, out});
   const Lambda gated("(auto gate, auto up) { return gate * sigmoid(gate) * up; }", "tegula::swiglu");
-  transform_run(call, plan, gated.with(plan.fast_options()), n, out, {gate, up});
+  transform_run(plan, gated.with(plan.fast_options()), n, out, {gate, up});
 }
 
 void sum(const Stream& stream, const Argument& in, const Argument& total, std::int64_t n, const Tiling& tiling) {

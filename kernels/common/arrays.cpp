@@ -1,5 +1,6 @@
 #include "common/arrays.hpp"
 
+#include <tegula/detail/aligned_rows.hpp>
 #include <utility>
 
 namespace tegula::detail::untyped {
@@ -26,19 +27,14 @@ std::int64_t stride_of(const Array& array, int back) {
 bool is_empty(const Array& array) { return array.view().data.bytes == 0; }
 
 bool is_aligned(const Array& array) {
-  const int adjacent = stride_of(array, 0) == 1 ? 0 : 1;
-  auto offsets = reinterpret_cast<std::int64_t>(array.view().data.address);
-  for (int back = 0; back < Dimensions::kMaxRank; ++back)
-    offsets |= (back == adjacent ? extent_of(array, back) : stride_of(array, back)) *
-               static_cast<int>(size_of(array.element()));
-  return stride_of(array, adjacent) == 1 && offsets % 16 == 0;
+  HostTensor view = array.view();
+  if (stride_of(array, 0) != 1 && view.extents.rank() > 1) view.transpose();
+  return has_aligned_rows(view, size_of(array.element()));
 }
 
-std::string shape_of(const Array& array) {
+std::string shape_of(const Dimensions& extents) {
   std::string text;
-  for (int axis = 0; axis < array.view().extents.rank(); ++axis) {
-    text += (axis == 0 ? "" : "x") + std::to_string(array.view().extents[axis]);
-  }
+  for (int axis = 0; axis < extents.rank(); ++axis) text += (axis == 0 ? "" : "x") + std::to_string(extents[axis]);
   return text;
 }
 

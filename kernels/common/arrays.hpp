@@ -15,7 +15,8 @@ bool is_empty(const Array& array);
 /// Whether it is made of rows or columns that each start, and end, at a multiple of 16 bytes.
 bool is_aligned(const Array& array);
 /// Such as "4x16x128".
-std::string shape_of(const Array& array);
+std::string shape_of(const Dimensions& extents);
+inline std::string shape_of(const Array& array) { return shape_of(array.view().extents); }
 
 Array viewed_as(const Array& array, const Dimensions& extents, const Dimensions& strides);
 

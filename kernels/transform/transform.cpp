@@ -161,16 +161,17 @@ void transform_reduce(const Stream& stream, const Lambda& f, const Reduction& re
   Launch(stream, walk, f, tiling_for(call, stream, walk, f)).reduce(reduction, walk.output_count);
 }
 
-void transform_run(const Call& call, const Plan& plan, const Lambda& f, std::int64_t n, const Argument& out,
+void transform_run(const Plan& plan, const Lambda& f, std::int64_t n, const Argument& out,
                    std::initializer_list<Argument> inputs) {
   const auto elements_of = [&](const Argument& argument) -> Elements {
     if (argument.value().kind != ArgumentKind::Pointer) return {argument, widened(plan.element)};
     return tegula::AnyTensor(Span<std::byte>(argument.value().region), plan.element, {n});
   };
   std::vector<Elements> given;
-  given.reserve(inputs.size());
+  given.reserve(1 + inputs.size());
+  given.push_back(elements_of(out));
   for (const Argument& input : inputs) given.push_back(elements_of(input));
-  Launch(plan.stream, Walk(call, {elements_of(out)}, given, false), f, plan).transform();
+  Launch(plan.stream, Walk(std::move(given), n), f, plan).transform();
 }
 
 }  // namespace tegula::detail::untyped

@@ -8,7 +8,7 @@
 namespace tegula::detail::untyped {
 
 /// out[i] = f(inputs...) for the first `n` elements. An input is an array or a number.
-void transform_run(const Call& call, const Plan& plan, const Lambda& f, std::int64_t n, const Argument& out,
+void transform_run(const Plan& plan, const Lambda& f, std::int64_t n, const Argument& out,
                    std::initializer_list<Argument> inputs);
 
 }  // namespace tegula::detail::untyped

@@ -219,6 +219,11 @@ Walk::Walk(const Call& call, std::vector<Elements> outputs, const std::vector<El
   Walker(call, *this).run(along);
 }
 
+Walk::Walk(std::vector<Elements> checked, std::int64_t count)
+    : operands(std::move(checked)), output_count(1), reduces(false), axes{{count}} {
+  for (std::size_t k = 0; k < operands.size(); ++k) axes[0].strides[k] = operands[k].is_array() ? 1 : 0;
+}
+
 bool Walk::is_dense(int operand) const {
   std::int64_t stride = 1;
   for (auto axis = axes.rbegin(); axis != axes.rend(); stride *= axis++->extent) {

@@ -22,6 +22,8 @@ struct Walk {
   /// Checks shapes and overlaps. `along` matters only to a reduction.
   Walk(const Call& call, std::vector<Elements> outputs, const std::vector<Elements>& inputs, bool is_reduction,
        std::optional<Along> along = {});
+  /// One output and then the inputs, which the caller has checked: numbers, and contiguous arrays of `count` elements.
+  Walk(std::vector<Elements> checked, std::int64_t count);
 
   [[nodiscard]] int rank() const { return static_cast<int>(axes.size()); }
   /// How many of the elements an operand tells apart.

@@ -1,6 +1,7 @@
 #include "launch/tensors.hpp"
 
 #include <cstdint>
+#include <tegula/detail/aligned_rows.hpp>
 
 namespace tegula::detail {
 
@@ -24,6 +25,12 @@ Fact fact_about(const TensorArgument& tensor, std::size_t element_bytes) {
     if ((pitch == 0 && back == 1) || pitch % 16 != 0 || pitch >= std::int64_t{1} << 40) return Fact::Unknown;
   }
   return tensor.extents[0] * size % 16 == 0 ? Fact::Aligned : Fact::AlignedRows;
+}
+
+bool has_aligned_rows(const HostTensor& tensor, std::size_t element_bytes) {
+  TensorArgument argument;
+  describe_tensor(tensor, argument);
+  return fact_about(argument, element_bytes) == Fact::Aligned;
 }
 
 }  // namespace tegula::detail
