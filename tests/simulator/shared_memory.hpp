@@ -19,8 +19,9 @@ constexpr unsigned swizzled(unsigned address, unsigned span) { return address ^ 
 /// Runs `body` on the shared memory of another program of the cluster.
 template <class Body>
 void reach_into(int member, const Body& body) {
+  const bool is_another = member != current_member;  // A running warp looks as if it had ended.
   in_member(member, [&] {
-    if (member_has_ended()) fail("a program has ended while its cluster still uses its shared memory");
+    if (is_another && member_has_ended()) fail("a program has ended while its cluster still uses its shared memory");
     body();
   });
 }
