@@ -44,29 +44,32 @@ void Call::reads(const char* parameter, const Argument& memory, std::int64_t cou
 
 void Call::writes(const char* parameter, const Argument& memory, std::int64_t count, InPlace may_be) {
   reads(parameter, memory, count);
-  if (count != 0) require_last_apart(may_be);
+  if (count != 0) last_is_written(may_be);
 }
 
 void Call::reads(const char* parameter, const tegula::AnyTensor& tensor) {
-  const Region& region = tensor.view().data;
-  if (region.bytes == 0) return;
-  arrays_.at(declared_++) = {parameter,
-                             {reinterpret_cast<std::uintptr_t>(region.address), static_cast<std::int64_t>(region.bytes),
-                              static_cast<std::int64_t>(size_of(tensor.element())), &tensor.view()}};
+  reads(parameter, tensor.view(), tensor.element());
+}
+
+void Call::reads(const char* parameter, const HostTensor& view, ElementType element) {
+  if (view.data.bytes == 0) return;
+  arrays_.at(declared_++) = {
+      parameter,
+      {reinterpret_cast<std::uintptr_t>(view.data.address), static_cast<std::int64_t>(view.data.bytes),
+       static_cast<std::int64_t>(size_of(element)), &view}};
 }
 
 void Call::writes(const char* parameter, const tegula::AnyTensor& tensor, InPlace may_be) {
-  if (tensor.view().data.bytes == 0) return;
   reads(parameter, tensor);
-  if (overlaps_itself(arrays_[declared_ - 1].place)) {
-    refuse(std::string("the elements of `") + parameter +
-           "` overlap each other. Give it strides that keep them apart.");
-  }
-  require_last_apart(may_be);
+  if (tensor.view().data.bytes != 0) last_is_written(may_be);
 }
 
-void Call::require_last_apart(InPlace may_be) const {
+void Call::last_is_written(InPlace may_be) const {
   const Declared& output = arrays_[declared_ - 1];
+  if (overlaps_itself(output.place)) {
+    refuse(std::string("the elements of `") + output.parameter +
+           "` overlap each other. Give it strides that keep them apart.");
+  }
   for (const Declared& other : std::span(arrays_).first(declared_ - 1)) {
     const auto is_allowed = [&] { return std::ranges::count(may_be, other.parameter) != 0; };
     if (coincide(other.place, output.place) ? is_allowed() : !overlap(other.place, output.place)) continue;

@@ -43,13 +43,16 @@ class Call {
   void reads(const char* parameter, const tegula::AnyTensor& tensor);
   void writes(const char* parameter, const tegula::AnyTensor& tensor, InPlace may_be = {});
 
+ protected:
+  void reads(const char* parameter, const HostTensor& view, ElementType element);
+  /// Makes an output of the array that was declared last.
+  void last_is_written(InPlace may_be) const;
+
  private:
   struct Declared {
     const char* parameter;
     Footprint place;
   };
-
-  void require_last_apart(InPlace may_be) const;
 
   const char* function_;
   std::array<Declared, 10> arrays_;  // as many as paged_attention has

@@ -123,7 +123,8 @@ struct LinearLaunch {
         const Span<std::byte> bytes(array.view().data);
         return Argument::pointer(bytes.subspan(token * stride_of(array, 1) * size_of(shape.x)), shape.x);
       };
-      rms_norm(stream, row(x.values), extras.norm, row(normed), together, shape.depth, extras.epsilon, {});
+      rms_norm(stream, row(x.values), nullptr, extras.norm, nullptr, row(normed), {together, shape.depth},
+               extras.epsilon, {});
     }
     on_tensor_cores(normed);
   }

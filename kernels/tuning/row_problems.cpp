@@ -80,13 +80,13 @@ void queue_rows(const Stream& stream, Job job, const std::vector<Argument>& arra
     case Job::Transpose:
       return transpose(stream, a, out, rows, columns, tiling);
     case Job::Softmax:
-      return softmax(stream, a, out, rows, columns, tiling);
+      return softmax(stream, a, out, {rows, columns}, tiling);
     case Job::CrossEntropy:
-      return cross_entropy(stream, a, labels, totals, out, rows, columns, tiling);
+      return cross_entropy(stream, a, labels, totals, out, {rows, columns}, tiling);
     case Job::LayerNorm:
-      return layer_norm(stream, a, b, b, out, rows, columns, kEpsilon, tiling);
+      return layer_norm(stream, a, b, b, out, {rows, columns}, kEpsilon, tiling);
     default:
-      return rms_norm(stream, a, b, out, rows, columns, kEpsilon, tiling);
+      return rms_norm(stream, a, nullptr, b, nullptr, out, {rows, columns}, kEpsilon, tiling);
   }
 }
 

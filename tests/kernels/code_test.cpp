@@ -36,14 +36,32 @@ TEST_CASE("GPU code of the basics") {
 
 TEST_CASE("GPU code of the row kernels") {
   const auto h = vast<bf16>;
-  for (const int columns : {4096, 4093, 50257}) check_code(16, 16, [&](On s) { softmax(s, h(s), h(s), 64, columns); });
-  check_code(16, 16, [&](On s) { cross_entropy(s, h(s), vast<int>(s), vast<float>(s), h(s), 64, 128256); });
+  for (const int columns : {4096, 4093, 50257}) check_code(16, 16, [&](On s) { softmax(s, h(s), h(s), 640, columns); });
+  check_code(16, 16, [&](On s) { cross_entropy(s, h(s), vast<int>(s), vast<float>(s), h(s), 640, 128256); });
   check_code(16, 16, [&](On s) { layer_norm(s, h(s), h(s), h(s), h(s), 64, 4096); });
-  check_code(16, 16, [&](On s) { rms_norm(s, h(s), h(s), h(s), 64, 32768); });
+  check_code(16, 16, [&](On s) { rms_norm(s, h(s), h(s), h(s), 640, 32768); });
+  check_code(16, 16, [&](On s) {
+    const auto x = h(s), y = h(s);
+    const Tensor<bf16> in(x, {64, 4096}, {6144, 1}), residual(y, {64, 4096});
+    rms_norm(s, in, residual, h(s), residual, in);
+  });
   for (const int columns : {4096, 16384}) {
     check_code(16, 16, [&](On s) { layer_norm_backward(s, h(s), h(s), h(s), h(s), h(s), h(s), 64, columns); });
   }
   check_code(16, 16, [&](On s) { linear_recurrence(s, h(s), h(s), h(s), 64, 4096); });
+}
+
+TEST_CASE("a few long rows are spread over the card") {
+  const auto h = vast<bf16>;
+  for (const DryRun& run : check_fits(0, [&](On s) {
+         cross_entropy(s, h(s), vast<int>(s), vast<float>(s), h(s), 2, 50257);
+         layer_norm(s, h(s), h(s), h(s), h(s), 2, 1 << 20);
+       })) {
+    REQUIRE(run.launches.size() == 4);
+    for (const DryLaunch& launch : run.launches) CHECK(launch.widest("load") == 16);
+    CHECK(run.launches[1].widest("store") == 16);
+    CHECK(run.launches[3].widest("store") == 16);
+  }
 }
 
 TEST_CASE("GPU code of the layers") {
@@ -65,7 +83,7 @@ TEST_CASE("2^32 rows of one element, or one row of 2^32, fit in a grid") {
     softmax(s, a, b, 1, kLong);
     transpose(s, a, b, 1, kLong);
   });
-  CHECK(run.launches.size() == 3);
+  CHECK(run.launches.size() == 4);
 }
 
 TEST_CASE(

@@ -1,4 +1,4 @@
-#include "kernels/arrays.hpp"
+#include "kernels/guarded_rows.hpp"
 
 namespace tegula::test {
 namespace {
@@ -50,8 +50,52 @@ TEST_CASE("layer norm and RMS norm, in place") {
   });
 }
 
+constexpr Tiling kInParts{.block = 128, .warps = 1, .programs = 7 * 5};
+
+// Each array has a pitch of its own, and the rows drift, so that their parts have different means.
 template <class T>
-void check_backward(const Stream& stream, int rows, int columns, const Tiling& tiling = {}) {
+void check_strided_norms(const Stream& stream, int columns, int padding, const Tiling& tiling = {}) {
+  CAPTURE(columns);
+  constexpr int kRows = 7;
+  auto x = random_values<T>(kRows * columns, 1, 2, 6);
+  const auto added = random_values<T>(x.size(), 4), weight = random_values<T>(columns, 2);
+  std::vector<T> sums;
+  for (int k = 0; k < kRows * columns; ++k) {
+    x[k] = T(x[k] + 8.0 * (k % columns) / columns);
+    sums.push_back(T(x[k] + added[k]));
+  }
+  const auto expected = [&](const std::vector<T>& rows, bool centred) {
+    Doubles y = Normalised(doubles(rows), columns, centred).values;
+    for (int k = 0; k < kRows * columns; ++k) y[k] = (y[k] + (centred ? 1 : 0)) * weight[k % columns];
+    return y;
+  };
+  const Guarded w(stream, weight);
+  const GuardedRows in(stream, x, columns, columns + padding), residual(stream, added, columns, columns + 2 * padding);
+  const GuardedRows sum(stream, x, columns, columns + 3 * padding), out(stream, x, columns, columns + 4 * padding);
+  const double scale = sizeof(T) == 2 ? 0.01 : 1;
+  layer_norm(stream, in.tensor(), w, w, out.tensor(), kEpsilon, tiling);
+  out.check(expected(x, true), scale);
+  rms_norm(stream, in.tensor(), residual.tensor(), w, sum.tensor(), out.tensor(), kEpsilon, tiling);
+  sum.check(doubles(sums));
+  out.check(expected(sums, false), scale);
+  rms_norm(stream, in.tensor(), residual.tensor(), w, residual.tensor(), in.tensor(), kEpsilon, tiling);
+  residual.check(doubles(sums));
+  in.check(expected(sums, false), scale);
+}
+
+TEST_CASE("norms of strided rows, and RMS norm with a residual") {
+  on_every_device([](const Stream& stream) {
+    check_strided_norms<bf16>(stream, 4096, 16);
+    check_strided_norms<float>(stream, 1185, 3, kInParts);
+    if (is_simulator(stream)) return;
+    check_strided_norms<float>(stream, 100, 1);
+    check_strided_norms<float>(stream, 20011, 5);
+    if (stream.device().is_cuda()) check_strided_norms<bf16>(stream, 100000, 16);
+  });
+}
+
+template <class T>
+void check_backward(const Stream& stream, int rows, int columns, const Tiling& tiling = {}, int padding = 0) {
   CAPTURE(columns);
   const auto x = random_values<T>(rows * columns, 1, 2, 6), dy = random_values<T>(rows * columns, 2);
   const auto weight = random_values<T>(columns, 3);
@@ -61,10 +105,10 @@ void check_backward(const Stream& stream, int rows, int columns, const Tiling& t
     d_weight[k % columns] += dy[k] * normal[k];
     d_bias[k % columns] += dy[k];
   }
-  const Guarded gradient(stream, dy);
+  const GuardedRows in(stream, x, columns, columns + padding), gradient(stream, dy, columns, columns + 2 * padding);
   const Guarded<T> weight_gradient(stream, columns), bias_gradient(stream, columns);
-  layer_norm_backward(stream, Guarded(stream, x), Guarded(stream, weight), gradient, gradient, weight_gradient,
-                      bias_gradient, rows, columns, kEpsilon, tiling);
+  layer_norm_backward(stream, in.tensor(), Guarded(stream, weight), gradient.tensor(), gradient.tensor(),
+                      weight_gradient, bias_gradient, kEpsilon, tiling);
   check_close(weight_gradient, d_weight, 1);
   check_close(bias_gradient, d_bias, 1);
 
@@ -88,9 +132,9 @@ void check_backward(const Stream& stream, int rows, int columns, const Tiling& t
 TEST_CASE("layer norm backward") {
   on_every_device([](const Stream& stream) {
     check_backward<float>(stream, 0, 10);
-    check_backward<float>(stream, 77, 100, {.block = 512, .programs = 3});
+    check_backward<float>(stream, 77, 100, {.block = 512, .programs = 3}, 4);
     check_backward<bf16>(stream, 5, 2048);
-    check_backward<float>(stream, 7, 1185, {.block = 512, .programs = 3});
+    check_backward<float>(stream, 7, 1185, {.block = 512, .programs = 3}, 2);
   });
 }
 
@@ -111,6 +155,10 @@ void check_extreme_row(const Stream& stream, int columns, double centre, double 
   const Guarded<T> out(stream, x.size()), weight_gradient(stream, columns), bias_gradient(stream, columns);
   layer_norm(stream, in, ones, zeros, out, kRows, columns, epsilon);
   check_close(out, normal);
+  if (columns > 1000) {
+    layer_norm(stream, in, ones, zeros, out, kRows, columns, epsilon, kInParts);
+    check_close(out, normal);
+  }
   layer_norm_backward(stream, in, ones, ones, out, weight_gradient, bias_gradient, kRows, columns, epsilon);
   check_close(weight_gradient, d_weight);
   if (centre != 0) return;
@@ -145,9 +193,9 @@ void check_recurrence(const Stream& stream, int rows, int steps) {
   const auto a = random_values<T>(rows * steps, 1, 0.8, 1), b = random_values<T>(rows * steps, 2);
   Doubles expected;
   for (int k = 0; k < rows * steps; ++k) expected.push_back((k % steps == 0 ? 0 : a[k] * expected.back()) + b[k]);
-  const Guarded h(stream, b);
-  linear_recurrence(stream, Guarded(stream, a), h, h, rows, steps);
-  check_close(h, expected, 1);
+  const GuardedRows factors(stream, a, steps, steps + 16), h(stream, b, steps, steps + 32);
+  linear_recurrence(stream, factors.tensor(), h.tensor(), h.tensor());
+  h.check(expected, 1);
 }
 
 TEST_CASE("a linear recurrence carries its state from chunk to chunk") {

@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "kernels/arrays.hpp"
+#include "kernels/guarded_rows.hpp"
 
 namespace tegula::test {
 namespace {
@@ -63,8 +63,58 @@ TEST_CASE("softmax of rows that are read in chunks") {
   });
 }
 
+TEST_CASE("softmax of rows that are cut into parts") {
+  on_every_device([](const Stream& stream) {
+    // Parts of one chunk and of several, and a last part that takes in a few more columns.
+    for (const int columns : {64 * 5 + 17, 64 * 3 + 5, 2001})
+      check_softmax<bf16>(stream, columns, {.block = 64, .warps = 1, .programs = 9 * 6});
+    if (!stream.device().is_cuda()) return;
+    for (const int columns : {32768, 128256, 4096 * 600 + 3}) check_softmax<float>(stream, columns);
+  });
+}
+
 template <class T>
-void check_cross_entropy(const Stream& stream, int columns) {
+void check_strided_softmax(const Stream& stream, int columns, int in_pitch, int out_pitch, const Tiling& tiling = {}) {
+  INFO(columns << " columns, " << in_pitch << " and " << out_pitch << " apart");
+  const auto values = random_values<T>(6 * columns, columns, -4, 4);
+  const GuardedRows<T> in(stream, values, columns, in_pitch),
+      out(stream, std::vector<T>(6 * columns), columns, out_pitch);
+  softmax(stream, Tensor<T>(in.memory, {2, 3, columns}, {3 * in_pitch, in_pitch, 1}),
+          Tensor<T>(out.memory, {2, 3, columns}, {3 * out_pitch, out_pitch, 1}), tiling);
+  out.check(plain_softmax(doubles(values), columns));
+}
+
+TEST_CASE("softmax of strided rows") {
+  on_every_device([](const Stream& stream) {
+    check_strided_softmax<float>(stream, 100, 108, 104);
+    check_strided_softmax<bf16>(stream, 1185, 1187, 1195);
+    check_strided_softmax<bf16>(stream, 337, 339, 347, {.block = 64, .warps = 1, .programs = 6 * 6});
+    if (is_simulator(stream)) return;
+    check_strided_softmax<bf16>(stream, 1185, 1200, 1187);
+    check_strided_softmax<bf16>(stream, 50257, 50304, 50264);
+  });
+}
+
+TEST_CASE("a row function refuses tensors that are not rows of one shape") {
+  const Stream stream(Device::cpu());
+  const auto x = stream.alloc<float>(64), y = stream.alloc<float>(64);
+  CHECK_ERROR(InvalidArgument, "softmax: `out` is 8x4 and `in` is 4x8",
+              softmax(stream, Tensor(x, {4, 8}), Tensor(y, {8, 4})));
+  CHECK_ERROR(InvalidArgument, "`in` has a last stride of 8",
+              softmax(stream, Tensor(x, {8, 8}).transposed(), Tensor(y, {8, 8})));
+  CHECK_ERROR(InvalidArgument, "`in` has rows that are not evenly spaced",
+              softmax(stream, Tensor(x, {2, 2, 8}, {32, 8, 1}), Tensor(y, {2, 2, 8})));
+  CHECK_ERROR(InvalidArgument, "the elements of `out` overlap",
+              softmax(stream, Tensor(x, {4, 8}), Tensor(y, {4, 8}, {4, 1})));
+  CHECK_ERROR(InvalidArgument, "`in` and `out` overlap",
+              softmax(stream, Tensor(x, {4, 8}), Tensor(x, {4, 8}, {16, 1})));
+  const Tensor<float> a(x, {4, 8}, {16, 1}), b(x.subspan(8), {4, 8}, {16, 1});
+  CHECK_ERROR(InvalidArgument, "`sum` and `out` overlap", rms_norm(stream, a, b, y, b, b));
+  softmax(stream, Tensor(x, {0, 8}), Tensor(y, {0, 8}));
+}
+
+template <class T>
+void check_cross_entropy(const Stream& stream, int columns, int padding = 0, const Tiling& tiling = {}) {
   CAPTURE(columns);
   const std::vector labels{0, columns - 1, columns / 2, -100, columns, columns / 3};
   const auto rows = std::ssize(labels);
@@ -81,17 +131,23 @@ void check_cross_entropy(const Stream& stream, int columns) {
     expected[i] = log_total + peak - x[i * columns + labels[i]];
     slopes[i * columns + labels[i]] -= 1;
   }
-  const Guarded logits(stream, values);
+  const GuardedRows logits(stream, values, columns, columns + padding);
   const Guarded<float> losses(stream, rows);
-  cross_entropy(stream, logits, Guarded(stream, labels), losses, logits, rows, columns);
+  if (padding == 0) {
+    cross_entropy(stream, logits.memory, Guarded(stream, labels), losses, logits.memory, rows, columns, tiling);
+  } else {
+    cross_entropy(stream, logits.tensor(), Guarded(stream, labels), losses, logits.tensor(), tiling);
+  }
   check_close(losses, expected, 1);
-  check_close(logits, slopes, 1e-6);
+  logits.check(slopes, 1e-6);
 }
 
 TEST_CASE("cross-entropy, in place, with labels that are negative or too large") {
   on_every_device([](const Stream& stream) {
     for (const int columns : {0, 3, 1000}) check_cross_entropy<float>(stream, columns);
     check_cross_entropy<bf16>(stream, 50257);
+    check_cross_entropy<bf16>(stream, 337, 2, {.block = 64, .warps = 1, .programs = 6 * 6});
+    if (stream.device().is_cuda()) check_cross_entropy<bf16>(stream, 128256, 16, {.block = 8192, .warps = 8});
   });
 }
 

@@ -109,7 +109,7 @@ void norm_case(Cases& cases, bool centred, int64_t rows, int64_t columns) {
     };
     measure_tiled(
         bench, run, [&] { check_rows(out.host, columns, reference, {.relative = 1e-2, .absolute = 1e-4}); },
-        whole_row_tilings(columns));
+        columns <= 8192 ? whole_row_tilings(columns) : chunked_tilings());
   });
 }
 
@@ -118,11 +118,12 @@ struct Size {
 };
 
 const Registration kRowsCases([](Cases& cases) {
-  for (const Size size : cases.sizes<Size>({{16384, 1024}, {4096, 4096}, {4096, 4093}, {2048, 32768}, {2048, 50257}},
-                                           {{16, 1021}, {3, 20011}})) {
+  for (const Size size :
+       cases.sizes<Size>({{16384, 1024}, {4096, 4096}, {4096, 4093}, {2048, 32768}, {2048, 50257}, {8, 128256}},
+                         {{16, 1021}, {3, 20011}})) {
     softmax_case<bf16>(cases, size.rows, size.columns);
   }
-  for (const Size size : cases.sizes<Size>({{4096, 4096}}, {{16, 256}})) {
+  for (const Size size : cases.sizes<Size>({{4096, 4096}, {1, 4194304}}, {{16, 256}})) {
     softmax_case<float>(cases, size.rows, size.columns);
   }
   for (const Size size : cases.sizes<Size>({{4096, 128256}}, {{4, 5003}})) {
@@ -132,6 +133,7 @@ const Registration kRowsCases([](Cases& cases) {
     norm_case(cases, true, size.rows, size.columns);
     norm_case(cases, false, size.rows, size.columns);
   }
+  if (!cases.small()) norm_case(cases, true, 8, 1048576);
 });
 
 }  // namespace

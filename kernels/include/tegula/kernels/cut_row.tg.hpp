@@ -5,18 +5,23 @@
 
 namespace tegula::kernels {
 
-/// A row that may start and end anywhere, cut into a body of whole vectors of ALIGN elements and the few elements on
-/// its edges. With ALIGN = 1 it is all body. The row has at least ALIGN elements.
+/// At least ALIGN columns of a row, which may start and end anywhere, cut into a body of whole vectors of ALIGN
+/// elements and the few elements on its edges. With ALIGN = 1 it is all body. The pitches differ by a multiple of
+/// ALIGN.
 template <int ALIGN>
 struct CutRow {
-  int64_t first, end;    // of the row
+  int64_t first, end;    // in the input
   int64_t body, length;  // of its body
+  int64_t to_out;        // from an offset in the input to the same element's in the output
 
-  CutRow(int64_t row, int64_t columns)
-      : first(row * columns),
+  CutRow(int64_t row, int64_t begin, int64_t columns, int64_t in_pitch, int64_t out_pitch)
+      : first(row * in_pitch + begin),
         end(first + columns),
         body((first + (ALIGN - 1)) & -ALIGN),
-        length((end & -ALIGN) - body) {}
+        length((end & -ALIGN) - body),
+        to_out(row * ((out_pitch - in_pitch) & -ALIGN)) {}
+
+  int64_t out_body() const { return body + to_out; }
 
   /// Minus infinity where there is no element.
   template <class T>
@@ -30,7 +35,7 @@ struct CutRow {
 
   template <class T>
   void store_edges([[maybe_unused]] T* out, [[maybe_unused]] const auto& values) const {
-    if constexpr (ALIGN > 1) store<unordered>(out + first + edges(), values, edges() < end - first);
+    if constexpr (ALIGN > 1) store<unordered>(out + (first + to_out) + edges(), values, edges() < end - first);
   }
 
  private:

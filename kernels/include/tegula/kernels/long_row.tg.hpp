@@ -3,6 +3,7 @@
 #include <tegula/dsl.hpp>
 
 #include "cut_row.tg.hpp"
+#include "row_part.tg.hpp"
 
 namespace tegula::kernels {
 
@@ -14,7 +15,7 @@ struct LongRow : CutRow<ALIGN> {
   Wide<T> peak, total;  // max(x), and sum(exp(x - peak))
 
   /// The first pass.
-  LongRow(const T* in, int64_t row, int64_t columns) : CutRow<ALIGN>(row, columns), edges_(this->load_edges(in)) {
+  LongRow(const T* in, const CutRow<ALIGN>& cut) : CutRow<ALIGN>(cut), edges_(this->load_edges(in)) {
     peaks_ = lowest<Wide<T>>;
     auto totals = zeros_like(peaks_);
     const auto take = [&](const auto& chunk) {
@@ -28,6 +29,19 @@ struct LongRow : CutRow<ALIGN> {
     take(read<evict_first>(in, 0));
     peak = max(max(edges_), max(peaks_));
     total = sum(exp(edges_ - peak)) + sum(totals * exp(peaks_ - peak));
+    if constexpr (cluster_size() > 1) {
+      const Wide<T> own = peak;
+      peak = cluster_max(own);
+      total = cluster_sum(total * exp(own - peak));
+    }
+  }
+
+  /// If this is a part of a row, these make `peak` and `total` those of all its parts.
+  void share(const auto& part, Wide<T>* shares) const { part.share(shares, 0, peak), part.share(shares, 1, total); }
+  void combine(const auto& part, Wide<T>* shares) {
+    auto peaks = part.all(shares, 0, lowest<Wide<T>>), totals = part.all(shares, 1, 0);
+    peak = max(peaks);
+    total = sum(totals * exp(peaks - peak));
   }
 
   /// The second pass: out = exp(in - peak) * scale. It also lets the cache drop what the first pass asked it to keep.
@@ -35,7 +49,7 @@ struct LongRow : CutRow<ALIGN> {
   void write(const T* in, T* out, Wide<T> scale) const {
     const auto put = [&](int k, const auto& values) {
       auto j = columns_of(k);
-      store<STORES | unordered>(out + this->body + j, values, j < this->length);
+      store<STORES | unordered>(out + this->out_body() + j, values, j < this->length);
     };
     this->store_edges(out, exp(edges_ - peak) * scale);
     put(0, reshape<CHUNK>(held_ * (exp(peaks_ - peak) * scale)));
@@ -54,7 +68,7 @@ struct LongRow : CutRow<ALIGN> {
     return load<HINTS>(in + this->body + j, j < this->length, -infinity<T>);
   }
 
-  decltype(CutRow<ALIGN>(0, 0).load_edges(static_cast<const T*>(nullptr))) edges_;
+  decltype(CutRow<ALIGN>(0, 0, 0, 0, 0).load_edges(static_cast<const T*>(nullptr))) edges_;
   Tile<Wide<T>, 1, GROUPS, 1> peaks_;
   Tile<Wide<T>, kRuns, GROUPS, RUN> held_;  // exp(x - peaks_) of the chunk that was read last
 };

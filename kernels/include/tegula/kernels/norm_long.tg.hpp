@@ -1,22 +1,47 @@
 #pragma once
 #include <tegula/dsl.hpp>
 
+#include "row_part.tg.hpp"
 #include "standardise.tg.hpp"
 
 namespace tegula::kernels {
 
-/// As `normalise`, with one program a row, for rows of any length.
-template <class T, int CHUNK, bool CENTRED, unsigned LOADS, unsigned STORES>
-void normalise_long(const T* in, const T* weight, const T* bias, T* out, int64_t columns, Wide<T> epsilon) {
-  const int64_t row = program_id(Axis::X) * columns;
-  const Standardiser<T, CHUNK, CENTRED> standard(in + row, columns, epsilon);
-  for (auto [j, live] : chunks<CHUNK>(columns)) {
-    auto x = load<LOADS>(in + row + j, live);
-    auto y = standard(x) * load(weight + j, live);
-    if constexpr (CENTRED) y += load(bias + j, live);
-    store<STORES | unordered>(out + row + j, y, live);
+/// As `normalise`, for rows of any length, with one program for each row or part of one.
+template <class T, int CHUNK, bool CENTRED, bool ADDS, RowPass PASS, unsigned LOADS, unsigned STORES>
+void normalise_long(const T* in, const T* residual, const T* weight, const T* bias, T* sums, T* out, Wide<T>* shares,
+                    int64_t columns, int64_t stretch, int64_t in_pitch, int64_t residual_pitch, int64_t sum_pitch,
+                    int64_t out_pitch, Wide<T> epsilon) {
+  const RowPart<PASS> part(columns, stretch);
+  const auto start = [&](auto* array, int64_t pitch) { return array + part.row * pitch + part.begin; };
+  const auto with_residual = [&](const auto& x, const auto& j, const auto& live) {
+    if constexpr (ADDS) {
+      return cast<T>(x + load(start(residual, residual_pitch) + j, live));
+    } else {
+      return x;
+    }
+  };
+  const auto read = [&](const auto& j, const auto& live) {
+    return with_residual(load(start(in, in_pitch) + j, live), j, live);
+  };
+  Standardiser<Wide<T>, CENTRED> standard;
+  if constexpr (PASS == RowPass::Measure) {
+    standard.template measure<CHUNK>(read, part.length, 0, part.length, epsilon);
+    return standard.share(part, shares);
+  } else if constexpr (PASS == RowPass::Finish) {
+    standard.combine(part, shares, columns, stretch);
+  } else {
+    const auto read_row = [&](const auto& j, const auto& live) { return read(j - part.begin, live); };
+    standard.template measure<CHUNK>(read_row, columns, part.begin, part.length, epsilon);
+  }
+  for (auto [j, live] : chunks<CHUNK>(part.length)) {
+    auto x = with_residual(load<LOADS>(start(in, in_pitch) + j, live), j, live);
+    auto y = standard(x) * load(weight + part.begin + j, live);
+    if constexpr (CENTRED) y += load(bias + part.begin + j, live);
+    if constexpr (ADDS) store<unordered>(start(sums, sum_pitch) + j, x, live);
+    store<STORES | unordered>(start(out, out_pitch) + j, y, live);
   }
 }
-TG_KERNEL(NormaliseLong, normalise_long, CHUNK = 4096, CENTRED = true, LOADS = 0, STORES = 0);
+TG_KERNEL(NormaliseLong, normalise_long, CHUNK = 4096, CENTRED = true, ADDS = false, PASS = RowPass::Whole, LOADS = 0,
+          STORES = 0);
 
 }  // namespace tegula::kernels

@@ -23,7 +23,8 @@ void repair(auto& states, const auto& factors, const auto& terms, const auto& li
 /// h[t] = a[t] * h[t - 1] + b[t] along each row, from h[-1] = 0. cdiv(rows, ROWS) programs. REPAIR may be off where a
 /// scan takes its lanes in turn, as the CPU's does.
 template <class T, int ROWS, int STEPS, bool REPAIR, unsigned LOADS, unsigned STORES>
-void linear_recurrence(const T* a, const T* b, T* h, int64_t rows, int64_t steps) {
+void linear_recurrence(const T* a, const T* b, T* h, int64_t rows, int64_t steps, int64_t a_pitch, int64_t b_pitch,
+                       int64_t h_pitch) {
   // Two steps x -> a * x + b, one after the other, are one such step.
   const auto compose = [](auto earlier, auto later) {
     return tuple(earlier.first * later.first, earlier.second * later.first + later.second);
@@ -32,12 +33,12 @@ void linear_recurrence(const T* a, const T* b, T* h, int64_t rows, int64_t steps
   auto state = zeros<Wide<T>, ROWS, 1>();
   for (auto [t, in_row] : chunks<STEPS>(steps)) {
     auto live = i < rows && in_row;
-    auto factors = load<LOADS>(a + i * steps + t, live);
-    auto given = load<LOADS>(b + i * steps + t, live);
+    auto factors = load<LOADS>(a + i * a_pitch + t, live);
+    auto given = load<LOADS>(b + i * b_pitch + t, live);
     auto terms = where(arange<0, STEPS>() < 1, factors * state + given, given);
     auto states = scan<1>(compose, factors, terms).second;
     if constexpr (REPAIR) repair<STEPS>(states, factors, terms, live);
-    store<STORES | unordered>(h + i * steps + t, states, live);
+    store<STORES | unordered>(h + i * h_pitch + t, states, live);
     state = slice<1, STEPS - 1, STEPS>(states);
   }
 }

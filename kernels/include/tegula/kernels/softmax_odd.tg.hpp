@@ -5,10 +5,10 @@
 
 namespace tegula::kernels {
 
-/// One program a row, for rows of ALIGN to COLUMNS elements that are no whole number of vectors.
+/// One program a row, for rows of ALIGN to COLUMNS elements that do not start and end with whole vectors.
 template <class T, int COLUMNS, int ALIGN, unsigned LOADS, unsigned STORES>
-void softmax_odd(const T* in, T* out, int columns) {
-  const CutRow<ALIGN> row(program_id(Axis::X), columns);
+void softmax_odd(const T* in, T* out, int columns, int64_t in_pitch, int64_t out_pitch) {
+  const CutRow<ALIGN> row(program_id(Axis::X), 0, columns, in_pitch, out_pitch);
   auto j = arange<0, COLUMNS>();
   auto body = load<LOADS>(in + row.body + j, j < row.length, -infinity<T>);
   auto edges = row.load_edges(in);
@@ -16,7 +16,7 @@ void softmax_odd(const T* in, T* out, int columns) {
   auto e = exp(body - peak);
   auto e_edges = exp(edges - peak);
   auto scale = 1 / max(sum(e_edges) + sum(e), 1);
-  store<STORES | unordered>(out + row.body + j, e * scale, j < row.length);
+  store<STORES | unordered>(out + row.out_body() + j, e * scale, j < row.length);
   row.store_edges(out, e_edges * scale);
 }
 TG_KERNEL(SoftmaxOdd, softmax_odd, COLUMNS = 1024, ALIGN = 4, LOADS = 0, STORES = 0);

@@ -41,29 +41,58 @@ void standardise(const auto& read, const auto& first, const auto& in_row, int co
 }
 
 /// The same for one row of any length, which is read in chunks.
-template <class T, int CHUNK, bool CENTRED>
+template <class W, bool CENTRED>
 struct Standardiser {
-  Wide<T> first = 0, rest = 0;  // their sum is the mean
-  Wide<T> scale;
+  W first = 0, rest = 0;  // their sum is the mean
+  W scale = 0;
 
-  Standardiser(const T* row, int64_t columns, Wide<T> epsilon) {
+  /// read(j, live) gives the row's elements. A cluster shares them out, and this program takes `length` from `begin`.
+  template <int CHUNK>
+  void measure(const auto& read, int64_t columns, int64_t begin, int64_t length, W epsilon) {
     const auto mean = [&](const auto& f) {
-      auto lanes = zeros<Wide<T>, CHUNK>();
-      for (auto [j, live] : chunks<CHUNK>(columns)) lanes += where(live, f(centred(load(row + j, live))), 0);
-      return sum(lanes) / Wide<T>(columns);
+      auto lanes = zeros<W, CHUNK>();
+      for (auto [j, live] : chunks<CHUNK>(length)) lanes += where(live, f(centred(read(begin + j, live))), 0);
+      return cluster_sum(sum(lanes)) / W(columns);
     };
     if constexpr (CENTRED) {
-      first = load(row);
+      first = read(0, true);
       rest = mean([](const auto& x) { return x; });
     }
-    Wide<T> variance = mean([](const auto& x) { return x * x; }) + epsilon;
-    const Wide<T> unit = unit_for<Wide<T>>(variance);
-    if (unit != 1) variance = mean([unit](const auto& x) { return x * unit * (x * unit); }) + epsilon * unit * unit;
-    scale = rsqrt(variance) * unit;
+    find_scale([&](W unit) { return mean([unit](const auto& x) { return x * unit * (x * unit); }); }, epsilon);
+  }
+
+  /// After `measure` of a part of a row.
+  void share(const auto& part, W* shares) const {
+    part.share(shares, 0, 1 / scale);
+    if constexpr (CENTRED) part.share(shares, 1, first), part.share(shares, 2, rest);
+  }
+
+  /// A row's variance is the mean of its parts' variances, which include epsilon, plus the variance of their means.
+  void combine(const auto& part, W* shares, int64_t columns, int64_t stretch) {
+    auto k = part.indices();
+    auto lengths = where(k < part.parts - 1, W(stretch), W(columns - (part.parts - 1) * stretch));
+    const auto mean = [&](const auto& t) { return sum(where(k < part.parts, t * (lengths / W(columns)), 0)); };
+    auto deviations = part.all(shares, 0, 0), offsets = zeros_like(deviations);
+    if constexpr (CENTRED) {
+      first = load<unordered>(part.list(shares, 1));
+      offsets = part.all(shares, 1, 0) - first + part.all(shares, 2, 0);
+      rest = mean(offsets);
+      offsets -= rest;
+    }
+    find_scale([&](W u) { return mean(deviations * u * (deviations * u) + offsets * u * (offsets * u)); }, 0);
   }
 
   auto centred(const auto& x) const { return x - first - rest; }
   auto operator()(const auto& x) const { return centred(x) * scale; }
+
+ private:
+  // variance_in(unit) is the variance of the row times `unit`.
+  void find_scale(const auto& variance_in, W epsilon) {
+    W variance = variance_in(1) + epsilon;
+    const W unit = unit_for<W>(variance);
+    if (unit != 1) variance = variance_in(unit) + epsilon * unit * unit;
+    scale = rsqrt(variance) * unit;
+  }
 };
 
 }  // namespace tegula::kernels
