@@ -5,6 +5,7 @@
 #include <tegula/kernels/sort_tiles.tg.hpp>
 #include <tegula/kernels/sorting.hpp>
 
+#include "common/numbers.hpp"
 #include "sorting/steps.hpp"
 
 namespace tegula::detail::untyped {
@@ -31,10 +32,12 @@ void sort_pairs(const Call& call, const Stream& stream, const Pairs& in, const P
     retyped(few, key, value).launch(stream, 1, {in.keys, in.values, out.keys, out.values, n});
     return;
   }
-  const Plan count = plan_for(call, stream, Job::CountDigits, tiling.first, n, {in.keys});
+  Plan count = plan_for(call, stream, Job::CountDigits, tiling.first, n, {in.keys});
   const Plan plan = plan_for(call, stream, pairs ? Job::SortPairsByDigit : Job::SortByDigit, tiling.rest, n, {in.keys},
                              bytes_of(in.values));
   const ElementType place = unsigned_for(4 * n);
+  // The bits of floats, and wide totals, take more registers than two programs have.
+  if (tiling.first.block == 0 && (!holds_integers(key) || size_of(place) == 8)) count.programs_per_multiprocessor = 1;
   const int passes = bytes_of(in.keys);
   const std::int64_t tiles = cdiv(n, plan.block), counters = passes * std::int64_t{kernels::kDigits};
   constexpr int kLine = 32;  // The tickets have a cache line to themselves.

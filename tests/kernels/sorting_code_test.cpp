@@ -20,12 +20,13 @@ Buffer<T> room(On s) {
 constexpr std::int64_t kManyKeys = std::int64_t{1} << 26;
 
 // Registers are capped so that more programs fit, at the price of a few words of stack. A tile there would be more.
+constexpr std::size_t kFewSpilledBytes = 40;
+
 void check_compiles(const Work& work, std::int64_t n) {
   for (const DryRun& run : check_fits(144, [&](On s) { work(s, n); })) {
     for (const DryLaunch& launch : run.launches) {
       CAPTURE(launch.name);
-      // There, counting the digits of 8-byte keys takes a little more.
-      if (launch.code->architecture != "sm_120") CHECK(launch.code->stack_bytes < 128);
+      if (launch.code->architecture == "sm_90a") CHECK(launch.code->spill_bytes <= kFewSpilledBytes);
     }
   }
 }
@@ -68,6 +69,7 @@ TEST_CASE("GPU code of sorts of wide keys, of few keys and of over 2^32") {
   const auto wide = room<double>;
   const Work by_radix = [&](On s, std::int64_t n) { radix_sort_pairs(s, wide(s), room(s), wide(s), room(s), n); };
   check_compiles(by_radix, 1000);
+  check_compiles([](On s, std::int64_t n) { radix_sort(s, room<float>(s), room<float>(s), n); }, kManyKeys);
   check_compiles(by_radix, 128 * kManyKeys);
   check_compiles([&](On s, std::int64_t n) { sample_sort(s, wide(s), wide(s), n); }, 128 * kManyKeys);
 }
