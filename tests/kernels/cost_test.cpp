@@ -1,0 +1,93 @@
+// The cost model's schedules, on cards that are only described.
+#include <array>
+#include <random>
+
+#include "kernels/arrays.hpp"
+#include "matrix/matmul_tiles.hpp"
+
+namespace tegula::test {
+namespace {
+
+namespace model = detail::untyped;
+
+DeviceProperties card_of(int architecture, int multiprocessors, std::size_t shared_kib) {
+  return {.name = "described",
+          .architecture = architecture,
+          .multiprocessors = multiprocessors,
+          .threads_per_multiprocessor = 1536,
+          .programs_per_multiprocessor = 16,
+          .registers_per_multiprocessor = 65536,
+          .shared_bytes_per_multiprocessor = (shared_kib + 1) << 10,
+          .shared_bytes_per_program = shared_kib << 10};
+}
+
+// The library remembers its choices by the address of a device's properties.
+const DeviceProperties kDescribedCards[] = {card_of(90, 132, 227), card_of(90, 16, 227), card_of(80, 108, 163),
+                                            card_of(86, 84, 99), card_of(120, 170, 99)};
+
+/// What `kernels::Split` needs of a schedule.
+bool covers_each_step_once(const model::Schedule& s, std::int64_t tiles, std::int64_t steps) {
+  if (s.split_tiles == 0) return s.programs >= 1 && s.programs <= tiles;
+  const std::int64_t before_last = s.head + std::int64_t{s.parts - 2} * s.tail;
+  return s.split_tiles == tiles % s.programs && s.split_tiles <= detail::kKeptCounters && s.parts >= 2 && s.head >= 1 &&
+         before_last < steps && before_last + s.tail >= steps;
+}
+
+TEST_CASE("every product gets a tile that fits the card, and a schedule that covers it") {
+  using enum ElementType;
+  std::mt19937 source(7);
+  const auto size = [&](int bits) { return 1 + static_cast<std::int64_t>(source() % (1U << source() % (bits + 1))); };
+  int split = 0, wrong = 0;
+  for (const DeviceProperties& card : kDescribedCards) {
+    for (int draw = 0; draw < 3000; ++draw) {
+      const ElementType element = std::array{BF16, F8E4M3, I8, F32, F64, I32}[source() % 6];
+      const model::ProductShape shape{size(4), size(14),          size(14),      size(16),     element,
+                                      F32,     source() % 2 == 0, draw % 5 != 0, draw % 3 != 0};
+      const MatmulOptions asked{.tf32 = draw % 2 == 0, .splits = draw % 7 == 0 ? 3 : 0};
+      const model::Schedule s = model::choose_tiles(card, shape, asked);
+      const model::TileChoice& tile = s.choice;
+      REQUIRE(tile.rows > 0);
+      const std::int64_t tiles = shape.batch * cdiv(shape.m, tile.rows) * cdiv(shape.n, tile.columns);
+      const std::size_t ring = size_of(element) * (tile.rows + tile.columns) * tile.depth * tile.stages;
+      split += static_cast<int>(s.split_tiles != 0);
+      wrong += static_cast<int>(!covers_each_step_once(s, tiles, cdiv(shape.k, tile.depth)) ||
+                                ring >= card.shared_bytes_per_program || (!shape.may_split && s.split_tiles != 0));
+    }
+  }
+  CHECK(wrong == 0);
+  CHECK(split > 1000);
+}
+
+TEST_CASE("the model splits only a last wave that leaves multiprocessors idle") {
+  const model::Card card(kDescribedCards[0]);
+  const auto schedule = [&](std::int64_t tiles, std::int64_t steps) {
+    return model::schedule_for(card, model::matrix_tile(128, 128, 64, 6, 8),
+                               {.tiles = tiles,
+                                .steps = steps,
+                                .step_cycles = 600,
+                                .part_bytes = 1 << 16,
+                                .has_tails = true,
+                                .shared_bytes = 200 << 10});
+  };
+  CHECK(schedule(264, 500).split_tiles == 0);
+  CHECK(schedule(33, 2).split_tiles == 0);
+  CHECK(schedule(33, 500).parts == 4);
+  const model::Schedule tails = schedule(132 + 88, 500);  // 44 programs take two tails each
+  CHECK(tails.split_tiles == 88);
+  CHECK(tails.head > 2 * tails.tail);
+  CHECK(tails.head < 3 * tails.tail);
+}
+
+TEST_CASE("a tile that does not fit the card is never the cheapest") {
+  const model::Card card(kDescribedCards[3]);
+  model::Cheapest best;
+  best.consider(card, model::matrix_tile(256, 128, 64, 3, 8),
+                {.tiles = 84, .step_cycles = 1, .shared_bytes = 144 << 10});
+  best.consider(card, model::matrix_tile(256, 256, 8, 2, 16), {.tiles = 84, .step_cycles = 1, .registers = 200});
+  best.consider(card, model::matrix_tile(64, 64, 64, 3, 4), {.tiles = 84, .step_cycles = 9, .shared_bytes = 48 << 10});
+  CHECK(best.choice.rows == 64);
+  CHECK(best.resident == 2);
+}
+
+}  // namespace
+}  // namespace tegula::test
