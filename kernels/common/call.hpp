@@ -55,7 +55,7 @@ class Call {
   };
 
   const char* function_;
-  std::array<Declared, 10> arrays_;  // as many as paged_attention has
+  std::array<Declared, 11> arrays_;  // as many as rope_and_append has
   std::size_t declared_ = 0;
 };
 

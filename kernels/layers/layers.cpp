@@ -5,11 +5,13 @@
 #include <tegula/kernel.hpp>
 #include <tegula/kernels/decode_boxes.tg.hpp>
 #include <tegula/kernels/dropout.tg.hpp>
+#include <tegula/kernels/embedding.tg.hpp>
 #include <tegula/kernels/layers.hpp>
-#include <tegula/kernels/rope.tg.hpp>
 #include <tegula/kernels/route.tg.hpp>
+#include <tegula/kernels/transform.hpp>
 
 #include "common/plan.hpp"
+#include "layers/strided.hpp"
 
 namespace tegula::detail::untyped {
 
@@ -29,22 +31,45 @@ void dropout(const Stream& stream, const Argument& in, const Argument& out, std:
               {in, out, n, seed, bar, probability < 1 ? 1 / (1 - probability) : 0});
 }
 
-void rope(const Stream& stream, const Argument& in, const Argument& cosines, const Argument& sines, const Argument& out,
-          std::int64_t tokens, std::int64_t heads, std::int64_t head_size, RopePairs pairing, const Tiling& tiling) {
-  record_call(rope, stream, in, cosines, sines, out, tokens, heads, head_size, pairing, tiling);
-  Call call("rope");
-  const std::int64_t n = call.count({tokens, heads, head_size}), pairs = head_size / 2;
-  if (head_size % 2 != 0) call.refuse("`head_size` is " + to_string(head_size) + ". Pairs need an even one.");
-  call.reads("in", in, n);
-  call.reads("cosines", cosines, tokens * pairs);
-  call.reads("sines", sines, tokens * pairs);
-  call.writes("out", out, n, {"in"});
-  if (n == 0) return;
-  Plan plan(call, stream, Job::Rope, tiling, head_size, {in, out, cosines, sines});
-  plan.align_to(pairs);
-  const int width = plan.columns_for(pairs), height = std::min(plan.block / width, plan.columns_for(heads));
-  plan.launch(kernels::Rope<float>({height, width, pairing == RopePairs::Adjacent}, plan.options()),
-              {tokens, cdiv(heads, height), cdiv(pairs, width)}, {in, cosines, sines, out, heads, pairs});
+void embedding(const Stream& stream, const Array& table, const Argument& indices, const Array& out) {
+  record_call(embedding, stream, table, indices, out);
+  Call call("embedding");
+  require_rows(call, "table", table, 2);
+  require_rows(call, "out", out, 2);
+  const std::int64_t count = extent_of(out, 1), columns = extent_of(out, 0);
+  if (extent_of(table, 0) != columns) {
+    call.refuse("`table` is " + shape_of(table) + " and `out` is " + shape_of(out) + ". Their rows must be as long.");
+  }
+  call.reads("table", table);
+  call.reads("indices", indices, count);
+  call.writes("out", out);
+  if (is_empty(out)) return;
+  constexpr int kBlock = 1024;
+  retyped(kernels::Embedding<float>({kBlock}), out.element())
+      .launch(stream, {count, cdiv(columns, kBlock)},
+              {first_of(table), stride_of(table, 1), extent_of(table, 1), indices, first_of(out), stride_of(out, 1),
+               columns});
+}
+
+void swiglu_of_halves(const Stream& stream, const Array& in, const Array& out) {
+  record_call(swiglu_of_halves, stream, in, out);
+  Call call("swiglu");
+  require_rows(call, "in", in, 2);
+  require_rows(call, "out", out, 2);
+  const std::int64_t rows = extent_of(out, 1), columns = extent_of(out, 0);
+  if (extent_of(in, 1) != rows || extent_of(in, 0) != 2 * columns) {
+    call.refuse("`in` is " + shape_of(in) + " and `out` is " + shape_of(out) +
+                ". `in` must have the same rows, twice as long.");
+  }
+  if (is_empty(out)) return;
+  const Span<std::byte> both(in.view().data);
+  const Array gate(both, in.element(), {rows, columns}, in.view().strides);
+  const Array up(both.subspan(columns * size_of(in.element())), in.element(), {rows, columns}, in.view().strides);
+  call.reads("gate", gate);
+  call.reads("up", up);
+  call.writes("out", out, {"gate", "up"});
+  const Lambda gated("(auto gate, auto up) { return gate * sigmoid(gate) * up; }", "tegula::swiglu");
+  transform(stream, gated.with(Options{.fast_math = true}), {out}, {gate, up});
 }
 
 void route_topk(const Stream& stream, const Argument& logits, const Argument& chosen, const Argument& weights,

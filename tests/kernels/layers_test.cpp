@@ -75,6 +75,112 @@ TEST_CASE("RoPE, in place, with either pairing") {
   });
 }
 
+/// Five tokens whose q, k and v share a row, as after one projection, and a cache of 3 pages of 5 slots.
+template <class Cached>
+void check_append(const Stream& stream, int heads, int shared, int size, RopePairs pairing) {
+  CAPTURE(size);
+  constexpr int kTokens = 5, kPositions = 9, kPages = 3, kSlots = 5;
+  const std::vector positions{8, 0, 3, 9, 2}, slots{7, 14, -1, 15, 0};
+  const int pairs = size / 2, row = (heads + 2 * shared) * size;
+  const auto x = random_values<bf16>(kTokens * row, 1);
+  const auto angles = random_values<float>(kPositions * size, 2);  // Each row has its cosines, then its sines.
+  const auto old = random_values<Cached>(2 * kPages * shared * kSlots * size, 3);
+  const auto scales = random_values<float>(2 * shared, 4, 0.1, 0.5);
+  const Guarded all_scales(stream, scales);
+  const bool is_scaled = sizeof(Cached) == 1;
+  const AppendOptions options =
+      is_scaled ? AppendOptions{pairing, all_scales, all_scales.subspan(shared)} : AppendOptions{pairing};
+
+  Doubles expected = doubles(x), expected_cache = doubles(old);
+  for (int t = 0; t < kTokens; ++t) {
+    for (int h = 0; h < heads + 2 * shared; ++h) {
+      const bool is_value = h >= heads + shared;
+      const int first = t * row + h * size, slot = slots[t];
+      if (h >= heads && (slot < 0 || slot >= kPages * kSlots)) continue;
+      const int cached =
+          (((is_value * kPages + slot / kSlots) * shared + (h - heads) % shared) * kSlots + slot % kSlots);
+      double* const to = h < heads ? &expected[first] : &expected_cache[cached * size];
+      const double scale = h >= heads && is_scaled ? scales[h - heads] : 1;
+      for (int j = 0; j < pairs; ++j) {
+        const int u = options.pairs == RopePairs::Adjacent ? 2 * j : j;
+        const int v = u + (options.pairs == RopePairs::Adjacent ? 1 : pairs);
+        const auto angle = [&](int k) { return positions[t] < kPositions ? angles[positions[t] * size + k] : NAN; };
+        const double c = is_value ? 1 : angle(j), s = is_value ? 0 : angle(pairs + j);
+        to[u] = (x[first + u] * c - x[first + v] * s) / scale;
+        to[v] = (x[first + u] * s + x[first + v] * c) / scale;
+      }
+    }
+  }
+
+  const Guarded qkv(stream, x), copy(stream, x);
+  const Guarded table(stream, angles);
+  const Guarded cache(stream, old);
+  const auto part = [&](const Span<bf16>& all, int first, int count) {
+    return Tensor(all.subspan(first * size), {kTokens, count, size}, {row, size, 1});
+  };
+  const Tensor<float> cosines(table, {kPositions, pairs}, {size, 1});
+  const Tensor<float> sines(table.subspan(pairs), {kPositions, pairs}, {size, 1});
+  const Tensor<Cached> keys(cache, {kPages, shared, kSlots, size}),
+      values(cache.subspan(old.size() / 2), keys.extents());
+  const auto append = [&](const Tensor<bf16>& k, const Tensor<Cached>& value_cache) {
+    rope_and_append(stream, part(qkv, 0, heads), k, part(qkv, heads + shared, shared), cosines, sines,
+                    stream.upload(positions), stream.upload(slots), keys, value_cache, options);
+  };
+  append(part(qkv, heads, shared), values);
+  check_close(qkv, expected, 0.1);
+  const Doubles stored = doubles(cache.read());
+  int wrong = 0;
+  for (std::size_t i = 0; i < stored.size(); ++i) {
+    const double allowed = (sizeof(Cached) == 1 ? 0.063 : 0.004) * (std::abs(expected_cache[i]) + 0.02);
+    wrong += !(std::abs(stored[i] - expected_cache[i]) <= allowed);
+  }
+  CHECK(wrong == 0);
+
+  rope(stream, part(copy, 0, heads), cosines, sines, stream.upload(positions), part(copy, 0, heads), options.pairs);
+  check_close(copy, expected, 0.1);
+
+  CHECK_ERROR(InvalidArgument, "`k` and `q` overlap", append(part(qkv, 0, shared), values));
+  CHECK_ERROR(InvalidArgument, "the other arguments need", append(part(qkv, heads, shared + 1), values));
+  CHECK_ERROR(InvalidArgument, "`key_cache` and `value_cache` overlap", append(part(qkv, heads, shared), keys));
+}
+
+TEST_CASE("RoPE by positions, with the append to a paged cache") {
+  on_every_device([](const Stream& stream) {
+    check_append<bf16>(stream, 9, 3, 64, RopePairs::Halves);
+    check_append<f8e4m3>(stream, 20, 10, 22, RopePairs::Adjacent);
+  });
+}
+
+TEST_CASE("embedding, and SwiGLU of halves, on strided rows") {
+  on_every_device([](const Stream& stream) {
+    constexpr int kRows = 6, kColumns = 1030, kStride = 1043, kHalf = kColumns / 2;
+    const auto x = random_values<f16>(kRows * kStride, 1, -4, 4);
+    const Guarded memory(stream, x);
+    const Tensor<f16> table(memory, {kRows, kColumns}, {kStride, 1});
+
+    const std::vector indices{5, -1, 0, 6, 5};
+    const Guarded<f16> rows(stream, indices.size() * (kColumns + 2));
+    Doubles expected(rows.size(), NAN);
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      for (int j = 0; j < kColumns && indices[i] < kRows; ++j) {
+        expected[i * (kColumns + 2) + j] = indices[i] < 0 ? 0.0 : +x[indices[i] * kStride + j];
+      }
+    }
+    embedding(stream, table, stream.upload(indices), Tensor<f16>(rows, {5, kColumns}, {kColumns + 2, 1}));
+    check_close(rows, expected);
+    CHECK_ERROR(InvalidArgument, "as long",
+                embedding(stream, table, stream.upload(indices), Tensor<f16>(rows, {5, 9})));
+
+    expected = doubles(x);
+    for (int i = 0; i < kRows * kStride; ++i) {
+      if (i % kStride < kHalf) expected[i] *= expected[i + kHalf] / (1 + std::exp(-expected[i]));
+    }
+    swiglu(stream, table, Tensor<f16>(memory, {kRows, kHalf}, {kStride, 1}));
+    check_close(memory, expected, 0.01);
+    CHECK_ERROR(InvalidArgument, "twice as long", swiglu(stream, table, Tensor<f16>(rows, {kRows, kHalf - 1})));
+  });
+}
+
 /// Row 0 is all NaN and row 1 all minus infinity. bf16 has few values, so the others have ties.
 void check_routing(const Stream& stream, int experts, int k, const Tiling& tiling = {}) {
   CAPTURE(experts);

@@ -4,7 +4,7 @@
 #include <tegula/dsl/macros/hide.hpp>
 // The rest is free of the user's macros.
 #include <cstdint>
-#include <tegula/kernels/operand.hpp>
+#include <tegula/kernels/array.hpp>
 #include <tegula/kernels/tiling.hpp>
 #include <tegula/stream.hpp>
 
@@ -16,8 +16,28 @@ enum class RopePairs {
   Adjacent,  ///< 2j and 2j + 1, as in GPT-J.
 };
 
+/// How `rope_and_append` pairs elements, and scales what it stores.
+struct AppendOptions {
+  RopePairs pairs = RopePairs::Halves;
+  /// A positive divisor for each head of k and of v, to suit a cache of 8-bit floats. Give attention the same ones.
+  Pointer<const float> key_scales = nullptr, value_scales = nullptr;
+};
+
 namespace detail::untyped {
 
+struct RopeAngles {
+  Array cosines, sines;
+  Argument positions;
+};
+struct KeysAndValues {
+  Array keys, values;
+};
+
+void embedding(const Stream&, const Array& table, const Argument& indices, const Array& out);
+void swiglu_of_halves(const Stream&, const Array& in, const Array& out);
+void rope_by_positions(const Stream&, const Array& in, const RopeAngles&, const Array& out, RopePairs, const Tiling&);
+void rope_and_append(const Stream&, const Array& q, const KeysAndValues& fresh, const RopeAngles&,
+                     const Argument& slots, const KeysAndValues& caches, const AppendOptions&);
 void dropout(const Stream&, const Argument& in, const Argument& out, std::int64_t n, double probability,
              std::uint64_t seed, const Tiling&);
 void rope(const Stream&, const Argument& in, const Argument& cosines, const Argument& sines, const Argument& out,
@@ -28,6 +48,11 @@ void decode_boxes(const Stream&, const Argument& boxes, const Argument& anchors,
                   const Argument& out, std::int64_t batch, std::int64_t count, const Tiling&);
 
 }  // namespace detail::untyped
+
+namespace detail {
+template <class T>
+using AngleTable = Tensor<const WideBehind<Tensor<T>>>;
+}  // namespace detail
 
 /// Zeroes each element with this probability, and divides the rest by 1 - probability. Which are zeroed depends on the
 /// seed and the index alone, so the same call on a gradient is the backward pass. `out` may be `in`.
@@ -45,6 +70,48 @@ void rope(const Stream& stream, detail::InputLike<Out> in, PointerParameter<cons
           std::int64_t heads, std::int64_t head_size, RopePairs pairs = RopePairs::Halves, const Tiling& tiling = {}) {
   detail::untyped::rope(stream, in, cosines, sines, detail::OutputLike<Out>(out), tokens, heads, head_size, pairs,
                         tiling);
+}
+
+/// The same for strided tensors, with token t at row positions[t] of `cosines` and `sines`, which are [position,
+/// head_size / 2]. Null `positions` put token t at row t. A position beyond the tables gives NaN.
+template <class T>
+void rope(const Stream& stream, const detail::TensorLike<T>& in, const detail::AngleTable<T>& cosines,
+          const detail::AngleTable<T>& sines, PointerParameter<const std::int32_t> positions, const Tensor<T>& out,
+          RopePairs pairs = RopePairs::Halves, const Tiling& tiling = {}) {
+  static_assert(detail::Reals<Tensor<T>> && !std::is_const_v<T>, "rope writes f16, bf16, float or double");
+  detail::untyped::rope_by_positions(stream, in, {cosines, sines, positions}, out, pairs, tiling);
+}
+
+/// In one launch: `rope` of q in place, `rope` of k into `key_cache`, and a copy of v into `value_cache`. q, k and v
+/// are [token, head, head size], and the caches [page, shared head, slot, head size], of q's type or an 8-bit float.
+/// Token t goes to slot slots[t] % page size of page slots[t] / page size. It is left out if there is no such slot, as
+/// for -1.
+template <class T, class Cached>
+void rope_and_append(const Stream& stream, const Tensor<T>& q, const detail::TensorLike<T>& k,
+                     const detail::TensorLike<T>& v, const detail::AngleTable<T>& cosines,
+                     const detail::AngleTable<T>& sines, PointerParameter<const std::int32_t> positions,
+                     PointerParameter<const std::int32_t> slots, const Tensor<Cached>& key_cache,
+                     const Tensor<Cached>& value_cache, const AppendOptions& options = {}) {
+  static_assert(!std::is_const_v<T> && !std::is_const_v<Cached>, "q and the caches are written, and cannot be const");
+  static_assert(detail::Reals<Tensor<T>>, "q is of f16, bf16, float or double");
+  detail::untyped::rope_and_append(stream, q, {k, v}, {cosines, sines, positions}, slots, {key_cache, value_cache},
+                                   options);
+}
+
+/// Row i of `out` becomes row indices[i] of `table`. A negative index gives zeros, and one beyond the table gives NaN.
+template <class T>
+void embedding(const Stream& stream, const detail::TensorLike<T>& table, PointerParameter<const std::int32_t> indices,
+               const Tensor<T>& out) {
+  static_assert(detail::Reals<Tensor<T>> && !std::is_const_v<T>, "embedding writes f16, bf16, float or double");
+  detail::untyped::embedding(stream, table, indices, out);
+}
+
+/// gate * sigmoid(gate) * up, where `gate` is the first half of each row of `in`, and `up` the second. `out` may be
+/// either half.
+template <class T>
+void swiglu(const Stream& stream, const detail::TensorLike<T>& in, const Tensor<T>& out) {
+  static_assert(detail::Reals<Tensor<T>> && !std::is_const_v<T>, "swiglu writes f16, bf16, float or double");
+  detail::untyped::swiglu_of_halves(stream, in, out);
 }
 
 /// For each row of [tokens, experts], the k experts with the greatest logits, greatest first, and the softmax of those
