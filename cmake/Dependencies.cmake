@@ -1,4 +1,4 @@
-# Every dependency is used as headers alone, so neither a program nor the installed package needs it at run time.
+# These dependencies are used as headers alone, so neither a program nor the installed package needs them at run time.
 include(FetchContent)
 
 # Makes the target tegula_<name> from the system's copy of `header`, else from a pinned release.

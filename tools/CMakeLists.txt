@@ -42,3 +42,5 @@ tegula_embed(tegula_demo demo/vector_add.tg.hpp)
 add_executable(tegula_example demo/example.cpp)
 target_link_libraries(tegula_example PRIVATE tegula::runtime)
 tegula_embed(tegula_example demo/vector_add.tg.hpp)
+
+add_subdirectory(llama)

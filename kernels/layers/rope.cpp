@@ -17,11 +17,11 @@ void require_pairs(const Call& call, std::int64_t head_size) {
 
 void require_extents(const Call& call, const char* parameter, const Array& array, const Dimensions& extents) {
   require_rows(call, parameter, array, extents.rank());
-  std::string wanted;
-  for (int axis = 0; axis < extents.rank(); ++axis) wanted += (axis == 0 ? "" : "x") + std::to_string(extents[axis]);
-  if (shape_of(array) == wanted) return;
-  call.refuse(std::string("`") + parameter + "` is " + shape_of(array) + ", and the other arguments need " + wanted +
-              ".");
+  for (int axis = 0; axis < extents.rank(); ++axis) {
+    if (array.view().extents[axis] == extents[axis]) continue;
+    call.refuse(std::string("`") + parameter + "` is " + shape_of(array) + ", and the other arguments need " +
+                shape_of(extents) + ".");
+  }
 }
 
 // The kernels have one set of strides for both.

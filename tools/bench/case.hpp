@@ -159,6 +159,7 @@ enum class Process {
   EmptyCache,  ///< its own, with an empty disk cache
   NoDevice,    ///< its own, which leaves the GPU alone: the stream is the CPU's
   SideBySide,  ///< as both of those, and at the same time as others of its kind, on up to half the cores
+  SecondRun,   ///< its own, after another that has filled the disk cache
 };
 
 /// One variant of a kernel, with arguments that serve only to choose it.

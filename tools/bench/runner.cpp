@@ -125,6 +125,7 @@ void run_cases(const std::vector<Case>& cases, const RunOptions& options,
       continue;
     }
     const std::span<const Case> batch = leading(rest, rest[0].process == Process::Shared ? rest.size() : 1);
+    if (rest[0].process == Process::SecondRun) Worker(batch, options).receive();
     Worker worker(batch, options);
     for (const Case& each : batch) {
       const Outcome outcome = worker.receive();

@@ -4,6 +4,7 @@ from families import (
     attention,
     elementwise,
     latency,
+    llama,
     matmul,
     matmul_shapes,
     norms,
@@ -34,6 +35,7 @@ CASES = [
     *ported.CASES,
     *simulation.CASES,
     *one_liners.CASES,
+    *llama.CASES,
     *latency.CASES,
     *tuning.CASES,
 ]
