@@ -8,13 +8,6 @@ namespace {
 
 using kernels::kScaleBlock;
 
-void require_rows(const Call& call, const char* parameter, const Array& matrix) {
-  require_rank(call, parameter, matrix, 2, 2);
-  if (extent_of(matrix, 0) <= 1 || stride_of(matrix, 0) == 1 || is_empty(matrix)) return;
-  call.refuse(std::string("the columns of `") + parameter + "` have stride " + std::to_string(stride_of(matrix, 0)) +
-              ". A row's elements must be adjacent; copy it with `transform`, or call `matmul`.");
-}
-
 void require_type(const Call& call, const char* parameter, const LinearOperand& operand) {
   using enum ElementType;
   const ElementType type = operand.values.element();
@@ -62,6 +55,13 @@ std::int64_t int4_group(const Call& call, const LinearOperand& w) {
 }
 
 }  // namespace
+
+void require_rows(const Call& call, const char* parameter, const Array& matrix) {
+  require_rank(call, parameter, matrix, 2, 2);
+  if (extent_of(matrix, 0) <= 1 || stride_of(matrix, 0) == 1 || is_empty(matrix)) return;
+  call.refuse(std::string("the columns of `") + parameter + "` have stride " + std::to_string(stride_of(matrix, 0)) +
+              ". A row's elements must be adjacent; copy it with `transform`, or call `matmul`.");
+}
 
 LinearShape checked_layer(Call& call, const LinearOperand& x, const LinearOperand& w, const Array& y,
                           const LinearExtras& extras) {

@@ -22,6 +22,14 @@ struct LinearShape {
 
 inline bool is_given(const Argument& pointer) { return pointer.value().region.address != nullptr; }
 
+inline Argument first_of(const Array& array) {
+  return Argument::pointer(Span<std::byte>(array.view().data), array.element());
+}
+inline Argument first_of(const std::optional<Array>& array) { return array ? first_of(*array) : Argument(); }
+
+/// A matrix whose rows are each adjacent elements.
+void require_rows(const Call& call, const char* parameter, const Array& matrix);
+
 /// Refuses what `linear` does not take.
 LinearShape checked_layer(Call& call, const LinearOperand& x, const LinearOperand& w, const Array& y,
                           const LinearExtras& extras);

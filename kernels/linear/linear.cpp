@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <string>
 #include <tegula/kernel.hpp>
+#include <tegula/kernels/linear_product.tg.hpp>
 #include <tegula/kernels/linear_rows.tg.hpp>
 #include <tegula/kernels/linear_tiles.tg.hpp>
+#include <tegula/kernels/matmul.hpp>
 #include <tegula/kernels/rows.hpp>
 
 #include "common/tilings.hpp"
@@ -11,15 +13,32 @@
 namespace tegula::detail::untyped {
 namespace {
 
-Argument first_of(const Array& array) { return Argument::pointer(Span<std::byte>(array.view().data), array.element()); }
-Argument first_of(const std::optional<Array>& array) { return array ? first_of(*array) : Argument(); }
-
 /// The stride of an axis, or 0 if it has one element, so that such a stride makes no variant.
 std::int64_t step_of(const Array& array, int back) { return extent_of(array, back) > 1 ? stride_of(array, back) : 0; }
 
 kernels::ScaleStrides scale_strides(const LinearOperand& operand) {
   if (!operand.scales) return {};
   return {step_of(*operand.scales, 1), step_of(*operand.scales, 0)};
+}
+
+template <ElementType X, ElementType Out>
+DynamicKernel make_product(const MatmulConstants& constants, const Options& options) {
+  return retyped(make_matmul<kernels::LinearProduct<bf16, bf16>>(constants, options), X, Out);
+}
+
+template <ElementType X>
+MatmulMaker product_maker(ElementType out) {
+  using enum ElementType;
+  return {out == F16 ? make_product<X, F16> : out == BF16 ? make_product<X, BF16> : make_product<X, F32>, true};
+}
+
+MatmulMaker product_maker(ElementType x, ElementType out) {
+  using enum ElementType;
+  return x == F16      ? product_maker<F16>(out)
+         : x == BF16   ? product_maker<BF16>(out)
+         : x == F8E4M3 ? product_maker<F8E4M3>(out)
+         : x == F8E5M2 ? product_maker<F8E5M2>(out)
+                       : product_maker<F32>(out);
 }
 
 /// One call, checked and planned.
@@ -33,21 +52,12 @@ struct LinearLaunch {
 
   [[nodiscard]] bool on_cpu() const { return stream.device().properties().architecture == 0; }
 
-  /// The elements of a row of weights to prefetch, if a program reads so many columns.
-  [[nodiscard]] std::int64_t ahead(std::int64_t columns) const {
-    return std::min<std::int64_t>(tiling.ahead, shape.weight_bytes(columns)) /
-           static_cast<std::int64_t>(size_of(shape.w));
-  }
-
-  [[nodiscard]] const DynamicKernel& typed(const DynamicKernel& kernel) const {
-    return retyped(kernel, shape.x, shape.w, y.element());
-  }
-
   /// The most columns, up to `wanted`, into which all rows and groups divide at aligned addresses.
   [[nodiscard]] std::int64_t longest_run(std::int64_t wanted, std::int64_t packed) const {
     const auto address = [](const Argument& first) {
       return reinterpret_cast<std::uintptr_t>(first.value().region.address);
     };
+    if (extras.batch_invariant) return 1;
     if ((address(first_of(x.values)) | address(first_of(w.values)) | address(extras.norm)) % 16 != 0) return 1;
     const std::int64_t counts =
         wanted | shape.depth | shape.w_group | step_of(x.values, 1) | step_of(w.values, 1) * packed;
@@ -55,8 +65,8 @@ struct LinearLaunch {
   }
 
   void in_registers() const {
-    // A thread loads 16 bytes of weights. The CPU keeps a sum in each lane of a vector.
-    const std::int64_t wanted = on_cpu() && !w.scales ? 1 : 16 * 8 / shape.weight_bytes(8);
+    // A thread loads 16 bytes of weights.
+    const std::int64_t wanted = std::min<std::int64_t>(tiling.depth, 16 * 8 / shape.weight_bytes(8));
     const std::int64_t packed = shape.is_int4() ? 8 : 1, run = std::max(packed, longest_run(wanted, packed));
     const int tokens = step_of(x.values, 1) % run == 0 ? tiling.tokens : 1;
     const kernels::LinearRowsSizes sizes{.tokens = shape.tokens,
@@ -66,67 +76,76 @@ struct LinearLaunch {
                                          .w_stride = step_of(w.values, 1) * packed / run,
                                          .y_stride = stride_of(y, 1),
                                          .residual_stride = extras.residual ? stride_of(*extras.residual, 1) : 0,
-                                         .ahead = ahead(shape.depth) * packed / run,
+                                         .ahead = std::min(tiling.ahead / shape.weight_bytes(run), shape.depth / run),
                                          .x_scales = scale_strides(x),
                                          .w_scales = scale_strides(w),
                                          .epsilon = static_cast<float>(extras.epsilon)};
     const kernels::LinearRows<bf16, bf16, bf16> kernel(
-        {tokens, tiling.features * (shape.gated ? 2 : 1), std::max<std::int64_t>(1, tiling.depth / wanted), run,
-         shape.w_group, is_given(extras.norm), shape.gated},
+        {tokens, tiling.features * (shape.gated ? 2 : 1), tiling.depth / wanted, run, shape.w_group,
+         is_given(extras.norm), shape.gated},
         {.warps = tiling.warps, .fast_math = !on_cpu(), .vector = 1});
-    typed(kernel).launch(
-        stream, {cdiv(shape.features, tiling.features), cdiv(shape.tokens, tokens)},
-        {first_of(x.values), first_of(w.values), first_of(y), extras.norm, extras.bias, first_of(extras.residual),
-         first_of(x.scales), first_of(w.scales), first_of(w.zero_points), Argument::bytes_of(sizes)});
+    retyped(kernel, shape.x, shape.w, y.element())
+        .launch(
+            stream, {cdiv(shape.features, tiling.features), cdiv(shape.tokens, tokens)},
+            {first_of(x.values), first_of(w.values), first_of(y), extras.norm, extras.bias, first_of(extras.residual),
+             first_of(x.scales), first_of(w.scales), first_of(w.zero_points), Argument::bytes_of(sizes)});
   }
 
   void on_tensor_cores(const Array& inputs) const {
-    const int parts = shape.gated ? 2 : 1;
-    const bool split = tiling.splits > 1, turned = on_cpu() || tiling.tokens <= 64 || shape.x != shape.w;
+    const int halves = shape.gated ? 2 : 1;
+    const bool split = tiling.splits > 1, stay = tiling.programs != 0;
+    const bool turned = on_cpu() || tiling.tokens <= 64 || shape.x != shape.w;
+    // The threads take 4-bit levels from bytes, two at a time.
+    const ElementType stored = shape.is_int4() ? ElementType::U8 : shape.w;
+    const std::int64_t w_stride = stride_of(w.values, 1) * (shape.is_int4() ? 4 : 1);
+    const Array weights(Span<std::byte>(w.values.view().data), stored,
+                        {halves, shape.features, shape.depth / (shape.is_int4() ? 2 : 1)},
+                        {shape.features * w_stride, w_stride, 1});
+    const kernels::LinearTilesSizes sizes{.w_stride = w_stride,
+                                          .ahead = tiling.ahead / static_cast<std::int64_t>(size_of(stored)),
+                                          .x_scales = scale_strides(x),
+                                          .w_scales = scale_strides(w),
+                                          .has_residual = extras.residual.has_value()};
     const kernels::LinearTiles<bf16, bf16, bf16> made(
         {tiling.tokens, tiling.features, tiling.depth, tiling.stages, shape.x_group, shape.w_group, turned, shape.gated,
-         split},
-        {.warps = tiling.warps, .fast_math = !on_cpu() && (size_of(shape.x) > 1 || extras.fast_math)});
-    const DynamicKernel& kernel = typed(made);
+         stay, split},
+        {.warps = tiling.warps, .fast_math = fast_math(), .cluster = tiling.cluster});
+    const DynamicKernel& kernel = retyped(made, shape.x, stored, y.element());
 
-    const std::int64_t w_stride = stride_of(w.values, 1), steps = cdiv(cdiv(shape.depth, tiling.depth), tiling.splits);
-    const Array weights =
-        viewed_as(w.values, {parts, shape.features, extent_of(w.values, 0)}, {shape.features * w_stride, w_stride, 1});
-    const Array results = viewed_as(y, {tiling.splits, shape.tokens, shape.features}, {0, stride_of(y, 1), 1});
-    const Array residual = extras.residual ? *extras.residual : viewed_as(y, {0, shape.features}, {stride_of(y, 1), 1});
-    const kernels::LinearTilesSizes sizes{.w_stride = w_stride,
-                                          .ahead = ahead(steps * tiling.depth),
-                                          .steps = static_cast<int>(steps),
-                                          .x_scales = scale_strides(x),
-                                          .w_scales = scale_strides(w)};
-
-    const std::int64_t items =
-        tiling.splits * cdiv(shape.tokens, tiling.tokens) * cdiv(shape.features, tiling.features);
+    const Grid tiles(cdiv(shape.tokens, tiling.tokens), cdiv(shape.features, tiling.features), tiling.splits);
     Buffer<float> partials;
     Buffer<unsigned> arrived;
     if (split) {
-      partials = stream.scratch<float>(items * parts * tiling.tokens * tiling.features);
+      partials = stream.scratch<float>(tiles.x * tiles.y * tiles.z * halves * tiling.tokens * tiling.features);
       arrived = kept_counters(stream, kernel.options());
     }
-    kernel.launch(stream, tiling.programs != 0 ? tiling.programs : items,
-                  {inputs, weights, results, residual, first_of(w.values), extras.bias, first_of(x.scales),
+    kernel.launch(stream, stay ? Grid(tiling.programs) : tiles,
+                  {inputs, weights, y, extras.residual.value_or(y), first_of(weights), extras.bias, first_of(x.scales),
                    first_of(w.scales), first_of(w.zero_points), partials, arrived, Argument::bytes_of(sizes)});
   }
 
+  [[nodiscard]] bool fast_math() const { return !on_cpu() && (size_of(shape.x) > 1 || extras.fast_math); }
+
+  void as_product(const Array& inputs) const {
+    const Array transposed = viewed_as(w.values, {shape.depth, shape.features}, {1, stride_of(w.values, 1)});
+    matmul_with(stream, product_maker(shape.x, y.element()), inputs, transposed, y,
+                {extras.bias, first_of(extras.residual), extras.residual ? stride_of(*extras.residual, 1) : 0,
+                 first_of(x.scales), scale_strides(x).row, first_of(w.scales), scale_strides(w).row},
+                {.fast_math = extras.fast_math});
+  }
+
   void run() const {
-    if (tiling.stages == 0) return in_registers();
-    if (!is_given(extras.norm)) return on_tensor_cores(x.values);
-    const ScratchArray normed(stream, shape.x, {shape.tokens, shape.depth});
-    const std::int64_t together = step_of(x.values, 1) == shape.depth ? shape.tokens : 1;
-    for (std::int64_t token = 0; token < shape.tokens; token += together) {
-      const auto row = [&](const Array& array) {
-        const Span<std::byte> bytes(array.view().data);
-        return Argument::pointer(bytes.subspan(token * stride_of(array, 1) * size_of(shape.x)), shape.x);
-      };
-      rms_norm(stream, row(x.values), nullptr, extras.norm, nullptr, row(normed), {together, shape.depth},
-               extras.epsilon, {});
+    const bool is_product = tiling == LinearTiling{};
+    if (!is_product && tiling.stages == 0) return in_registers();
+    std::optional<ScratchArray> normed;
+    if (is_given(extras.norm)) {
+      // Left to itself, the norm spreads a few long rows over the card, and sums them in another order.
+      rms_norm(stream, x.values, nullptr, extras.norm, nullptr,
+               normed.emplace(stream, shape.x, Dimensions{shape.tokens, shape.depth}), {}, extras.epsilon,
+               extras.batch_invariant ? Tiling{.block = 4096, .warps = 8} : Tiling{});
     }
-    on_tensor_cores(normed);
+    const Array& inputs = normed ? *normed : x.values;
+    is_product ? as_product(inputs) : on_tensor_cores(inputs);
   }
 };
 
@@ -141,11 +160,13 @@ void launch_layer(Call call, const Stream& stream, const LinearOperand& x, const
 
 void linear(const Stream& stream, const LinearOperand& x, const LinearOperand& w, const Array& y,
             const LinearExtras& extras) {
+  record_call(linear, stream, x, w, y, extras);
   launch_layer(Call("linear"), stream, x, w, y, extras);
 }
 
 void gemv_int4(const Stream& stream, const Argument& packed, const Argument& scales, const Argument& x,
                const Argument& y, std::int64_t rows, std::int64_t columns, std::int64_t group, const Tiling& tiling) {
+  record_call(gemv_int4, stream, packed, scales, x, y, rows, columns, group, tiling);
   Call call("gemv_int4");
   const std::int64_t n = call.count({rows, columns});
   if (group <= 0 || group % 8 != 0 || columns % group != 0) {

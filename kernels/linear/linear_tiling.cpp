@@ -17,7 +17,10 @@ std::int64_t tiles_of(const LinearShape& shape, const LinearTiling& tiling) {
 }
 
 LinearTiling for_cpu(const LinearShape& shape, bool batch_invariant) {
-  if (shape.tokens <= 8 || batch_invariant) return {.tokens = 1, .features = 4, .depth = 64};
+  if (shape.tokens <= 8 || batch_invariant) {
+    return shape.weight_bytes(1) > 1 ? LinearTiling{.tokens = 1, .features = 16, .depth = 1}
+                                     : LinearTiling{.tokens = 1, .features = 4, .depth = 256};
+  }
   return {.tokens = 32, .features = 64, .depth = has_blocks(shape) ? kernels::kScaleBlock : 64, .stages = 1};
 }
 
@@ -94,6 +97,8 @@ LinearTiling linear_tiling(const Call& call, const DeviceProperties& device, con
     tiling = for_cpu(shape, extras.batch_invariant);
   } else if (shape.tokens <= (plain ? 4 : 1) && !extras.batch_invariant) {
     tiling = in_registers(shape);
+  } else if (shape.tokens > 64 && shape.x == shape.w && !has_blocks(shape) && !shape.gated && !extras.batch_invariant) {
+    return {};
   } else {
     tiling = on_tensor_cores(device, shape, extras.batch_invariant);
   }

@@ -1,8 +1,5 @@
-#include <cstring>
-#include <optional>
 
 #include "kernels/arrays.hpp"
-#include "kernels/dry_run.hpp"
 
 namespace tegula::test {
 namespace {
@@ -197,6 +194,98 @@ TEST_CASE("linear of awkward sizes, on a GPU") {
     check_linear<float>(stream, {.tokens = 70, .features = 100, .depth = 1000, .norm = true, .swiglu = true});
     check_linear<bf16>(stream, {.tokens = 20, .features = 8, .depth = 0, .bias = true});
   }
+}
+
+/// The first token's result, in a batch of each of these sizes.
+template <class X, class W>
+void check_invariance(const Stream& stream, LinearCase c, std::initializer_list<int> batches) {
+  using T = std::conditional_t<sizeof(X) == 1, float, X>;
+  const LinearInput<W, X> w(stream, c, c.features * (c.swiglu ? 2 : 1), c.w_scales, 128, 20);
+  const GappedMatrix<T> vector(stream, 1, std::max(c.depth, 2 * c.features), 0, 1);
+  std::vector<std::vector<float>> firsts;
+  for (const int tokens : batches) {
+    const LinearInput<X, X> x(stream, c, tokens, c.x_scales, 1, 10);
+    const GappedMatrix<float> y(stream, tokens, c.features, 0, 3);
+    LinearOptions<T, float> options{
+        .bias = vector.device, .swiglu = c.swiglu, .residual = y.tensor, .batch_invariant = true};
+    if (c.norm) options.norm = vector.device;
+    linear(stream, x.operand(), w.operand(), y.tensor, options);
+    firsts.push_back(stream.download(y.device.subspan(0, c.features)));
+    CHECK_MESSAGE(firsts.back() == firsts.front(), tokens << " tokens of " << name_of(element_type_of<W>));
+  }
+  CHECK(firsts.front()[0] != firsts.front()[1]);
+}
+
+TEST_CASE("a batch-invariant linear gives a row the same bits in any batch") {
+  const LinearCase fused{.tokens = 0, .features = 256, .depth = 2176, .norm = true, .swiglu = true};
+  check_invariance<bf16, bf16>(Stream(Device::cpu()), fused, {1, 40});
+  for (const Device device : gpu_if_any()) {
+    const Stream stream(device);
+    check_invariance<bf16, bf16>(stream, fused, {1, 40, 9000});
+    check_invariance<bf16, Words>(stream, {0, 256, 2176}, {1, 300});
+    check_invariance<f8e4m3, f8e4m3>(stream, {0, 256, 2176}, {1, 300});
+    check_invariance<f8e4m3, f8e4m3>(
+        stream, {.tokens = 0, .features = 256, .depth = 2176, .x_scales = ScalesBy::Block, .w_scales = ScalesBy::Block},
+        {1, 300});
+  }
+}
+
+TEST_CASE("a chain of linear layers gives the same bits at each replay of its graph") {
+  for (const Device device : gpu_if_any()) {
+    const Stream stream(device);
+    constexpr int kWidth = 2048;
+    const GappedMatrix<bf16> w(stream, kWidth, kWidth, 0, 1, -0.03, 0.03), norm(stream, 1, kWidth, 0, 2);
+    for (const int tokens : {1, 20}) {
+      const GappedMatrix<bf16> state(stream, tokens, kWidth, 0, 3), inner(stream, tokens, kWidth, 0, 4);
+      const auto layers = [&](bool apart) {
+        for (int layer = 0; layer < 8; ++layer) {
+          linear(stream, state.tensor, w.tensor, inner.tensor, {.norm = norm.device});
+          if (apart) stream.sync();
+          linear(stream, inner.tensor, w.tensor, state.tensor, {.residual = state.tensor});
+          if (apart) stream.sync();
+        }
+      };
+      layers(true);
+      const Doubles expected = doubles(state.device.read());
+      const Graph graph = Graph::capture(stream, [&] { layers(false); });
+      for (int replay = 0; replay < 20; ++replay) {
+        stream.upload(state.device, state.host);
+        graph.replay(stream);
+        CHECK(doubles(state.device.read()) == expected);
+      }
+    }
+  }
+}
+
+TEST_CASE("linear names what is wrong with its arguments") {
+  const Stream stream(Device::cpu());
+  const auto inputs = stream.alloc<bf16>(4096), results = stream.alloc<bf16>(64);
+  const auto narrow = stream.alloc<f8e4m3>(4096);
+  const auto scales = stream.alloc<float>(64);
+  const auto words = stream.alloc<Words>(512);
+  const auto bytes = stream.alloc<std::uint8_t>(64);
+  const Tensor x(inputs, {2, 256}), w(inputs, {8, 256}), y(results, {2, 8});
+  const auto scaled = [&](int rows, const Dimensions& shape) {
+    return Scaled{Tensor(narrow, {rows, 256}), Tensor(scales, shape)};
+  };
+  const Tensor packed(words, {8, 32});
+  CHECK_ERROR(InvalidArgument, "x is 2x256, w is 8x255 and y is 2x8", linear(stream, x, Tensor(inputs, {8, 255}), y));
+  CHECK_ERROR(InvalidArgument, "[2 * out, in]", linear(stream, x, w, y, {.swiglu = true}));
+  CHECK_ERROR(InvalidArgument, "columns of `w` have stride 8",
+              linear(stream, x, Tensor(inputs, {256, 8}).transposed(), y));
+  CHECK_ERROR(InvalidArgument, "`x` and `y` overlap", linear(stream, x, w, Tensor(inputs, {2, 8})));
+  CHECK_ERROR(InvalidArgument, "`residual` is 2x256", linear(stream, x, w, y, {.residual = x}));
+  CHECK_ERROR(InvalidArgument, "`residual` and `y` overlap",
+              linear(stream, x, w, y, {.residual = Tensor(results.subspan(1), {2, 8})}));
+  CHECK_ERROR(InvalidArgument, "`bias` holds 7 elements", linear(stream, x, w, y, {.bias = inputs.subspan(0, 7)}));
+  CHECK_ERROR(InvalidArgument, "must be 1x1, 8x1 or 1x2", linear(stream, x, scaled(8, {8, 2}), y));
+  CHECK_ERROR(InvalidArgument, "take no `norm`",
+              linear(stream, scaled(2, {1, 1}), scaled(8, {1, 1}), y, {.norm = inputs}));
+  CHECK_ERROR(InvalidArgument, "needs a multiple of 128", linear(stream, x, scaled(16, {1, 2}), y, {.swiglu = true}));
+  CHECK_ERROR(InvalidArgument, "a whole number of words", linear(stream, x, Int4{packed, Tensor(inputs, {8, 3})}, y));
+  CHECK_ERROR(InvalidArgument, "the same extents and strides",
+              linear(stream, x, Int4{packed, Tensor(inputs, {8, 2}), Tensor(bytes, {8, 1})}, y));
+  CHECK_ERROR(InvalidArgument, "powers of two", linear(stream, x, w, y, {.tiling = {.tokens = 3}}));
 }
 
 template <class T>

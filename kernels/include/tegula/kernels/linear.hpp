@@ -36,8 +36,9 @@ struct LinearTiling {
   int tokens = 0, features = 0, depth = 0;  ///< The extents of a program's tile, which are powers of two.
   int stages = 0;  ///< Steps in shared memory at once. With 0, the threads multiply from registers, and not by `dot`.
   int warps = 0;
-  int splits = 0;    ///< With stages: parts of the depth that separate programs sum.
-  int programs = 0;  ///< With stages: the grid's size, if it is not one program for each part of each tile.
+  int splits = 0;    ///< With stages: parts of the depth that are summed apart, and meet in scratch memory.
+  int programs = 0;  ///< With stages and no splits: so many programs, or clusters, share out the tiles.
+  int cluster = 0;   ///< With stages, on sm_90. Its programs share weights if `programs` is given, and else the depth.
   int ahead = 0;     ///< Bytes of each of its rows of weights that a program prefetches while earlier work ends.
 
   friend bool operator==(const LinearTiling&, const LinearTiling&) = default;
@@ -98,6 +99,7 @@ struct LinearExtras {
 };
 
 void linear(const Stream&, const LinearOperand& x, const LinearOperand& w, const Array& y, const LinearExtras&);
+void grouped_matmul(const Stream&, const Array& a, const Array& b, const Argument& sizes, const Array& c);
 void gemv_int4(const Stream&, const Argument& packed, const Argument& scales, const Argument& x, const Argument& y,
                std::int64_t rows, std::int64_t columns, std::int64_t group, const Tiling&);
 
@@ -135,6 +137,18 @@ void linear(const Stream& stream, const Tensor<X>& x, const Int4<std::remove_con
             const detail::LinearOptionsFor<X, Out>& options = {}) {
   static_assert(!std::is_const_v<Out>, "the result is const");
   detail::untyped::linear(stream, x, w, y, options);
+}
+
+/// The products of a mixture of experts. The first sizes[0] rows of a [M, K] are multiplied by b[0] into those rows of
+/// c [M, N], the next sizes[1] by b[1], and so on. b is [groups, K, N], and may be transposed by its strides. `sizes`
+/// is read on the device: a negative one counts as 0, groups end at row M, and rows of no group are left as they were.
+template <class In, class Out>
+void grouped_matmul(const Stream& stream, const Tensor<In>& a, const detail::TensorLike<In>& b,
+                    PointerParameter<const std::int32_t> sizes, const Tensor<Out>& c) {
+  static_assert(!std::is_const_v<Out>, "the result is const");
+  static_assert(detail::Reals<Tensor<In>> && detail::Reals<Tensor<Out>> && sizeof(In) <= 4 && sizeof(Out) <= 4,
+                "grouped_matmul takes f16, bf16 or float");
+  detail::untyped::grouped_matmul(stream, a, b, sizes, c);
 }
 
 /// `linear` for one token and contiguous `Int4` weights with no zero points. `group` is a multiple of 8 that divides

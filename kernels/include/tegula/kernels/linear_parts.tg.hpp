@@ -1,4 +1,4 @@
-// What the kernels of `linear` share. Weights of type uint32_t are words of eight 4-bit levels.
+// What the kernels of `linear` share. Weights of an integer type hold 4-bit levels, from the lowest bits on.
 #pragma once
 #include <tegula/dsl.hpp>
 
@@ -18,6 +18,8 @@ template <class W>
 constexpr int kPacked = 1;
 template <>
 inline constexpr int kPacked<uint32_t> = 8;
+template <>
+inline constexpr int kPacked<uint8_t> = 2;
 
 template <class X, class W>
 using WeightScale = decltype(either<kPacked<W> == 1>(float(), X()));
@@ -31,14 +33,6 @@ constexpr int kScaleBlock = 128;
 struct ScaleStrides {
   int64_t row, group;
 };
-
-/// Each word's levels, along a new last axis, less their zero points. As the low bits of 2^23 a level needs no
-/// conversion, which is slow on a GPU.
-template <int... EXTENTS>
-auto centred_levels(const auto& words, const auto& zero_points) {
-  auto levels = expand_dims<-1>(words) >> cast<uint32_t>(4 * arange<0, 8>()) & 15U;
-  return reshape<EXTENTS...>(bitcast<float>(levels | 0x4B000000U)) - bitcast<float>(zero_points | 0x4B000000);
-}
 
 inline auto swiglu_of(const auto& gate, const auto& up) { return gate * sigmoid(gate) * up; }
 

@@ -43,6 +43,20 @@ float run_dot(const Run<uint32_t, WORDS, ALIGNED>& a, const Run<float, 8 * WORDS
   return total;
 }
 
+/// term(0) + ... + term(n - 1), in lanes that a CPU's compiler makes vectors of.
+float sum_in_lanes(int64_t n, const auto& term) {
+  constexpr int kLanes = 32;
+  float lanes[kLanes] = {}, total = 0;
+  for (int64_t k = 0; k + kLanes <= n; k += kLanes) {
+    for (int lane = 0; lane < kLanes; ++lane) lanes[lane] += term(k + lane);
+  }
+  for (int64_t k = n / kLanes * kLanes; k < n; ++k) total += term(k);
+  for (int lane = 0; lane < kLanes / 4; ++lane) {
+    total += (lanes[lane] + lanes[lane + 8]) + (lanes[lane + 16] + lanes[lane + 24]);
+  }
+  return total;
+}
+
 /// A program multiplies ROWS whole rows of w by TOKENS rows of x, so none waits for another. If GATED, its rows are
 /// the gate's and the up projection's in turn. A step takes RUNS runs of RUN columns, and `runs`, `w_stride` and
 /// `ahead` count those. GROUP columns of w have one scale, or with 0 a whole row has. `residual`, `bias` and
@@ -79,24 +93,35 @@ void linear_rows(const X* x, const W* w, Out* y, const Bias<X, Out>* norm, const
   const auto product = [](auto... operands) { return run_dot(operands...); };
   auto sums = zeros<float, TOKENS, ROWS, RUNS>();
   auto squares = zeros<float, TOKENS, RUNS>();
-  for (auto [j, live] : chunks<RUNS>(sizes.runs)) {
-    auto weights = load(w_runs + column(row) * sizes.w_stride + j, live);
-    auto given = load(x_runs + column(arange<0, TOKENS>()) * (sizes.x_stride / RUN) + j, is_token && live);
-    auto inputs = map(widened, given);
-    if constexpr (NORMED) {
-      squares += map(product, inputs, inputs);
-      inputs = map(widened, given, load(runs_of<RUN, kAligned>(norm) + j, live));
+  if constexpr (TOKENS * RUNS * RUN == 1 && sizeof(W) > 1) {  // Each row is a plain loop, which suits a CPU.
+    const auto input = [&](int64_t k) { return float(load(x + first_token * sizes.x_stride + k)); };
+    const auto row_dot = [&](int64_t r) {
+      return sum_in_lanes(sizes.runs, [&](int64_t k) {
+        return load(w + r * sizes.w_stride + k) * (NORMED ? input(k) * load(norm + k) : input(k));
+      });
+    };
+    sums += column(map(row_dot, row));
+    if constexpr (NORMED) squares += sum_in_lanes(sizes.runs, [&](int64_t k) { return input(k) * input(k); });
+  } else {
+    for (auto [j, live] : chunks<RUNS>(sizes.runs)) {
+      auto weights = load(w_runs + column(row) * sizes.w_stride + j, live);
+      auto given = load(x_runs + column(arange<0, TOKENS>()) * (sizes.x_stride / RUN) + j, is_token && live);
+      auto inputs = map(widened, given);
+      if constexpr (NORMED) {
+        squares += map(product, inputs, inputs);
+        inputs = map(widened, given, load(runs_of<RUN, kAligned>(norm) + j, live));
+      }
+      auto scale = column(row / (kPacked<W> == 1 ? kScaleBlock : 1)) * sizes.w_scales.row +
+                   cast<uint32_t>(j) / uint32_t{max(GROUP / RUN, 1)} * sizes.w_scales.group;
+      auto zero = cast<float>(load(zero_points + scale, kPacked<W> != 1 && zero_points != nullptr && live, 8));
+      auto products = map(product, weights, expand_dims<1>(inputs), zero);
+      if constexpr (sizeof(X) == 1) {
+        auto x_scale = token * sizes.x_scales.row + j / (kScaleBlock / RUN) * sizes.x_scales.group;
+        products *= expand_dims<1>(load(x_scales + x_scale, is_token && live));
+      }
+      if constexpr (GROUP != 0) products *= load(w_scales + scale, live);
+      sums += products;
     }
-    auto scale = column(row / (kPacked<W> == 1 ? kScaleBlock : 1)) * sizes.w_scales.row +
-                 cast<uint32_t>(j) / uint32_t{max(GROUP / RUN, 1)} * sizes.w_scales.group;
-    auto zero = cast<float>(load(zero_points + scale, kPacked<W> != 1 && zero_points != nullptr && live, 8));
-    auto products = map(product, weights, expand_dims<1>(inputs), zero);
-    if constexpr (sizeof(X) == 1) {
-      auto x_scale = token * sizes.x_scales.row + j / (kScaleBlock / RUN) * sizes.x_scales.group;
-      products *= expand_dims<1>(load(x_scales + x_scale, is_token && live));
-    }
-    if constexpr (GROUP != 0) products *= load(w_scales + scale, live);
-    sums += products;
   }
 
   auto totals = sum<2>(sums) * row_scales;

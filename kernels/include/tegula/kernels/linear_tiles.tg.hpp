@@ -7,8 +7,8 @@ namespace tegula::kernels {
 /// In a struct, so that their values make no variants.
 struct LinearTilesSizes {
   int64_t w_stride, ahead;
-  int steps;  // of one part of the depth
   ScaleStrides x_scales, w_scales;
+  bool has_residual;
 };
 
 /// The tile, or if TURNED its transpose.
@@ -35,44 +35,50 @@ bool add_parts(float* partials, unsigned* arrived, int64_t part, int64_t parts, 
   return true;
 }
 
-/// Tiles of BT tokens by BN features. The first axis of `w` is the gate and the up projection, if GATED, and that of
-/// `y`, whose stride is 0, counts the parts of the depth. If TURNED, a program computes w xᵀ: that suits few tokens,
-/// and weights that the threads must convert. A scale covers X_GROUP or GROUP columns, or with 0 a whole row. `bias`
-/// and `zero_points` may be null, and `residual` may have no rows.
+/// The weights that a tile of bytes stands for. Under an exponent that makes its unit 1, a level needs no conversion,
+/// which is slow on a GPU.
+template <class T, int ROWS, int RUNS, int RUN>
+auto dequantised(const auto& bytes, const auto& scales, const auto& zero_points) {
+  auto levels = reshape<ROWS, RUNS, RUN / 2>(cast<uint32_t>(bytes) << 15);
+  auto scale = expand_dims<2>(cast<float>(scales));
+  auto zero = expand_dims<2>(256.0F + zero_points);
+  // Taken from a variable, the exponent joins the level in the instruction that masks it.
+  auto exponent = bitcast<uint32_t>(zero) & 0xFF800000U;
+  auto low = fma(bitcast<float>((levels & 15U << 15) | exponent), scale, -zero * scale);
+  auto high = fma(bitcast<float>((levels & 15U << 19) | (exponent - (4U << 23))), scale, (240 - zero) * scale);
+  return cast<T>(reshape<ROWS, RUNS * RUN>(interleave(low, high)));
+}
+
+/// Tiles of BT tokens by BN features. If programs STAY, they share out the tiles, and a cluster shares its weights.
+/// If not, the grid counts tiles of tokens, tiles of features and parts of the depth, which a cluster divides further.
+/// The first axis of `w` is the gate and the up projection, if GATED. If TURNED, a program computes w xᵀ: that suits
+/// few tokens, and weights that the threads must convert. A scale covers X_GROUP or GROUP columns, or with 0 a whole
+/// row. `bias` and `zero_points` may be null.
 template <class X, class W, class Out, int BT, int BN, int BK, int STAGES, int X_GROUP, int GROUP, bool TURNED,
-          bool GATED, bool SPLIT>
-void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W>> w, Tiled<Out, 1, BT, BN> y,
+          bool GATED, bool STAY, bool SPLIT>
+void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W>> w, Tiled<Out, BT, BN> y,
                   Tiled<const Out, BT, BN> residual, const W* w_first, const Bias<X, Out>* bias, const float* x_scales,
                   const WeightScale<X, W>* w_scales, const uint8_t* zero_points, float* partials, unsigned* arrived,
                   LinearTilesSizes sizes) {
-  constexpr int kRows = TURNED ? BN : BT, kColumns = TURNED ? BT : BN, kParts = GATED ? 2 : 1;
-  const int64_t tokens = extent<0>(x), features = extent<2>(y), depth = extent<1>(x);
-  const auto steps = [&](int64_t part, auto...) { return min(sizes.steps, tile_count<1>(x) - part * sizes.steps); };
+  constexpr int kRows = TURNED ? BN : BT, kColumns = TURNED ? BT : BN, kHalves = GATED ? 2 : 1;
+  const int64_t tokens = extent<0>(x), features = extent<1>(y), depth = extent<1>(x);
 
-  start_next_launch();
-  for (auto [part, i, j] : tiles(y)) {
-    const int64_t k = part * sizes.steps * (BK / kPacked<W>), count = min(sizes.ahead, extent<2>(w) - k);
-    for (int r = 0; r < kParts * min(BN, features - j * BN) && count > 0; ++r) {
-      prefetch(w_first + (r % kParts * features + j * BN + r / kParts) * sizes.w_stride + k, count);
-    }
-    break;
-  }
-  await_previous_launch();
-
-  auto operands = pipeline<STAGES>(tiles(y), steps, [&](int64_t part, int64_t i, int64_t j, int step) {
-    const int64_t k = part * sizes.steps + step;
+  const auto fetches = [&](int64_t i, int64_t j, int k) {
+    constexpr unsigned kHint = STAY ? unsigned{multicast} : 0;
     if constexpr (GATED) {
-      return tuple(fetch(x, i, k), fetch(w[0], j, k), fetch(w[1], j, k));
+      return tuple(fetch(x, i, k), fetch<kHint>(w[0], j, k), fetch<kHint>(w[1], j, k));
     } else {
-      return tuple(fetch(x, i, k), fetch(w[0], j, k));
+      return tuple(fetch(x, i, k), fetch<kHint>(w[0], j, k));
     }
-  });
-  for (auto [part, i, j] : tiles(y)) {
+  };
+
+  // Makes tile (i, j) of y from the pipeline's next loop, which starts at step k.
+  const auto make_tile = [&](auto& operands, int64_t i, int64_t j, int k) {
     auto token = i * BT + arange<0, BT>();
     auto feature = j * BN + arange<0, BN>();
 
     // Adds one step's product with the rows of w from `first` on.
-    const auto multiply = [&](auto& sums, const auto& inputs, const auto& weights, int64_t first, int64_t k,
+    const auto multiply = [&](auto& sums, const auto& inputs, const auto& weights, int64_t first,
                               const auto& meanwhile) {
       const auto product = [&](const auto& values, const auto&... rest) {
         if constexpr (TURNED) {
@@ -81,51 +87,61 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
           return dot(inputs, trans(values), rest...);
         }
       };
+      const auto converted = [&] {
+        if constexpr (sizeof(W) == sizeof(X)) {
+          return weights;
+        } else {
+          return cast<X>(weights);
+        }
+      };
       if constexpr (kPacked<W> != 1) {
         constexpr int kRun = min(BK, GROUP & -GROUP);
         auto run = k * BK + kRun * arange<0, BK / kRun>();
         auto scale = column(first + feature) * sizes.w_scales.row + run / GROUP * sizes.w_scales.group;
         auto live = column(feature < features) && run < depth;
         auto zero = load(zero_points + scale, live && zero_points != nullptr, 8);
-        auto levels = centred_levels<BN, BK / kRun, kRun>(weights, expand_dims<2>(zero));
-        sums = product(cast<X>(reshape<BN, BK>(levels * expand_dims<2>(load(w_scales + scale, live)))), sums);
+        sums = product(dequantised<X, BN, BK / kRun, kRun>(weights, load(w_scales + scale, live), zero), sums);
         meanwhile();
       } else if constexpr (GROUP != 0 || X_GROUP != 0) {
-        const int64_t block = k * BK / kScaleBlock, band = (first + j * BN) / kScaleBlock;
+        const int64_t block = k / (kScaleBlock / BK), band = (first + j * BN) / kScaleBlock;
         const float w_scale = load(w_scales + band * sizes.w_scales.row + block * sizes.w_scales.group, GROUP != 0, 1);
         if constexpr (X_GROUP != 0) {
           auto x_scale = load(x_scales + token * sizes.x_scales.row + block * sizes.x_scales.group, token < tokens);
           sums += product(weights) * turned<TURNED>(column(x_scale * w_scale));
         } else {
-          sums += product(weights) * w_scale;
+          sums += product(converted()) * w_scale;
         }
         meanwhile();
       } else {
-        sums = product(weights, sums, meanwhile);
+        sums = product(converted(), sums, meanwhile);
       }
     };
     auto sums = accumulator<kRows, kColumns>(), up_sums = sums;
-    int64_t k = part * sizes.steps;
-    for (auto tiles : operands) {
+    for (auto step : operands) {
       if constexpr (GATED) {
-        auto [inputs, gate, up] = tiles;
-        const auto multiply_up = [&, &inputs = inputs, &up = up] { multiply(up_sums, inputs, up, features, k, [] {}); };
-        multiply(sums, inputs, gate, 0, k, multiply_up);
+        auto [inputs, gate, up] = step;
+        multiply(sums, inputs, gate, 0,
+                 [&, &inputs = inputs, &up = up] { multiply(up_sums, inputs, up, features, [] {}); });
       } else {
-        auto [inputs, weights] = tiles;
-        multiply(sums, inputs, weights, 0, k, [] {});
+        auto [inputs, weights] = step;
+        multiply(sums, inputs, weights, 0, [] {});
       }
       ++k;
     }
 
+    if constexpr (!STAY && cluster_size() > 1) {
+      sums = cluster_sum(sums);
+      if constexpr (GATED) up_sums = cluster_sum(up_sums);
+      if (cluster_rank() != 0) return;
+    }
     if constexpr (SPLIT) {
-      const int64_t tile = i * tile_count<2>(y) + j, parts = extent<0>(y);
+      const int64_t tile = i * tile_count<1>(y) + j, part = program_id(Axis::Z), parts = num_programs(Axis::Z);
       auto lanes = column(arange<0, kRows>()) * kColumns + arange<0, kColumns>();
-      float* const place = partials + tile * parts * (kParts * BT * BN);
+      float* const place = partials + tile * parts * (kHalves * BT * BN);
       if constexpr (GATED) {
-        if (!add_parts(place, arrived + tile, part, parts, lanes, sums, up_sums)) continue;
+        if (!add_parts(place, arrived + tile, part, parts, lanes, sums, up_sums)) return;
       } else {
-        if (!add_parts(place, arrived + tile, part, parts, lanes, sums)) continue;
+        if (!add_parts(place, arrived + tile, part, parts, lanes, sums)) return;
       }
     }
 
@@ -142,11 +158,32 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
     };
     auto result = finished(sums, 0);
     if constexpr (GATED) result = swiglu_of(result, finished(up_sums, features));
-    if (extent<0>(residual) != 0) result += load(residual, i, j);
-    store<unordered>(y[part], i, j, result);
+    if (sizes.has_residual) result += load(residual, i, j);
+    store<unordered>(y, i, j, result);
+  };
+
+  start_next_launch();
+  const int steps = int(tile_count<1>(x));
+  if constexpr (STAY) {
+    await_previous_launch();
+    auto operands = pipeline<STAGES>(tiles(y), steps, fetches);
+    for (auto [i, j] : tiles(y)) make_tile(operands, i, j, 0);
+  } else {
+    const int64_t i = program_id(Axis::X), j = program_id(Axis::Y);
+    const int share = cdiv(steps, int(num_programs(Axis::Z)) * cluster_size());
+    const int first = share * (int(program_id(Axis::Z)) * cluster_size() + cluster_rank());
+    const int64_t start = int64_t{first} * (BK / kPacked<W>);
+    const int64_t count = min(sizes.ahead, min(extent<2>(w) - start, int64_t{share} * (BK / kPacked<W>)));
+    for (int half = 0; half < kHalves && count > 0; ++half) {
+      const W* row = w_first + (half * features + j * BN) * sizes.w_stride + start;
+      for (int r = int(min(BN, features - j * BN)); r > 0; --r, row += sizes.w_stride) prefetch(row, count);
+    }
+    await_previous_launch();
+    auto operands = pipeline<STAGES>(min(share, steps - first), [&](int k) { return fetches(i, j, first + k); });
+    make_tile(operands, i, j, first);
   }
 }
 TG_KERNEL(LinearTiles, linear_tiles, BT = 16, BN = 64, BK = 128, STAGES = 4, X_GROUP = 0, GROUP = 0, TURNED = true,
-          GATED = false, SPLIT = false);
+          GATED = false, STAY = false, SPLIT = false);
 
 }  // namespace tegula::kernels
