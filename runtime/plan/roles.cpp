@@ -36,9 +36,14 @@ std::vector<bool> nodes_of_consumer(const Trace& trace, const std::vector<int>& 
 
 }  // namespace
 
-// Loops that follow one another use the same rings, where their tiles are of one size.
+// Loops that follow one another use the same rings, where their tiles are of one size. So do the loads of a loop's
+// first or last step, if that is written apart.
 bool assign_rings(const Trace& trace, AheadChoice& choice) {
   std::vector<std::vector<int>> members;
+  const auto is_single = [&](const Channel& channel) {
+    return channel.ring.steps == 1 && trace[channel.nodes[0]].is(Operation::kLoad);
+  };
+  std::ranges::stable_sort(choice.channels, {}, is_single);
   for (Channel& channel : choice.channels) {
     RingPlan& wanted = channel.ring;
     if (wanted.lag != 0) wanted.lag = most_in_use(trace, channel.nodes).value_or(0);
@@ -49,7 +54,9 @@ bool assign_rings(const Trace& trace, AheadChoice& choice) {
     for (; ring < members.size(); ++ring) {
       std::vector<int> both = members[ring];
       both.insert(both.end(), channel.nodes.begin(), channel.nodes.end());
-      if (choice.rings[ring] == wanted && !share_a_loop(trace, members[ring], channel.nodes) &&
+      RingPlan offered = choice.rings[ring];
+      if (is_single(channel)) offered.steps = 1;
+      if (offered == wanted && !share_a_loop(trace, members[ring], channel.nodes) &&
           (wanted.lag == 0 || most_in_use(trace, both) == wanted.lag)) {
         break;
       }
