@@ -39,6 +39,7 @@ std::string settings(const Build& build) {
                                                   {"BULK_LOADS", plan.bulk_loads},
                                                   {"BULK_STORES", plan.bulk_stores},
                                                   {"WHOLE_ROUNDS", plan.whole_rounds},
+                                                  {"TRIMMED", plan.trims_padding},
                                                   {"CONSUMER", plan.role == Plan::Role::Consumer},
                                                   {"PRODUCER", plan.role == Plan::Role::Producer},
                                                   {"PRODUCER_MOVES", plan.producer_moves_lanes}};

@@ -180,7 +180,8 @@ class AheadChooser {
     const Node& first = first_of(candidate);
     const bool is_turned = first.dims.rank == 2 && candidate.plan->axis == 1 && first.dims.extent[0] > 1;
     Channel channel;
-    channel.ring.bytes = PanelSizes(is_turned ? moved_dims(first.dims, 2, 0x3201) : first.dims, first.bytes).bytes;
+    channel.ring.bytes =
+        PanelSizes(is_turned ? moved_dims(first.dims, 2, 0x3201) : first.dims, first.bytes, whole_.trims_padding).bytes;
     for (const AccessNode* access : candidate.accesses) channel.nodes.push_back(access->node);
     const auto stays = [&](int node) { return is_multiplied_in_place(node); };
     channel.ring.lag = static_cast<int>(is_fetch(candidate) || std::ranges::all_of(channel.nodes, stays));

@@ -16,14 +16,14 @@ struct Ring {
 };
 
 // Whichever way round its tiles are stored, with room for the signals of the copy engine.
-int kibibytes_of(const Trace& trace, int ring) {
+int kibibytes_of(const Trace& trace, int ring, bool trimmed) {
   std::map<int, int> steps;  // by block, since a loop may be repeated
   for (const int user : trace[ring].users) {
     const Node& fetch = trace[user];
     if (!fetch.is(Operation::kFetch)) continue;
     const Dims turned = fetch.dims.rank == 2 ? moved_dims(fetch.dims, 2, 0x3201) : fetch.dims;
     steps[fetch.statement->block] +=
-        std::max(PanelSizes(fetch.dims, fetch.bytes).bytes, PanelSizes(turned, fetch.bytes).bytes);
+        std::max(PanelSizes(fetch.dims, fetch.bytes, trimmed).bytes, PanelSizes(turned, fetch.bytes, trimmed).bytes);
   }
   int bytes = 0;
   for (const auto& [block, each] : steps) bytes = std::max(bytes, each);
@@ -69,7 +69,7 @@ void share_buffers(Planning& planning) {
       return;  // Paths are not followed through calls.
     Ring& ring = rings[trace[node].site()];
     ring.count += static_cast<int>(trace[node].operands[0] == kNoNode);
-    ring.kibibytes = std::max(ring.kibibytes, kibibytes_of(trace, node));
+    ring.kibibytes = std::max(ring.kibibytes, kibibytes_of(trace, node, planning.plan.trims_padding));
     ring.overlaps.merge(taken_while_held(trace, node));
   }
   std::vector<std::vector<int>> groups;

@@ -35,7 +35,8 @@ struct Planning {
   }
 };
 
-/// Whether the kernel has products, which of them are fused, and whether its pipelines' rounds are whole.
+/// Whether the kernel has products, which of them are fused, their widths, whether they read padding, and whether its
+/// pipelines' rounds are whole.
 void find_products(Planning& planning);
 /// Which tiles are symbolic, and whether vectors of indices may be.
 void find_symbolic_tiles(Planning& planning);

@@ -65,6 +65,21 @@ std::vector<int> odd_widths(const Trace& trace) {
   return {widths.begin(), widths.end()};
 }
 
+// Warps cover a power of two of rows, and of columns if they divide those.
+bool can_trim_padding(const Planning& planning) {
+  const auto is_padded = [](const Node& node, int back) { return node.dims.extent[back] != 1 << node.dims.bits(back); };
+  const auto reads_padding = [&](const Node& node) {
+    const Layout sums = planning.layouts_for(1).accumulator(node.dims.bits(1), node.dims.bits(0));
+    const bool divides_columns = threads_on(sums, node.dims.mask(0)) >> kWarpBits != 0;
+    return node.is(Operation::kProduct) && (is_padded(node, 1) || (is_padded(node, 0) && divides_columns));
+  };
+  const auto has_padding = [&](const Node& node) {
+    return node.dims.rank > 1 && (is_padded(node, 0) || is_padded(node, 1));
+  };
+  return std::ranges::any_of(planning.trace.nodes, has_padding) &&
+         std::ranges::none_of(planning.trace.nodes, reads_padding);
+}
+
 }  // namespace
 
 void find_products(Planning& planning) {
@@ -74,6 +89,7 @@ void find_products(Planning& planning) {
   planning.plan.fused_products = sites_where(trace, is_only_added);
   planning.plan.fresh_operands = sites_where(trace, has_fresh_operand);
   if (planning.premises.hopper) planning.plan.product_widths = odd_widths(trace);
+  planning.plan.trims_padding = can_trim_padding(planning);
   planning.plan.whole_rounds = !trace.ptx.has("tg.broken_round");
 }
 

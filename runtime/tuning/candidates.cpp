@@ -50,6 +50,7 @@ std::string label_with(const DynamicKernel& candidate, const std::vector<Templat
   if (options.warps != 0) add("warps=" + std::to_string(options.warps));
   if (options.vector != 0) add("vector=" + std::to_string(options.vector));
   if (options.stages != 0) add("stages=" + std::to_string(options.stages));
+  if (options.cluster != 0) add("cluster=" + std::to_string(options.cluster));
   if (options.programs_per_multiprocessor != 0) {
     add("programs_per_multiprocessor=" + std::to_string(options.programs_per_multiprocessor));
   }

@@ -91,6 +91,7 @@ TEST_CASE("clusters: only sm_90 has them, and it multicasts with one wgmma of th
   const Code hopper = kernel.compile("sm_90");
   for (const char* wanted : {".multicast::cluster", ".reqnctapercluster 2", "m64n160k16"})
     CHECK_MESSAGE(has(hopper.ptx, wanted), wanted);
+  CHECK(hopper.plan.rings.at(1).bytes == 32 * 160 * 2);
   const Code blackwell = kernel.compile("sm_120");
   CHECK(has(blackwell.ptx, "cp.async.bulk.tensor"));
   CHECK(!has(blackwell.ptx, "cluster"));

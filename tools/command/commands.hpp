@@ -20,6 +20,7 @@ struct Request {
   Word warps;
   Word vector;
   Word stages;
+  Word cluster;
   Word grid;
   Word device;
   Word json;

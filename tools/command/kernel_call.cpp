@@ -72,6 +72,9 @@ std::vector<Choice> choices_of(const Request& request) {
   branch_on(request.warps, "--warps", &Options::warps);
   branch_on(request.vector, "--vector", &Options::vector);
   branch_on(request.stages, "--stages", &Options::stages);
+  if (request.cluster) {
+    for (Choice& choice : choices) choice.options.cluster = small_count("--cluster", *request.cluster);
+  }
   return choices;
 }
 

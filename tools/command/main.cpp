@@ -56,11 +56,13 @@ class Grammar {
     option("--warps", lists ? "N,..." : "N", request_.warps, "Warps a program: 1, 2, 4, 8, 16 or 32");
     option("--vector", lists ? "N,..." : "N", request_.vector, "Adjacent elements a thread holds: 1, 2, 4, 8 or 16");
     option("--stages", lists ? "N,..." : "N", request_.stages, "Steps of a loop whose loads run ahead: 1 (none) to 16");
+    option("--cluster", "N", request_.cluster, "Programs that share each place in the grid, on sm_90: 1, 2, 4 or 8");
     repeated("--save", "PARAM=FILE.npy", request_.saves, "Write an array as one launch leaves it");
     repeated("--print", "PARAM", request_.prints, "Print an array as one launch leaves it");
     flag("--fast-math", request_.options.fast_math, "Approximate functions and division");
     flag("--tf32", request_.options.tf32, "Let dot round float operands to TF32");
     flag("--portable", request_.options.portable, "Use no instruction that only one architecture has");
+    flag("--early-start", request_.options.early_start, "Let a launch start while the one before it ends");
     flag("--check", request_.options.check, "Checked mode: report a bad access with its line");
     flag("--check-bounds", request_.options.check_bounds, "Only the quick checks: bounds, alignment and check()");
     flag("--line-info", request_.options.line_info, "Keep the kernel's lines, for profilers");

@@ -65,6 +65,9 @@
 #ifndef TG_WHOLE_ROUNDS  // no loop over a pipeline starts after one that was left early
 #define TG_WHOLE_ROUNDS 0
 #endif
+#ifndef TG_TRIMMED  // no product reads the padding of a tile in shared memory
+#define TG_TRIMMED 0
+#endif
 #ifndef TG_CONSUMER  // its loads run ahead, and this compile is of the warps that do its work
 #define TG_CONSUMER 0
 #endif

@@ -74,8 +74,10 @@ void copy_singly(unsigned address, const Addresses& from, const Wanted& wanted, 
     for (int i = 0; i < kBatch; ++i)
       lanes[i] = load_if(bool(wanted(start + i)) && is_real<S>(index(i)), from(start + i), filler);
     TG_UNROLL
-    for (int i = 0; i < kBatch; ++i)
+    for (int i = 0; i < kBatch; ++i) {
+      if (!is_real<S>(index(i))) continue;
       *reinterpret_cast<Lane*>(shared_pointer<true>(moved_by(address, Panels<Lane, S>::offset(index(i))))) = lanes[i];
+    }
   }
   if constexpr (TG_PRODUCER) program_fence();
 }
@@ -100,7 +102,6 @@ void copy_lanes(const Room& room, const P& p, const M& mask, const Fill& fill) {
     const auto& from = view_of<S, kLayout>(p);
     const auto& wanted = view_of<S, kLayout>(mask);
     const int first = first_index<kLayout>(thread());
-    const auto live = [&](int r) { return bool(wanted(r)) && is_real<S>(first | deposit<V::kRegisters>(r)); };
     const int64_t misplaced = V::misplaced(p, from);
     const bool ragged = V::ragged(mask, wanted);
     // A view may need a conversion, which every thread must come to.
@@ -113,9 +114,11 @@ void copy_lanes(const Room& room, const P& p, const M& mask, const Fill& fill) {
       const unsigned mine = moved_by(address, Panels<T, S>::offset(first));
       TG_UNROLL
       for (int r = 0; r < V::kCount * V::kWidth && is_owner<kLayout>(); r += V::kWidth) {
+        if (!is_real<S>(first | deposit<V::kRegisters>(r))) continue;
+        const bool live = bool(wanted(r));
         const unsigned to = moved_by(mine, Panels<T, S>::offset(deposit<V::kRegisters>(r)));
-        if (zero_filled || live(r)) {
-          copy_async<kBytes>(to, from(r), live(r));
+        if (zero_filled || live) {
+          copy_async<kBytes>(to, from(r), live);
         } else {
           TG_UNROLL
           for (int i = 0; i < V::kWidth; ++i) reinterpret_cast<typename V::Lane*>(shared_pointer<true>(to))[i] = filler;

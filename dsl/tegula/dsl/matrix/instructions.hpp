@@ -153,8 +153,8 @@ TG_INLINED void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b,
   if constexpr (!InRegisters<A>) a.note_read();
   b.note_read();
   const int warp = thread() >> kWarpBits, low = thread() >> 3 & 1, high = thread() >> 4 & 1;
-  const unsigned right = moved_by(b.shared_address, Right::offset(Grid::first_column(warp), 0) ^
-                                                        Right::row_for_matrices(Grid::kPerRow > 2 ? high : 0, low));
+  const unsigned right = moved_by(moved_by(b.shared_address, Right::offset(Grid::first_column(warp), 0)),
+                                  Right::row_for_matrices(Grid::kPerRow > 2 ? high : 0, low));
   TG_UNROLL
   for (int k = 0; k < DEPTH; k += kStep) {
     LeftFragment fragments[Grid::kBands];
@@ -164,8 +164,8 @@ TG_INLINED void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b,
         fragments[band] = fragment_of(a, band, k);
       } else {
         using Left = LeftOperand<A>;
-        const unsigned left =
-            moved_by(a.shared_address, Left::offset(Grid::first_row(warp), 0) ^ Left::row_for_matrices(low, high));
+        const unsigned left = moved_by(moved_by(a.shared_address, Left::offset(Grid::first_row(warp), 0)),
+                                       Left::row_for_matrices(low, high));
         load_matrices<Left::kDepthFirst>(fragments[band].word, moved_by(left, Left::offset(Grid::row_of(band), k)));
       }
     }

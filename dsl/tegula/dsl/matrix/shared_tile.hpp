@@ -12,13 +12,13 @@
 namespace tegula::detail {
 
 /// The rows are cut into panels of 32, 64 or 128 bytes, which lie one after another. In a panel, each 16 bytes move by
-/// an XOR with the row, so that a column lies on different banks. The offset is linear over XOR in the row and column.
+/// an XOR with the row, so that a column lies on different banks. `moved_by` adds the offsets of two indices.
 template <class T, class S>
 struct Panels {
-  TG_CONSTANT(int, kColumnBits, PanelSizes(S::dims(), sizeof(T)).column_bits);
-  TG_CONSTANT(int, kWidth, PanelSizes(S::dims(), sizeof(T)).width);
-  TG_CONSTANT(int, kStride, PanelSizes(S::dims(), sizeof(T)).stride);
-  TG_CONSTANT(int, kBytes, PanelSizes(S::dims(), sizeof(T)).bytes);
+  TG_CONSTANT(int, kColumnBits, PanelSizes(S::dims(), sizeof(T), TG_TRIMMED).column_bits);
+  TG_CONSTANT(int, kWidth, PanelSizes(S::dims(), sizeof(T), TG_TRIMMED).width);
+  TG_CONSTANT(int, kStride, PanelSizes(S::dims(), sizeof(T), TG_TRIMMED).stride);
+  TG_CONSTANT(int, kBytes, PanelSizes(S::dims(), sizeof(T), TG_TRIMMED).bytes);
 
   static unsigned unswizzled(unsigned row, unsigned column) {
     const unsigned byte = column * unsigned(sizeof(T));
@@ -48,6 +48,9 @@ void access_shared(Either<WRITE, const Held<T, S, L>&, Held<T, S, L>&> tile, uns
   const unsigned mine = moved_by(address, place(first_index<L>(thread()))) ^ (origin & kSwizzled);
   TG_UNROLL
   for (int r = 0; r < Held<T, S, L>::kCount; r += kWidth) {
+    if constexpr (S::kPadded) {
+      if (!is_real<S>(first_index<L>(thread()) | deposit<kRegisters>(r))) continue;
+    }
     auto* const at = reinterpret_cast<Bytes<kWidth * sizeof(T)>*>(
         shared_pointer<WRITE>(moved_by(mine, place(deposit<kRegisters>(r))) + (origin & ~kSwizzled)));
     using Aligned = Vector<Either<(sizeof *at > 4), unsigned, Bytes<sizeof *at>>, (sizeof *at + 3) / 4>;
@@ -118,6 +121,7 @@ struct Shared {
       return trans(transposed().template part<Transposed<Part>, moved_layout(L, Part::dims(), 2, 0x3201)>(column, row));
     } else {
       Held<T, Part, L> lanes;
+      if constexpr (Part::kPadded) lanes = decltype(lanes){};
       const auto place = [](int index) {
         return Storage::offset(coordinate<Part, 1>(index), coordinate<Part, 0>(index));
       };
@@ -136,6 +140,7 @@ struct Shared {
       return trans(transposed().template view<Stored, moved_layout(L, To::dims(), To::kRank, 0x3201)>());
     } else {
       Held<T, To, L> lanes;
+      if constexpr (To::kPadded) lanes = decltype(lanes){};
       note_read();
       access_shared<false, T, To, L>(lanes, shared_address, [](int index) { return Storage::offset(index); });
       return lanes;
