@@ -70,7 +70,8 @@ struct SharedOperand {
     constexpr uint64_t kForm = matrix_descriptor(Storage::kWidth, Storage::kStride);
     // Sums of the low word alone, with the slot's address last: this is on the path from one product to the next.
     const unsigned fixed = unsigned(kForm) + (offset(first_across, 0) >> 4) + (offset(across, k) >> 4);
-    return (kForm & ~uint64_t{~0U}) | (fixed + (x.shared_address >> 4));
+    // In a cluster, the high bits of an address are the rank of its program.
+    return (kForm & ~uint64_t{~0U}) | (fixed + ((TG_CLUSTER > 1 ? x.shared_address & 0x3ffff : x.shared_address) >> 4));
   }
 };
 template <class X>
