@@ -104,6 +104,8 @@ std::string site_plans(const Plan& plan) {
   }
   for (const int site : plan.fused_products)
     text += text_of("template <> struct ProductAt<{}> : FusedProduct {{}};\n", site);
+  for (const auto& [site, count] : plan.followers)
+    text += text_of("template <> struct FollowersAt<{}> : Followers<{}> {{}};\n", site, count);
   for (const int columns : plan.product_widths) text += instruction_of_width(columns);
   return text.empty() ? text : text_of("namespace tegula::detail {{\n{}}}\n", text);
 }

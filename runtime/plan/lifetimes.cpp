@@ -40,15 +40,16 @@ class OperationFlow {
   BlockGraph next_;  // The operations, and then the start of each block.
 };
 
-// A fused product reads its operands at its sum.
+// A fused product reads its operands at its sum, and one in flight until it is finished.
 std::vector<int> uses_of(const Trace& trace, int tile) {
   std::vector<int> uses;
   for (const int view : views_of(trace, tile)) {
     for (const int user : trace[view].users) {
       uses.push_back(user);
       if (!trace[user].is(Operation::kProduct)) continue;
-      std::ranges::copy_if(trace[user].users, std::back_inserter(uses),
-                           [&](int sum) { return trace[sum].is(Operation::kFuse) && trace[sum].operands[1] == user; });
+      std::ranges::copy_if(trace[user].users, std::back_inserter(uses), [&](int sum) {
+        return trace[sum].is(Operation::kFinish) || (trace[sum].is(Operation::kFuse) && trace[sum].operands[1] == user);
+      });
     }
   }
   return uses;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "plan/passes.hpp"
@@ -55,6 +56,30 @@ std::vector<int> sites_where(const Trace& trace, bool (*test)(const Trace&, int)
   return sites;
 }
 
+bool is_in_flight(const Trace& trace, const Node& node) {
+  return node.is(Operation::kProduct) &&
+         std::ranges::any_of(node.users, [&](int user) { return trace[user].is(Operation::kFinish); });
+}
+
+// Across a branch it is taken to be none.
+std::map<int, int> count_followers(const Trace& trace) {
+  std::map<int, int> least;
+  for (const Node& finish : trace.nodes) {
+    if (!finish.is(Operation::kFinish)) continue;
+    const Node& product = trace[finish.operands[0]];
+    if (!product.is(Operation::kProduct)) return {};
+    const bool is_straight = product.statement->block == finish.statement->block && &product < &finish;
+    const auto count =
+        static_cast<int>(!is_straight ? 0 : std::count_if(&product + 1, &finish, [&](const Node& between) {
+          return is_in_flight(trace, between);
+        }));
+    int& kept = least.try_emplace(product.site(), count).first->second;
+    kept = std::min(kept, count);
+  }
+  std::erase_if(least, [](const auto& each) { return each.first == 0 || each.second == 0; });
+  return least;
+}
+
 std::vector<int> odd_widths(const Trace& trace) {
   constexpr int kWidest = 256;
   std::set<int> widths;
@@ -90,6 +115,7 @@ void find_products(Planning& planning) {
   planning.plan.fresh_operands = sites_where(trace, has_fresh_operand);
   if (planning.premises.hopper) planning.plan.product_widths = odd_widths(trace);
   planning.plan.trims_padding = can_trim_padding(planning);
+  planning.plan.followers = count_followers(trace);
   planning.plan.whole_rounds = !trace.ptx.has("tg.broken_round");
 }
 

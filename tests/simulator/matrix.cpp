@@ -122,7 +122,8 @@ thread_local Operands operands;
 
 unsigned first_row() { return current_thread() / kWarp % 4 * 16; }
 
-/// The products that a thread has issued. A warp's first thread also keeps what their operands held then.
+/// The products that a thread has issued for one commit. A warp's first thread also keeps what their operands held
+/// then.
 struct InFlight {
   struct Product {
     detail::GroupProduct form;
@@ -133,7 +134,6 @@ struct InFlight {
     std::array<std::byte, 16> bytes;
   };
   std::vector<Product> products;
-  std::size_t committed = 0;
   std::vector<Piece> pieces;
 
   void remember(const Matrix& matrix, unsigned first, unsigned count) {
@@ -162,13 +162,19 @@ struct InFlight {
     operands.add_to(form.type, form.upper, form.lower, form.columns, form.add);
   }
 };
-InFlight& in_flight(int thread) { return of_member<std::array<InFlight, kMostThreads>>().at(thread); }
+/// The oldest first. The last is not yet committed.
+std::vector<InFlight>& commits_of(int thread) {
+  std::vector<InFlight>& commits = of_member<std::array<std::vector<InFlight>, kMostThreads>>().at(thread);
+  if (commits.empty()) commits.emplace_back();
+  return commits;
+}
 
 }  // namespace
 
 void end_products() {
   for (int thread = 0; thread < thread_count(); ++thread) {
-    if (!in_flight(thread).products.empty()) fail("a program ended with a wgmma in flight");
+    if (commits_of(thread).size() > 1 || !commits_of(thread).back().products.empty())
+      fail("a program ended with a wgmma in flight");
   }
 }
 
@@ -221,7 +227,7 @@ void tegula_simulator_multiply_doubles(double* upper, double* lower, const Depth
 void tegula_simulator_group_barrier() { meet(4 * kWarp); }
 
 void tegula_simulator_group_multiply(const GroupProduct* product) {
-  InFlight& mine = in_flight(current_thread());
+  InFlight& mine = commits_of(current_thread()).back();
   mine.products.push_back({*product, product->fragment != nullptr ? *product->fragment : LeftFragment{}});
   if (current_thread() % kWarp != 0) return;
   if (product->fragment == nullptr)
@@ -229,25 +235,21 @@ void tegula_simulator_group_multiply(const GroupProduct* product) {
   mine.remember({product->type, product->right, product->right_transposed}, 0, product->columns);
 }
 
-void tegula_simulator_commit_products() {
-  InFlight& mine = in_flight(current_thread());
-  mine.committed = mine.products.size();
-}
+void tegula_simulator_commit_products() { commits_of(current_thread()).emplace_back(); }
 
-void tegula_simulator_wait_for_products() {
-  InFlight& mine = in_flight(current_thread());
-  if (mine.committed != mine.products.size()) fail("a wgmma is waited for before it is committed");
+void tegula_simulator_wait_for_products(int left) {
+  std::vector<InFlight>& commits = commits_of(current_thread());
+  if (!commits.back().products.empty()) fail("a wgmma is waited for before it is committed");
   note_progress();
   wait_for_others();
-  for (const InFlight::Piece& piece : mine.pieces) {
-    if (std::memcmp(piece.bytes.data(), shared_bytes(piece.address, 16), 16) != 0) {
-      fail("an operand of wgmma is written while the tensor cores may be reading it");
+  for (; std::ssize(commits) > left + 1; commits.erase(commits.begin())) {
+    for (const InFlight::Piece& piece : commits[0].pieces) {
+      if (std::memcmp(piece.bytes.data(), shared_bytes(piece.address, 16), 16) != 0) {
+        fail("an operand of wgmma is written while the tensor cores may be reading it");
+      }
     }
+    for (const InFlight::Product& product : commits[0].products) InFlight::carry_out(product);
   }
-  for (const InFlight::Product& product : mine.products) InFlight::carry_out(product);
-  mine.products.clear();
-  mine.pieces.clear();
-  mine.committed = 0;
 }
 
 }  // namespace tegula::detail

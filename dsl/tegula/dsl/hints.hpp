@@ -19,6 +19,7 @@ enum Hint : unsigned {
   as_float = 1 << 10,       ///< It may not.
   across_system = 1 << 11,  ///< An atomic is one for the host and other GPUs too.
   multicast = 1 << 12,      ///< Every program of the cluster loads this same tile of a tensor, at the same step.
+  in_flight = 1 << 13,      ///< A `dot` only starts its product, and `get()` waits for it.
 };
 
 namespace detail {

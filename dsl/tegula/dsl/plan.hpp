@@ -96,6 +96,14 @@ struct Freshness {
 template <int SITE>
 struct LeftOperandAt : Freshness<false> {};
 
+/// How many more products have started, at the least, when one that is in flight is waited for.
+template <int COUNT>
+struct Followers {
+  enum { kCount = COUNT };
+};
+template <int SITE>
+struct FollowersAt : Followers<0> {};
+
 /// Whether one wgmma covers this many columns, although that is no power of two.
 template <int COLUMNS>
 struct WidthOf {

@@ -2,6 +2,7 @@
 #pragma once
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -88,9 +89,11 @@ struct Plan {
   std::vector<AccessPlan> accesses = {};
   std::vector<LayoutPlan> layouts = {};
   std::vector<BufferPlan> buffers = {};
-  std::vector<int> fused_products = {};   ///< The sites of the `dot`s that are summed onto what they are added to.
-  std::vector<int> fresh_operands = {};   ///< Those of the `dot`s whose left operand no other product has to spare.
-  std::vector<int> product_widths = {};   ///< The widths of `wgmma` that it needs, beside powers of two.
+  std::vector<int> fused_products = {};  ///< The sites of the `dot`s that are summed onto what they are added to.
+  std::vector<int> fresh_operands = {};  ///< Those of the `dot`s whose left operand no other product has to spare.
+  std::vector<int> product_widths = {};  ///< The widths of `wgmma` that it needs, beside powers of two.
+  std::map<int, int> followers =
+      {};  ///< For a `dot` in flight, by site, the products that start before it is waited for.
   std::vector<std::string> reasons = {};  ///< For what holds for the whole kernel, in plain words.
 
   Role role = Role::Whole;

@@ -2,13 +2,8 @@
 // The matrix product.
 #pragma once
 
+#include "../matrix/in_flight.hpp"
 #include "../matrix/product_types.hpp"
-#include "../operators.hpp"
-#if TG_CPU
-#include "../matrix/product_cpu.hpp"
-#else
-#include "../matrix/product_gpu.hpp"
-#endif
 #if TG_ROLES
 #include "../matrix/ahead.hpp"
 #endif
@@ -18,10 +13,6 @@ namespace detail {
 
 template <class T, int ROWS, int COLUMNS>
 using Accumulator = Held<T, Shape<ROWS, COLUMNS>, layouts().accumulator(log2_ceil(ROWS), log2_ceil(COLUMNS))>;
-
-struct Nothing {
-  void operator()() const {}
-};
 
 template <class A, class B, class Given = bool>
 struct Product : ProductTypes<A, B, Given> {
@@ -43,36 +34,47 @@ detail::Accumulator<T, ROWS, COLUMNS> accumulator() {
   return {};
 }
 
-/// a b + acc. The sums are float, or int32_t for 8-bit integers, or double. meanwhile() is other work of the
-/// program's, which is done while the tensor cores multiply where they can.
-template <unsigned HINTS = 0, class A, class B, class C, class Meanwhile = detail::Nothing>
-requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b, const C& acc,
-                                                      const Meanwhile& meanwhile = {}) {
+/// a b + acc. The sums are float, or int32_t for 8-bit integers, or double.
+template <unsigned HINTS = 0, class A, class B, class C>
+requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b, const C& acc) {
   using Product = detail::Product<A, B, detail::ElementOf<C>>;
   static_assert(detail::Same<detail::ShapeOf<C>, typename Product::Result::Extents>,
                 "the accumulator of an MxK by KxN product is MxN");
-  if constexpr (TG_PRODUCER) {
-    meanwhile();
+  if constexpr ((HINTS & in_flight) != 0) {
+    return detail::InFlight<true, typename Product::Met, HINTS, typename Product::Result, A, B>(a, b, acc);
+  } else if constexpr (TG_PRODUCER) {
     return detail::Missing<typename Product::Result>::value();
   } else {
     typename Product::Result sums(acc);
-    detail::multiply<true, typename Product::Met, HINTS>(sums, a, b, meanwhile);
+    detail::multiply<true, typename Product::Met, HINTS>(sums, a, b);
     return sums;
   }
 }
 
 template <unsigned HINTS = 0, class A, class B>
 requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b) {
-  if constexpr (detail::ProductAt<(HINTS >> detail::kSiteShift)>::kFused) {
+  if constexpr ((HINTS & in_flight) != 0) {
+    using Product = detail::Product<A, B>;
+    return detail::InFlight<false, typename Product::Met, HINTS, typename Product::Result, A, B>(a, b);
+  } else if constexpr (detail::ProductAt<(HINTS >> detail::kSiteShift)>::kFused) {
     return detail::Unsummed<A, B, HINTS>{a, b};
   } else if constexpr (TG_PRODUCER) {
     return detail::Missing<typename detail::Product<A, B>::Result>::value();
   } else {
     using Product = detail::Product<A, B>;
     typename Product::Result sums;
-    detail::multiply<false, typename Product::Met, HINTS>(sums, a, b, detail::Nothing{});
+    detail::multiply<false, typename Product::Met, HINTS>(sums, a, b);
     return sums;
   }
+}
+
+/// meanwhile() is other work of the program's, which is done while the product is in flight.
+template <unsigned HINTS = 0, class A, class B, class C, class Meanwhile>
+requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b, const C& acc,
+                                                      const Meanwhile& meanwhile) {
+  auto product = dot<HINTS | in_flight>(a, b, acc);
+  meanwhile();
+  return product.get();
 }
 
 namespace detail {

@@ -91,7 +91,11 @@ inline void keep_alive(const LeftFragment* fragments, int count) {
 
 inline void begin_group_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 inline void commit_group_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-inline void wait_for_group_products() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); }
+/// For all but the last LEFT commits.
+template <int LEFT>
+void wait_for_group_products() {
+  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(LEFT) : "memory");
+}
 
 // The part of a wgmma's text that names its types.
 // clang-format off

@@ -22,7 +22,7 @@ TG_HOOK(void tegula_simulator_multiply_doubles(double* /*upper*/, double* /*lowe
 TG_HOOK(void tegula_simulator_group_multiply(const GroupProduct* /*product*/))
 TG_HOOK(void tegula_simulator_group_barrier())
 TG_HOOK(void tegula_simulator_commit_products())
-TG_HOOK(void tegula_simulator_wait_for_products())
+TG_HOOK(void tegula_simulator_wait_for_products(int /*left*/))
 
 template <bool TRANSPOSE>
 void load_matrices(unsigned (&to)[4], unsigned row) {
@@ -44,7 +44,10 @@ void pin(T& /*x*/) {}
 inline void keep_alive(const LeftFragment* /*fragments*/, int /*count*/) {}
 inline void begin_group_products() { tegula_simulator_group_barrier(); }
 inline void commit_group_products() { tegula_simulator_commit_products(); }
-inline void wait_for_group_products() { tegula_simulator_wait_for_products(); }
+template <int LEFT>
+void wait_for_group_products() {
+  tegula_simulator_wait_for_products(LEFT);
+}
 
 template <Operand TYPE, bool LEFT_TRANSPOSED, bool RIGHT_TRANSPOSED, int N, class Sum, class Left>
 void group_multiply(Columns<N> /*columns*/, Sum* upper, Sum* lower, const Left& a, uint64_t b, bool add) {

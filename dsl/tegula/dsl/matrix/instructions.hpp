@@ -94,53 +94,69 @@ void group_multiply_columns(Sum* upper, Sum* lower, const Left& a, const B& b, i
   }
 }
 
-template <bool ADD, int DEPTH, unsigned HINTS, class Sum, class S, Layout L, class A, class B, class Meanwhile>
-TG_INLINED void multiply_by_groups(Held<Sum, S, L>& sums, const A& a, const B& b, const Meanwhile& meanwhile) {
+/// One product by wgmma, from its first instruction until its registers are free again.
+template <int DEPTH, unsigned HINTS, class Sums, class A, class B>
+struct ProductByGroups {
   using T = typename B::Element;
-  using Grid = Blocks<S, L>;
-  constexpr int kStep = 32 / sizeof(T), kSteps = DEPTH / kStep;
-  constexpr bool kApart = (InRegisters<A> ? threads_on(L, S::mask(0)) : threads_on(L, -1)) >> 7 != 0;
-  TG_MARK("dot wgmma");
-  const int group = kApart ? b.warp() & ~3 : 0;
-  [[maybe_unused]] LeftFragment fragments[Grid::kBands][kSteps];
-  if constexpr (InRegisters<A>) {
-    TG_UNROLL
-    for (int i = 0; i < Grid::kBands * kSteps; ++i) {
-      LeftFragment& fragment = fragments[i / kSteps][i % kSteps] = fragment_of(a, i / kSteps, i % kSteps * kStep);
-      TG_UNROLL
-      for (unsigned& word : fragment.word) pin(word);
-    }
-  }
-  const auto pin_sums = [&sums] {
+  using S = typename Sums::Extents;
+  using Grid = Blocks<S, Sums::kLayout>;
+  TG_CONSTANT(int, kStep, 32 / sizeof(T));
+  TG_CONSTANT(int, kSteps, DEPTH / kStep);
+  LeftFragment fragments[InRegisters<A> ? int{Grid::kBands} : 1][InRegisters<A> ? int{kSteps} : 1];
+
+  TG_INLINED static void pin_sums(Sums& sums) {
     TG_UNROLL
     for (int r = 0; r < sums.kCount; ++r) {
       if (r % Grid::kPerRow < Grid::kColumns / 4) pin(sums.reg[r]);
     }
-  };
-  if constexpr (ADD) pin_sums();
-  begin_group_products();
-  TG_UNROLL
-  for (int i = 0; i < Grid::kBands * kSteps; ++i) {
-    const int band = i % Grid::kBands, k = i / Grid::kBands * kStep;
-    Sum* const upper = sums.reg + 2 * band * Grid::kPerRow;
+  }
+
+  template <bool ADD>
+  TG_INLINED void start(Sums& sums, const A& a, const B& b) {
+    constexpr bool kApart = threads_on(Sums::kLayout, InRegisters<A> ? S::mask(0) : -1) >> 7 != 0;
+    TG_MARK("dot wgmma");
+    if constexpr (!ADD && (!TG_GPU || S::kPadded)) sums = 0;
+    const int group = kApart ? b.warp() & ~3 : 0;
     if constexpr (InRegisters<A>) {
-      group_multiply_columns<operand_of<T>(), false, 0, Grid::kColumns>(
-          upper, upper + Grid::kPerRow, fragments[band][k / kStep], b, Grid::first_column(group), k, ADD || k > 0);
-    } else {
-      const uint64_t left = LeftOperand<A>::descriptor(a, Grid::first_row(group), Grid::row_of(band), k);
-      group_multiply_columns<operand_of<T>(), A::kTransposed, 0, Grid::kColumns>(
-          upper, upper + Grid::kPerRow, left, b, Grid::first_column(group), k, ADD || k > 0);
+      TG_UNROLL
+      for (int i = 0; i < Grid::kBands * kSteps; ++i) {
+        LeftFragment& fragment = fragments[i / kSteps][i % kSteps] = fragment_of(a, i / kSteps, i % kSteps * kStep);
+        TG_UNROLL
+        for (unsigned& word : fragment.word) pin(word);
+      }
+    }
+    if constexpr (ADD) pin_sums(sums);
+    begin_group_products();
+    TG_UNROLL
+    for (int i = 0; i < Grid::kBands * kSteps; ++i) {
+      const int band = i % Grid::kBands, k = i / Grid::kBands * kStep;
+      auto* const upper = sums.reg + 2 * band * Grid::kPerRow;
+      if constexpr (InRegisters<A>) {
+        group_multiply_columns<operand_of<T>(), false, 0, Grid::kColumns>(
+            upper, upper + Grid::kPerRow, fragments[band][k / kStep], b, Grid::first_column(group), k, ADD || k > 0);
+      } else {
+        const uint64_t left = LeftOperand<A>::descriptor(a, Grid::first_row(group), Grid::row_of(band), k);
+        group_multiply_columns<operand_of<T>(), A::kTransposed, 0, Grid::kColumns>(
+            upper, upper + Grid::kPerRow, left, b, Grid::first_column(group), k, ADD || k > 0);
+      }
+    }
+    commit_group_products();
+  }
+
+  /// LEFT products have started since.
+  template <int LEFT>
+  TG_INLINED static void finish(Sums& sums) {
+    wait_for_group_products<LEFT>();
+    pin_sums(sums);
+  }
+
+  TG_INLINED void keep_operand() const {
+    if constexpr (InRegisters<A> && !LeftOperandAt<(HINTS >> kSiteShift)>::kFresh) {
+      TG_UNROLL
+      for (const auto& band : fragments) keep_alive(band, kSteps);
     }
   }
-  commit_group_products();
-  meanwhile();
-  wait_for_group_products();
-  pin_sums();
-  if constexpr (InRegisters<A> && !LeftOperandAt<(HINTS >> kSiteShift)>::kFresh) {
-    TG_UNROLL
-    for (const auto& band : fragments) keep_alive(band, kSteps);
-  }
-}
+};
 
 #endif
 

@@ -11,8 +11,8 @@ namespace tegula::detail {
 #define TG_SIMD_BYTES 32
 #endif
 
-template <bool ADD, class T, unsigned HINTS, class Sum, class S, Layout L, class A, class B, class Meanwhile>
-void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, const Meanwhile& meanwhile) {
+template <bool ADD, class T, unsigned HINTS, class Sum, class S, Layout L, class A, class B>
+void multiply(Held<Sum, S, L>& sums, const A& left, const B& right) {
   constexpr int kRows = S::extent(1), kColumns = S::extent(0), kDepth = ShapeOf<A>::extent(0);
   constexpr int kPitch = 1 << S::shift(1), kLeftPitch = 1 << ShapeOf<A>::shift(1);
   constexpr int kWidth = TG_SIMD_BYTES / sizeof(Sum), kBand = 4;
@@ -51,7 +51,6 @@ void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, const Meanwh
       }
     }
   }
-  meanwhile();
 }
 #undef TG_SIMD_BYTES
 

@@ -79,47 +79,62 @@ struct Route {
   }
 };
 
-/// Adds left x right to `sums` or, without ADD, sets them to it. T is the type in which the operands meet.
-/// meanwhile() is called once: while the tensor cores work, if they do not need the threads or the arena.
-template <bool ADD, class T, unsigned HINTS, class Sum, class S, Layout L, class A, class B, class Meanwhile>
-TG_INLINED void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, const Meanwhile& meanwhile) {
-  constexpr Unit kUnit = unit_for(KeptExact<T, HINTS> ? Operand::kOther : operand_of<T>(), S::dims());
-  constexpr bool kEightBitFloat = NarrowFloat<T> && sizeof(T) == 1;
-  if constexpr (kEightBitFloat && kUnit == Unit::kWarps && TG_ARCH < 89) {
-    multiply<ADD, f16, HINTS>(sums, left, right, meanwhile);  // which holds every such number
+/// How a product is made. T is the type in which the operands meet.
+template <class T, unsigned HINTS, class Sums, class A, class B>
+struct Method {
+  using S = typename Sums::Extents;
+  static constexpr Unit unit() { return unit_for(KeptExact<T, HINTS> ? Operand::kOther : operand_of<T>(), S::dims()); }
+  TG_CONSTANT(bool, kEightBitFloat, NarrowFloat<T> && sizeof(T) == 1);
+  // On these types wgmma keeps only about 14 bits of a sum, so a long one is carried in float.
+  TG_CONSTANT(bool, kCarriesSum, kEightBitFloat && !TG_FAST_MATH);
+  TG_CONSTANT(int, kStep, unit() == Unit::kScalar ? 1 : Same<T, double> ? int{kDoublesDeep} : int(32 / sizeof(T)));
+  TG_CONSTANT(int, kDepth, (ShapeOf<A>::extent(0) + kStep - 1) / kStep * kStep);
+  using Left = Route<T, A, true, unit(), kDepth, Sums::kLayout, S::shift(1)>;
+  using Right = Route<T, B, false, unit(), kDepth, Sums::kLayout, S::shift(1)>;
+  TG_CONSTANT(int, kBytes, int(Left::kBytes) + int(Right::kBytes));
+  /// The tensor cores need neither the threads nor the arena.
+  TG_CONSTANT(bool, kRunsAlone, unit() == Unit::kGroups && kBytes == 0);
+
+  TG_INLINED static void fence_operands() {
+    if constexpr (unit() == Unit::kGroups && (NeedsFence<A> || NeedsFence<B>)) publish_shared();
+  }
+  TG_INLINED static void free_operands() {
+    if constexpr (requires { A::Owner::end_product(); }) A::Owner::end_product();
+    if constexpr (requires { B::Owner::end_product(); }) B::Owner::end_product();
+  }
+};
+
+/// Adds left x right to `sums` or, without ADD, sets them to it.
+template <bool ADD, class T, unsigned HINTS, class Sums, class A, class B>
+TG_INLINED void multiply(Sums& sums, const A& left, const B& right) {
+  using How = Method<T, HINTS, Sums, A, B>;
+  constexpr Unit kUnit = How::unit();
+  if constexpr (How::kEightBitFloat && kUnit == Unit::kWarps && TG_ARCH < 89) {
+    multiply<ADD, f16, HINTS>(sums, left, right);  // which holds every such number
   } else {
-    constexpr int kStep = kUnit == Unit::kScalar ? 1 : Same<T, double> ? int{kDoublesDeep} : int(32 / sizeof(T));
-    constexpr int kDepth = (ShapeOf<A>::extent(0) + kStep - 1) / kStep * kStep;
-    using Left = Route<T, A, true, kUnit, kDepth, L, S::shift(1)>;
-    using Right = Route<T, B, false, kUnit, kDepth, L, S::shift(1)>;
-    constexpr int kBytes = int(Left::kBytes) + int(Right::kBytes);
-    const auto& left_lanes = Left::gather(left);
-    const auto& right_lanes = Right::gather(right);
+    constexpr int kDepth = How::kDepth, kBytes = How::kBytes;
+    const auto& left_lanes = How::Left::gather(left);
+    const auto& right_lanes = How::Right::gather(right);
     unsigned arena = 0;
     if constexpr (kBytes != 0) {
       TG_MARK("convert shared");
       arena = aligned_scratch<kBytes>();
       barrier();
     }
-    const auto& a = Left::place(left_lanes, arena);
-    const auto& b = Right::place(right_lanes, arena + Left::kBytes);
+    const auto& a = How::Left::place(left_lanes, arena);
+    const auto& b = How::Right::place(right_lanes, arena + How::Left::kBytes);
     if constexpr (kBytes != 0) {
       if constexpr (kUnit == Unit::kGroups) publish_shared();
       barrier();
-    } else if constexpr (kUnit == Unit::kGroups && (NeedsFence<A> || NeedsFence<B>)) {
-      publish_shared();
+    } else {
+      How::fence_operands();
     }
 
-    constexpr bool kOverlaps = kUnit == Unit::kGroups && kBytes == 0;
     // A pipeline's source may use the arena too.
-    [[maybe_unused]] const auto refill = [&] {
+    const auto refill = [&] {
       if constexpr (kBytes == 0) b.use_idle_time();
     };
-    [[maybe_unused]] const auto during = [&] {
-      refill();
-      if constexpr (kOverlaps) meanwhile();
-    };
-    if constexpr (!ADD && (kUnit != Unit::kGroups || !TG_GPU || S::kPadded)) sums = 0;
+    if constexpr (!ADD && kUnit != Unit::kGroups) sums = 0;
     if constexpr (kUnit == Unit::kScalar) {
       if constexpr (!TG_HOPPER) refill();
       multiply_by_threads<kDepth>(sums, a, b);
@@ -128,19 +143,24 @@ TG_INLINED void multiply(Held<Sum, S, L>& sums, const A& left, const B& right, c
     } else if constexpr (kUnit == Unit::kWarps) {
       multiply_by_warps<kDepth>(sums, a, b, refill);
 #if TG_HOPPER
-    } else if constexpr (kEightBitFloat && ADD && !TG_FAST_MATH) {
-      // On these types wgmma keeps only about 14 bits of a sum, so a long one is carried in float.
-      Held<Sum, S, L> part;
-      if constexpr (!TG_GPU || S::kPadded) part = 0;
-      multiply_by_groups<false, kDepth, HINTS>(part, a, b, during);
-      sums += part;
     } else {
-      multiply_by_groups<ADD, kDepth, HINTS>(sums, a, b, during);
+      const auto run = [&]<bool ALL>(Sums& onto) {
+        ProductByGroups<kDepth, HINTS, Sums, decltype(pointee(&a)), decltype(pointee(&b))> product;
+        product.template start<ALL>(onto, a, b);
+        refill();
+        product.template finish<0>(onto);
+        product.keep_operand();
+      };
+      if constexpr (ADD && How::kCarriesSum) {
+        Sums part;
+        run.template operator()<false>(part);
+        sums += part;
+      } else {
+        run.template operator()<ADD>(sums);
+      }
 #endif
     }
-    if constexpr (requires { A::Owner::end_product(); }) A::Owner::end_product();
-    if constexpr (requires { B::Owner::end_product(); }) B::Owner::end_product();
-    if constexpr (!kOverlaps) meanwhile();
+    How::free_operands();
   }
 }
 

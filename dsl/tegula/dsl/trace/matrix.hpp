@@ -14,6 +14,24 @@ struct TracedProduct : Traced<T, S> {
   using Traced<T, S>::operator=;
 };
 
+template <class Sums>
+class InFlight {
+ public:
+  TG_INLINED explicit InFlight(const Sums& sums) : sums_(sums) {}
+  InFlight(const InFlight&) = delete;
+  TG_INLINED ~InFlight() { get(); }
+
+  TG_INLINED Sums get() {
+    if (!finished_) traced<Operation::kFinish, int, Shape<>>(sums_);
+    finished_ = true;
+    return sums_;
+  }
+
+ private:
+  Sums sums_;
+  bool finished_ = false;
+};
+
 template <class C, class T, class S>
 concept SumsLike = Same<ElementOf<C>, T> && Same<ShapeOf<C>, S>;
 
@@ -48,19 +66,32 @@ TG_INLINED auto accumulator() {
   return detail::traced<detail::Operation::kProduct, T, detail::Shape<ROWS, COLUMNS>>();
 }
 
-template <unsigned HINTS = 0, class A, class B, class C, class... Meanwhile>
-requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b, const C& acc,
-                                                      const Meanwhile&... meanwhile) {
+template <unsigned HINTS = 0, class A, class B, class C>
+requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b, const C& acc) {
   const auto sums = detail::product<HINTS, detail::ElementOf<C>>(a, b, acc);
-  // The operands are in use until it returns.
-  ((meanwhile(), detail::traced<detail::Operation::kFold, int, detail::Shape<>>(a, b)), ...);
-  return sums;
+  if constexpr ((HINTS & in_flight) != 0) {
+    return detail::InFlight<decltype(detail::pointee(&sums))>(sums);
+  } else {
+    return sums;
+  }
 }
 
 template <unsigned HINTS = 0, class A, class B>
 requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b) {
   const auto sums = detail::product<HINTS, bool>(a, b, detail::Absent{});
-  return detail::TracedProduct<element_t<decltype(sums)>, typename decltype(sums)::Extents>{sums};
+  if constexpr ((HINTS & in_flight) != 0) {
+    return detail::InFlight<decltype(detail::pointee(&sums))>(sums);
+  } else {
+    return detail::TracedProduct<element_t<decltype(sums)>, typename decltype(sums)::Extents>{sums};
+  }
+}
+
+template <unsigned HINTS = 0, class A, class B, class C, class Meanwhile>
+requires detail::OneProduct<A, B> TG_INLINED auto dot(const A& a, const B& b, const C& acc,
+                                                      const Meanwhile& meanwhile) {
+  auto product = dot<HINTS | in_flight>(a, b, acc);
+  meanwhile();
+  return product.get();
 }
 
 }  // namespace tegula

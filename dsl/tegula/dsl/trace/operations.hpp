@@ -52,6 +52,7 @@ enum class Operation {
 
   kProduct,  // A B + C at site DETAIL / 16, where the operands meet in DETAIL % 16 bytes, or 0 off the tensor cores
   kFuse,     // A + B, where B is a product that has no name
+  kFinish,   // A, a product in flight, is waited for
 
   // A pipeline whose stages and site are DETAIL. Its fetches have its first kTake as C, and a later kTake has that as
   // A.
