@@ -33,7 +33,6 @@ std::int64_t scale_group(const Call& call, const char* parameter, const LinearOp
 }
 
 std::int64_t int4_group(const Call& call, const LinearOperand& w) {
-  constexpr std::int64_t kMostColumns = std::int64_t{1} << 30;
   const Array& scales = *w.scales;
   require_rank(call, "w.scales", scales, 2, 2);
   const std::int64_t words = extent_of(w.values, 0), groups = extent_of(scales, 0);
@@ -49,9 +48,7 @@ std::int64_t int4_group(const Call& call, const LinearOperand& w) {
                   ". They must have the same extents and strides.");
     }
   }
-  const std::int64_t group = words == 0 ? 8 : words / groups * 8;
-  if (group > kMostColumns) call.refuse("a group has " + std::to_string(group) + " columns; the most is 2^30.");
-  return group;
+  return words == 0 ? 8 : words / groups * 8;
 }
 
 }  // namespace
@@ -87,6 +84,7 @@ LinearShape checked_layer(Call& call, const LinearOperand& x, const LinearOperan
                 ". They must be [tokens, in], [" + (shape.gated ? "2 * out" : "out") + ", " + (int4 ? "in / 8" : "in") +
                 "] and [tokens, out].");
   }
+  if (shape.depth > 1 << 30) call.refuse("x is " + shape_of(x.values) + ". A row may have at most 2^30 elements.");
   shape.x_group = scale_group(call, "x", x, 1);
   shape.w_group = int4 ? int4_group(call, w) : scale_group(call, "w", w, kScaleBlock);
   if (!int4 && shape.w_group != 0 && shape.gated && shape.features % kScaleBlock != 0) {

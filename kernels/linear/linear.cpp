@@ -6,6 +6,7 @@
 #include <tegula/kernels/linear_tiles.tg.hpp>
 #include <tegula/kernels/matmul.hpp>
 #include <tegula/kernels/rows.hpp>
+#include <tegula/kernels/unpack_int4.tg.hpp>
 
 #include "common/tilings.hpp"
 #include "linear/linear_tiling.hpp"
@@ -70,19 +71,13 @@ struct LinearLaunch {
     const std::int64_t packed = shape.is_int4() ? 8 : 1, run = std::max(packed, longest_run(wanted, packed));
     const int tokens = step_of(x.values, 1) % run == 0 ? tiling.tokens : 1;
     const kernels::LinearRowsSizes sizes{.tokens = shape.tokens,
-                                         .features = shape.features,
-                                         .runs = shape.depth / run,
-                                         .x_stride = step_of(x.values, 1),
-                                         .w_stride = step_of(w.values, 1) * packed / run,
-                                         .y_stride = stride_of(y, 1),
-                                         .residual_stride = extras.residual ? stride_of(*extras.residual, 1) : 0,
-                                         .ahead = std::min(tiling.ahead / shape.weight_bytes(run), shape.depth / run),
-                                         .x_scales = scale_strides(x),
-                                         .w_scales = scale_strides(w),
-                                         .epsilon = static_cast<float>(extras.epsilon)};
+        .features = shape.features, .x_stride = step_of(x.values, 1), .w_stride = step_of(w.values, 1) * packed / run,
+        .y_stride = stride_of(y, 1), .residual_stride = extras.residual ? stride_of(*extras.residual, 1) : 0,
+        .x_scales = scale_strides(x), .w_scales = scale_strides(w), .runs = static_cast<int>(shape.depth / run),
+        .epsilon = static_cast<float>(extras.epsilon), .constant_weights = extras.constant_weights};
     const kernels::LinearRows<bf16, bf16, bf16> kernel(
         {tokens, tiling.features * (shape.gated ? 2 : 1), tiling.depth / wanted, run, shape.w_group,
-         is_given(extras.norm), shape.gated},
+         is_given(extras.norm), shape.gated, tiling.ahead},
         {.warps = tiling.warps, .fast_math = !on_cpu(), .vector = 1});
     retyped(kernel, shape.x, shape.w, y.element())
         .launch(
@@ -101,14 +96,10 @@ struct LinearLaunch {
     const Array weights(Span<std::byte>(w.values.view().data), stored,
                         {halves, shape.features, shape.depth / (shape.is_int4() ? 2 : 1)},
                         {shape.features * w_stride, w_stride, 1});
-    const kernels::LinearTilesSizes sizes{.w_stride = w_stride,
-                                          .ahead = tiling.ahead / static_cast<std::int64_t>(size_of(stored)),
-                                          .x_scales = scale_strides(x),
-                                          .w_scales = scale_strides(w),
-                                          .has_residual = extras.residual.has_value()};
+    const kernels::LinearTilesSizes sizes{scale_strides(x), scale_strides(w), extras.residual.has_value(), extras.constant_weights};
     const kernels::LinearTiles<bf16, bf16, bf16> made(
-        {tiling.tokens, tiling.features, tiling.depth, tiling.stages, shape.x_group, shape.w_group, turned, shape.gated,
-         stay, split},
+        {tiling.tokens, tiling.features, tiling.depth, tiling.ahead & 4 ? 0 : tiling.stages, shape.x_group, shape.w_group, turned, shape.gated,
+         stay, split, tiling.ahead & 1},
         {.warps = tiling.warps, .fast_math = fast_math(), .cluster = tiling.cluster});
     const DynamicKernel& kernel = retyped(made, shape.x, stored, y.element());
 
@@ -120,7 +111,7 @@ struct LinearLaunch {
       arrived = kept_counters(stream, kernel.options());
     }
     kernel.launch(stream, stay ? Grid(tiling.programs) : tiles,
-                  {inputs, weights, y, extras.residual.value_or(y), first_of(weights), extras.bias, first_of(x.scales),
+                  {inputs, weights, y, extras.residual.value_or(y), extras.bias, first_of(x.scales),
                    first_of(w.scales), first_of(w.zero_points), partials, arrived, Argument::bytes_of(sizes)});
   }
 
@@ -149,11 +140,25 @@ struct LinearLaunch {
   }
 };
 
-void launch_layer(Call call, const Stream& stream, const LinearOperand& x, const LinearOperand& w, const Array& y,
+void launch_layer(const char* function, const Stream& stream, const LinearOperand& x, const LinearOperand& w, const Array& y,
                   const LinearExtras& extras) {
+  Call call(function);
   const LinearShape shape = checked_layer(call, x, w, y, extras);
   if (is_empty(y)) return;
-  LinearLaunch{stream, x, w, y, extras, shape, linear_tiling(call, stream.device().properties(), shape, extras)}.run();
+  const DeviceProperties& device = stream.device().properties();
+  if (!unpacks_first(device, shape, extras)) {
+    return LinearLaunch{stream, x, w, y, extras, shape, linear_tiling(call, device, shape, extras)}.run();
+  }
+  constexpr int kBlock = 512;
+  const std::int64_t rows = extent_of(w.values, 1), words = extent_of(w.values, 0);
+  const ScratchArray unpacked(stream, shape.x, {rows, shape.depth});
+  retyped(kernels::UnpackInt4<bf16>({kBlock, shape.w_group / 8}, {.vector = 1}), shape.x)
+      .launch(stream, {rows, cdiv(words, kBlock)},
+              {first_of(w.values), first_of(w.scales), first_of(w.zero_points), first_of(unpacked), words,
+               step_of(w.values, 1), Argument::bytes_of(scale_strides(w))});
+  LinearExtras of_unpacked = extras;
+  of_unpacked.constant_weights = false;
+  launch_layer(function, stream, x, unpacked, y, of_unpacked);
 }
 
 }  // namespace
@@ -161,7 +166,7 @@ void launch_layer(Call call, const Stream& stream, const LinearOperand& x, const
 void linear(const Stream& stream, const LinearOperand& x, const LinearOperand& w, const Array& y,
             const LinearExtras& extras) {
   record_call(linear, stream, x, w, y, extras);
-  launch_layer(Call("linear"), stream, x, w, y, extras);
+  launch_layer("linear", stream, x, w, y, extras);
 }
 
 void gemv_int4(const Stream& stream, const Argument& packed, const Argument& scales, const Argument& x,
@@ -188,7 +193,7 @@ void gemv_int4(const Stream& stream, const Argument& packed, const Argument& sca
   };
   LinearOperand w(matrix(packed, rows, columns / 8));
   w.scales = matrix(scales, rows, columns / group);
-  launch_layer(Call("gemv_int4"), stream, matrix(x, 1, columns), w, matrix(y, 1, rows), extras);
+  launch_layer("gemv_int4", stream, matrix(x, 1, columns), w, matrix(y, 1, rows), extras);
 }
 
 }  // namespace tegula::detail::untyped

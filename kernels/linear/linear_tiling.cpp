@@ -26,12 +26,7 @@ LinearTiling for_cpu(const LinearShape& shape, bool batch_invariant) {
 
 LinearTiling in_registers(const LinearShape& shape) {
   const int columns = static_cast<int>(16 * 8 / shape.weight_bytes(8));  // of a thread's load
-  const int warps = shape.depth > 128 * columns ? 8 : 4;
-  return {.tokens = shape.tokens == 1 ? 1 : 4,
-          .features = shape.gated ? 2 : 4,
-          .depth = 32 * warps * columns,
-          .warps = warps,
-          .ahead = 32 << 10};
+  return {.tokens = 1, .features = shape.gated ? 2 : 4, .depth = 128 * columns, .warps = 4};
 }
 
 LinearTiling on_tensor_cores(const DeviceProperties& device, const LinearShape& shape, bool batch_invariant) {
@@ -63,13 +58,12 @@ LinearTiling on_tensor_cores(const DeviceProperties& device, const LinearShape& 
   if (tiling.tokens > 64 && tiles > device.multiprocessors) {
     tiling.programs = static_cast<int>(cdiv(tiles, cdiv(tiles, device.multiprocessors)));
   }
-  if (tiling.tokens <= 64) tiling.ahead = 1024;
   return tiling;
 }
 
 void require_sound(const Call& call, const LinearShape& shape, const LinearTiling& asked, bool batch_invariant) {
   const auto is_extent = [](int n, int least) { return n >= least && std::has_single_bit(static_cast<unsigned>(n)); };
-  if (!is_extent(asked.tokens, 1) || !is_extent(asked.features, 1) || !is_extent(asked.depth, 8) ||
+  if (!is_extent(asked.tokens, 1) || asked.features < 1 || !is_extent(asked.depth, 8) ||
       std::min({asked.stages, asked.warps, asked.splits, asked.programs, asked.ahead}) < 0) {
     call.refuse(
         "a tiling needs powers of two for `tokens`, `features` and `depth`, a depth of at least 8, and no "
@@ -87,15 +81,20 @@ void require_sound(const Call& call, const LinearShape& shape, const LinearTilin
 
 }  // namespace
 
+bool unpacks_first(const DeviceProperties& device, const LinearShape& shape, const LinearExtras& extras) {
+  constexpr std::int64_t kFewestTokens = 512, kMostWeights = std::int64_t{1} << 27;
+  return shape.is_int4() && device.architecture != 0 && extras.tiling == LinearTiling{} && !extras.batch_invariant &&
+         shape.tokens >= kFewestTokens && shape.features * (shape.gated ? 2 : 1) * shape.depth <= kMostWeights;
+}
+
 LinearTiling linear_tiling(const Call& call, const DeviceProperties& device, const LinearShape& shape,
                            const LinearExtras& extras) {
   LinearTiling tiling = extras.tiling;
-  const bool plain = shape.x == shape.w && size_of(shape.x) > 1;
   if (tiling != LinearTiling{}) {
     require_sound(call, shape, tiling, extras.batch_invariant);
   } else if (device.architecture == 0) {
     tiling = for_cpu(shape, extras.batch_invariant);
-  } else if (shape.tokens <= (plain ? 4 : 1) && !extras.batch_invariant) {
+  } else if (shape.tokens == 1 && !extras.batch_invariant) {
     tiling = in_registers(shape);
   } else if (shape.tokens > 64 && shape.x == shape.w && !has_blocks(shape) && !shape.gated && !extras.batch_invariant) {
     return {};

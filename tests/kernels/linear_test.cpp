@@ -179,14 +179,16 @@ TEST_CASE("linear of each kind, on the CPU") {
 TEST_CASE("linear of each kind and class of tokens, on a GPU") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
-    for (const int tokens : {1, 3, 13, 50, 300}) check_every_linear(stream, tokens, 384, 2176);
+    for (const int tokens : {1, 13, 50, 600}) {
+      SUBCASE(std::to_string(tokens).c_str()) { check_every_linear(stream, tokens, 256, 2176); }
+    }
   }
 }
 
 TEST_CASE("linear of awkward sizes, on a GPU") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
-    for (const int tokens : {1, 20, 1500}) {
+    for (const int tokens : {1, 20, 500}) {
       check_linear<f16>(stream, {.tokens = tokens, .features = 3001, .depth = 77, .gap = 1, .residual = true});
       check_linear<bf16>(stream, {.tokens = tokens, .features = 4000, .depth = 200, .swiglu = true});
       check_linear<bf16, Words>(stream, {.tokens = tokens, .features = 100, .depth = 24 * 51, .group = 24});
@@ -239,9 +241,9 @@ TEST_CASE("a chain of linear layers gives the same bits at each replay of its gr
       const GappedMatrix<bf16> state(stream, tokens, kWidth, 0, 3), inner(stream, tokens, kWidth, 0, 4);
       const auto layers = [&](bool apart) {
         for (int layer = 0; layer < 8; ++layer) {
-          linear(stream, state.tensor, w.tensor, inner.tensor, {.norm = norm.device});
+          linear(stream, state.tensor, w.tensor, inner.tensor, {.norm = norm.device, .constant_weights = true});
           if (apart) stream.sync();
-          linear(stream, inner.tensor, w.tensor, state.tensor, {.residual = state.tensor});
+          linear(stream, inner.tensor, w.tensor, state.tensor, {.residual = state.tensor, .constant_weights = true});
           if (apart) stream.sync();
         }
       };

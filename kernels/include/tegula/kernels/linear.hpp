@@ -54,6 +54,9 @@ struct LinearOptions {
   std::optional<Tensor<const Out>> residual = {};  ///< It is added last, and may be y itself.
   bool batch_invariant = false;  ///< The bits of a row of y do not depend on what other rows there are.
   bool fast_math = false;        ///< Sums of 8-bit floats stay in the tensor cores, which keep about 14 bits of them.
+  /// Your promise that no work that is still queued writes w, its scales and zero points, `norm` or `bias`. They are
+  /// then read while the stream's previous launch is ending, which saves microseconds.
+  bool constant_weights = false;
   LinearTiling tiling = {};
 };
 
@@ -89,12 +92,13 @@ struct LinearExtras {
         swiglu(options.swiglu),
         batch_invariant(options.batch_invariant),
         fast_math(options.fast_math),
+        constant_weights(options.constant_weights),
         tiling(options.tiling) {}
 
   Argument norm, bias;
   std::optional<Array> residual;
   double epsilon = 0;
-  bool swiglu = false, batch_invariant = false, fast_math = false;
+  bool swiglu = false, batch_invariant = false, fast_math = false, constant_weights = false;
   LinearTiling tiling;
 };
 

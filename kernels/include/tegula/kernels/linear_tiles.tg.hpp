@@ -6,9 +6,8 @@ namespace tegula::kernels {
 
 /// In a struct, so that their values make no variants.
 struct LinearTilesSizes {
-  int64_t w_stride, ahead;
   ScaleStrides x_scales, w_scales;
-  bool has_residual;
+  bool has_residual, constant_weights;
 };
 
 /// The tile, or if TURNED its transpose.
@@ -55,79 +54,79 @@ auto dequantised(const auto& bytes, const auto& scales, const auto& zero_points)
 /// few tokens, and weights that the threads must convert. A scale covers X_GROUP or GROUP columns, or with 0 a whole
 /// row. `bias` and `zero_points` may be null.
 template <class X, class W, class Out, int BT, int BN, int BK, int STAGES, int X_GROUP, int GROUP, bool TURNED,
-          bool GATED, bool STAY, bool SPLIT>
+          bool GATED, bool STAY, bool SPLIT, int EXP>
 void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W>> w, Tiled<Out, BT, BN> y,
-                  Tiled<const Out, BT, BN> residual, const W* w_first, const Bias<X, Out>* bias, const float* x_scales,
+                  Tiled<Out, BT, BN> residual, const Bias<X, Out>* bias, const float* x_scales,
                   const WeightScale<X, W>* w_scales, const uint8_t* zero_points, float* partials, unsigned* arrived,
                   LinearTilesSizes sizes) {
   constexpr int kRows = TURNED ? BN : BT, kColumns = TURNED ? BT : BN, kHalves = GATED ? 2 : 1;
   const int64_t tokens = extent<0>(x), features = extent<1>(y), depth = extent<1>(x);
 
-  const auto fetches = [&](int64_t i, int64_t j, int k) {
-    constexpr unsigned kHint = STAY ? unsigned{multicast} : 0;
-    if constexpr (GATED) {
-      return tuple(fetch(x, i, k), fetch<kHint>(w[0], j, k), fetch<kHint>(w[1], j, k));
+  // The scales of step k for the rows of w from `first` on, and for 4-bit weights their zero points.
+  constexpr int kRun = kPacked<W> == 1 ? BK : min(BK, GROUP & -GROUP);
+  const auto step_scales = [&](int64_t i, int64_t j, int k, int64_t first) {
+    if constexpr (kPacked<W> != 1) {
+      auto run = k * BK + kRun * arange<0, BK / kRun>();
+      auto feature = column(j * BN + arange<0, BN>());
+      auto scale = (first + feature) * sizes.w_scales.row + run / GROUP * sizes.w_scales.group;
+      auto live = feature < features && run < depth;
+      return tuple(load(w_scales + scale, live), load(zero_points + scale, live && zero_points != nullptr, 8));
+    } else if constexpr (GROUP != 0 || X_GROUP != 0) {
+      const int64_t block = k / (kScaleBlock / BK), band = (first + j * BN) / kScaleBlock;
+      const bool live = k * BK < depth;
+      auto token = i * BT + arange<0, BT>();
+      auto x_scale = x_scales + token * sizes.x_scales.row + block * sizes.x_scales.group;
+      return tuple(load(w_scales + band * sizes.w_scales.row + block * sizes.w_scales.group, GROUP != 0 && live, 1),
+                   load(x_scale, X_GROUP != 0 && live && token < tokens, 1));
     } else {
-      return tuple(fetch(x, i, k), fetch<kHint>(w[0], j, k));
+      return 0;
     }
   };
 
-  // Makes tile (i, j) of y from the pipeline's next loop, which starts at step k.
-  const auto make_tile = [&](auto& operands, int64_t i, int64_t j, int k) {
-    auto token = i * BT + arange<0, BT>();
-    auto feature = j * BN + arange<0, BN>();
-
-    // Adds one step's product with the rows of w from `first` on.
-    const auto multiply = [&](auto& sums, const auto& inputs, const auto& weights, int64_t first,
-                              const auto& meanwhile) {
-      const auto product = [&](const auto& values, const auto&... rest) {
-        if constexpr (TURNED) {
-          return dot(values, trans(inputs), rest...);
-        } else {
-          return dot(inputs, trans(values), rest...);
-        }
-      };
-      const auto converted = [&] {
-        if constexpr (sizeof(W) == sizeof(X)) {
-          return weights;
-        } else {
-          return cast<X>(weights);
-        }
-      };
-      if constexpr (kPacked<W> != 1) {
-        constexpr int kRun = min(BK, GROUP & -GROUP);
-        auto run = k * BK + kRun * arange<0, BK / kRun>();
-        auto scale = column(first + feature) * sizes.w_scales.row + run / GROUP * sizes.w_scales.group;
-        auto live = column(feature < features) && run < depth;
-        auto zero = load(zero_points + scale, live && zero_points != nullptr, 8);
-        sums = product(dequantised<X, BN, BK / kRun, kRun>(weights, load(w_scales + scale, live), zero), sums);
-        meanwhile();
-      } else if constexpr (GROUP != 0 || X_GROUP != 0) {
-        const int64_t block = k / (kScaleBlock / BK), band = (first + j * BN) / kScaleBlock;
-        const float w_scale = load(w_scales + band * sizes.w_scales.row + block * sizes.w_scales.group, GROUP != 0, 1);
-        if constexpr (X_GROUP != 0) {
-          auto x_scale = load(x_scales + token * sizes.x_scales.row + block * sizes.x_scales.group, token < tokens);
-          sums += product(weights) * turned<TURNED>(column(x_scale * w_scale));
-        } else {
-          sums += product(converted()) * w_scale;
-        }
-        meanwhile();
+  // Adds one step's product to `sums`.
+  const auto multiply = [](auto& sums, const auto& inputs, const auto& weights, const auto& scales, const auto& meanwhile) {
+    const auto product = [&](const auto& values, const auto&... rest) {
+      if constexpr (sizeof(element_t<decltype(values)>) != sizeof(X)) {
+        return dot(cast<X>(values), trans(inputs), rest...);
+      } else if constexpr (TURNED) {
+        return dot(values, trans(inputs), rest...);
       } else {
-        sums = product(converted(), sums, meanwhile);
+        return dot(inputs, trans(values), rest...);
       }
     };
-    auto sums = accumulator<kRows, kColumns>(), up_sums = sums;
-    for (auto step : operands) {
-      if constexpr (GATED) {
-        auto [inputs, gate, up] = step;
-        multiply(sums, inputs, gate, 0,
-                 [&, &inputs = inputs, &up = up] { multiply(up_sums, inputs, up, features, [] {}); });
-      } else {
-        auto [inputs, weights] = step;
-        multiply(sums, inputs, weights, 0, [] {});
-      }
-      ++k;
+    if constexpr (kPacked<W> != 1) {
+      auto [scale, zero] = scales;
+      sums = product(dequantised<X, BN, BK / kRun, kRun>(weights, scale, zero), sums);
+      meanwhile();
+    } else if constexpr (GROUP != 0 || X_GROUP != 0) {
+      auto [w_scale, x_scale] = scales;
+      sums += product(weights) * turned<TURNED>(column(x_scale * w_scale));
+      meanwhile();
+    } else {
+      sums = product(weights, sums, meanwhile);
     }
+  };
+
+  // Makes tile (i, j) of y from step k on. each_step(f) calls f with each step's tiles of x, of w, and if GATED of w again.
+  const auto make_tile = [&](int64_t i, int64_t j, int k, const auto& each_step) {
+    auto token = i * BT + arange<0, BT>();
+    auto feature = j * BN + arange<0, BN>();
+    auto sums = accumulator<kRows, kColumns>(), up_sums = sums;
+    decltype(step_scales(i, j, k, 0)) next{}, up_next{};
+    if constexpr (STAGES != 0) next = step_scales(i, j, k, 0);
+    if constexpr (GATED) up_next = step_scales(i, j, k, features);
+    each_step([&](const auto& inputs, const auto& weights, const auto& up_weights) {
+      if constexpr (STAGES == 0) next = step_scales(i, j, k, 0);
+      auto scales = next, up_scales = up_next;
+      ++k;
+      if constexpr (STAGES != 0) next = step_scales(i, j, k, 0);
+      if constexpr (GATED) {
+        up_next = step_scales(i, j, k, features);
+        multiply(sums, inputs, weights, scales, [&] { multiply(up_sums, inputs, up_weights, up_scales, [] {}); });
+      } else {
+        multiply(sums, inputs, weights, scales, [] {});
+      }
+    });
 
     if constexpr (!STAY && cluster_size() > 1) {
       sums = cluster_sum(sums);
@@ -158,32 +157,69 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
     };
     auto result = finished(sums, 0);
     if constexpr (GATED) result = swiglu_of(result, finished(up_sums, features));
-    if (sizes.has_residual) result += load(residual, i, j);
+    if (sizes.has_residual) result += load<unordered>(residual, i, j);
     store<unordered>(y, i, j, result);
   };
 
   start_next_launch();
   const int steps = int(tile_count<1>(x));
-  if constexpr (STAY) {
+  if constexpr (STAGES == 0) {
     await_previous_launch();
-    auto operands = pipeline<STAGES>(tiles(y), steps, fetches);
-    for (auto [i, j] : tiles(y)) make_tile(operands, i, j, 0);
+    for (auto [i, j] : tiles(y)) {
+      make_tile(i, j, 0, [&, i = i, j = j](const auto& add) {
+        for (int k = 0; k < steps; ++k) { auto inputs = load(x, i, k); auto weights = load<multicast>(w[0], j, k); add(inputs, weights, weights); }
+      });
+    }
+  } else if constexpr (STAY) {
+    await_previous_launch();
+    auto operands = pipeline<STAGES>(tiles(y), steps, [&](int64_t i, int64_t j, int k) {
+      if constexpr (GATED) {
+        return tuple(fetch(x, i, k), fetch(w[0], j, k), fetch(w[1], j, k));
+      } else {
+        return tuple(fetch(x, i, k), fetch(w[0], j, k));
+      }
+    });
+    for (auto [i, j] : tiles(y)) {
+      make_tile(i, j, 0, [&](const auto& add) {
+        if constexpr (GATED) {
+          for (auto [inputs, gate, up] : operands) add(inputs, gate, up);
+        } else {
+          for (auto [inputs, weights] : operands) add(inputs, weights, weights);
+        }
+      });
+    }
   } else {
     const int64_t i = program_id(Axis::X), j = program_id(Axis::Y);
     const int share = cdiv(steps, int(num_programs(Axis::Z)) * cluster_size());
     const int first = share * (int(program_id(Axis::Z)) * cluster_size() + cluster_rank());
-    const int64_t start = int64_t{first} * (BK / kPacked<W>);
-    const int64_t count = min(sizes.ahead, min(extent<2>(w) - start, int64_t{share} * (BK / kPacked<W>)));
-    for (int half = 0; half < kHalves && count > 0; ++half) {
-      const W* row = w_first + (half * features + j * BN) * sizes.w_stride + start;
-      for (int r = int(min(BN, features - j * BN)); r > 0; --r, row += sizes.w_stride) prefetch(row, count);
-    }
+    const int count = min(share, steps - first);
+    // The weights have a pipeline of their own, which can fill while the previous launch is still making x.
+    if (!sizes.constant_weights) await_previous_launch();
+    constexpr unsigned kHint = (EXP & 1) ? unsigned{evict_first} : 0U;
+    auto all_weights = pipeline<STAGES>(count, [&](int k) {
+      if constexpr (GATED) {
+        return tuple(fetch<kHint>(w[0], j, first + k), fetch<kHint>(w[1], j, first + k));
+      } else {
+        return fetch<kHint>(w[0], j, first + k);
+      }
+    });
     await_previous_launch();
-    auto operands = pipeline<STAGES>(min(share, steps - first), [&](int k) { return fetches(i, j, first + k); });
-    make_tile(operands, i, j, first);
+    auto all_inputs = pipeline<STAGES>(count, [&](int k) { return fetch(x, i, first + k); });
+    make_tile(i, j, first, [&](const auto& add) {
+      auto inputs = all_inputs.begin();
+      for (auto weights : all_weights) {
+        if constexpr (GATED) {
+          auto [gate, up] = weights;
+          add(*inputs, gate, up);
+        } else {
+          add(*inputs, weights, weights);
+        }
+        ++inputs;
+      }
+    });
   }
 }
 TG_KERNEL(LinearTiles, linear_tiles, BT = 16, BN = 64, BK = 128, STAGES = 4, X_GROUP = 0, GROUP = 0, TURNED = true,
-          GATED = false, STAY = false, SPLIT = false);
+          GATED = false, STAY = false, SPLIT = false, EXP = 0);
 
 }  // namespace tegula::kernels
