@@ -10,6 +10,7 @@
 #include "compile/join.hpp"
 #include "compile/resources.hpp"
 #include "ptx/hoisting.hpp"
+#include "ptx/influence.hpp"
 #include "ptx/pressure.hpp"
 
 namespace tegula::detail {
@@ -27,9 +28,10 @@ bool lacks_a_value(const Code& code) {
   std::set<std::string_view> missing;
   for (const Statement* marker : ptx.all("tg.missing")) missing.insert(marker->operand(0));
   const auto is_missing = [&](std::string_view name) { return missing.contains(name); };
-  return std::ranges::any_of(ptx.statements(), [&](const Statement& statement) {
+  const bool is_read = std::ranges::any_of(ptx.statements(), [&](const Statement& statement) {
     return statement.opcode != "tg.missing" && std::ranges::any_of(registers_in(statement.text), is_missing);
   });
+  return is_read && has_influence(ptx, missing);
 }
 
 // Outside loops ptxas is free to reorder, and needs fewer than the PTX shows.

@@ -79,6 +79,15 @@ TEST_CASE("a load that cannot run ahead says why") {
   expect(reasons_for(looping("if (flag[s] != 0) continue;" + kPlainStep)), "plain", "a branch depends on memory");
 }
 
+TEST_CASE("an atomic may decide the work that follows the loads, but a wait for one holds them back") {
+  if (!has_nvrtc()) return;
+  const std::string last_sums =
+      "if (atomic_add(flag, 1) == 3) for (int k = 0; k < stride; ++k) acc += load(out + k * 64 + j);";
+  CHECK(reasons_for(looping(kPlainStep + last_sums)) == "ahead: ");
+  CHECK(reasons_for(looping("while (atomic_load(flag) < s) {}" + kPlainStep)).starts_with("plain"));
+  CHECK(reasons_for(looping("for (int k = 0; atomic_load(flag + k) < s; ++k) {}" + kPlainStep)).starts_with("plain"));
+}
+
 TEST_CASE("products off the tensor cores run ahead only on request") {
   if (!has_nvrtc()) return;
   const std::string step = "acc += dot(cast<float>(load(a + at)), cast<float>(load(a + at + 4096)));";
