@@ -64,11 +64,11 @@ void normalise(const RowCall& call, const Stream& stream, const NormArrays& arra
   const Scratch shares(stream, widened(plan.element), parts.count > 1 ? 3 * rows * parts.count : 0);
   for (const auto pass : {kernels::RowPass::Whole, kernels::RowPass::Measure, kernels::RowPass::Finish}) {
     if ((pass == kernels::RowPass::Whole) != (parts.count == 1)) continue;
-    plan.launch(kernels::NormaliseLong<float>({plan.block, centred, adds, pass, plan.loads, plan.stores},
-                                              parts.added_to(plan.options())),
-                {rows, parts.count},
-                {in.first, residual.first, weight, bias, sum.first, out.first, shares, columns, parts.stretch, in.pitch,
-                 residual.pitch, sum.pitch, out.pitch, epsilon});
+    plan.launch(
+        kernels::NormaliseLong<float>({plan.block, centred, adds, pass, plan.loads, plan.stores}, plan.options()),
+        {rows, parts.count},
+        {in.first, residual.first, weight, bias, sum.first, out.first, shares, columns, parts.stretch, in.pitch,
+         residual.pitch, sum.pitch, out.pitch, epsilon});
   }
 }
 

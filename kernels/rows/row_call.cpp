@@ -11,8 +11,11 @@ namespace {
 
 bool is_tensor_argument(const Argument& array) { return array.value().kind == ArgumentKind::Tensor; }
 
-// Below this, a second launch costs more than the other multiprocessors save.
-constexpr std::int64_t kShortestCutRow = 32768;
+// Otherwise the second launch and the second read cost more than the idle multiprocessors gain.
+bool pays_to_cut(const Plan& plan, std::int64_t rows, std::int64_t columns) {
+  if (plan.on_cpu || columns < 32768 || columns / rows < 2048) return false;
+  return 2 * rows <= plan.stream.device().properties().multiprocessors;
+}
 
 }  // namespace
 
@@ -73,9 +76,8 @@ PitchedRows RowCall::rows_of(const char* parameter, const Argument& tensor) cons
 
 RowParts cut_rows(Plan& plan, const Tiling& asked, std::int64_t rows, std::int64_t columns) {
   std::int64_t most = std::min<std::int64_t>(asked.programs / rows, kernels::kMostRowParts);
-  if (asked == Tiling{} && !plan.on_cpu && columns >= kShortestCutRow &&
-      2 * rows <= plan.stream.device().properties().multiprocessors) {
-    plan.Tiling::operator=({.block = 4096, .warps = 8, .vector = plan.vector});
+  if (asked == Tiling{} && pays_to_cut(plan, rows, columns)) {
+    plan.Tiling::operator=({.block = 4096, .warps = 4, .vector = plan.vector});
     most = kernels::kMostRowParts;
   }
   constexpr std::int64_t kShortestPart = 16;

@@ -35,12 +35,6 @@ class RowCall : public Call {
 /// Each row is `count` parts of `stretch` columns, but the last has all that are left, which are at least 16.
 struct RowParts {
   std::int64_t count, stretch;
-  int cluster = 1;  // If the parts are a cluster's, `count` is 1.
-
-  [[nodiscard]] Options added_to(Options options) const {
-    if (cluster > 1) options.cluster = cluster;
-    return options;
-  }
 };
 
 /// Cuts the rows if they are too few to fill the card, or as `asked.programs` says. A plan that was not asked for then

@@ -19,7 +19,7 @@ void cross_entropy(const T* logits, const int32_t* labels, Wide<T>* losses, T* g
     cut.store_edges(gradient, result);
     return store(losses + part.row, result, part.index == 0);
   }
-  const bool has_label = label >= part.begin && label < part.begin + part.length;
+  const bool has_label = PASS == RowPass::Whole || (label >= part.begin && label < part.begin + part.length);
   const T chosen = load(logits + part.row * in_pitch + label, has_label);
   LongRow<T, CHUNK, GROUPS, RUN, ALIGN> row(logits, cut);
   if constexpr (PASS == RowPass::Finish) row.combine(part, shares);

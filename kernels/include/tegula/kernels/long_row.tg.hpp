@@ -29,11 +29,6 @@ struct LongRow : CutRow<ALIGN> {
     take(read<evict_first>(in, 0));
     peak = max(max(edges_), max(peaks_));
     total = sum(exp(edges_ - peak)) + sum(totals * exp(peaks_ - peak));
-    if constexpr (cluster_size() > 1) {
-      const Wide<T> own = peak;
-      peak = cluster_max(own);
-      total = cluster_sum(total * exp(own - peak));
-    }
   }
 
   /// If this is a part of a row, these make `peak` and `total` those of all its parts.

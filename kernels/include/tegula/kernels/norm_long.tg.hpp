@@ -24,15 +24,12 @@ void normalise_long(const T* in, const T* residual, const T* weight, const T* bi
     return with_residual(load(start(in, in_pitch) + j, live), j, live);
   };
   Standardiser<Wide<T>, CENTRED> standard;
-  if constexpr (PASS == RowPass::Measure) {
-    standard.template measure<CHUNK>(read, part.length, 0, part.length, epsilon);
-    return standard.share(part, shares);
-  } else if constexpr (PASS == RowPass::Finish) {
+  if constexpr (PASS == RowPass::Finish) {
     standard.combine(part, shares, columns, stretch);
   } else {
-    const auto read_row = [&](const auto& j, const auto& live) { return read(j - part.begin, live); };
-    standard.template measure<CHUNK>(read_row, columns, part.begin, part.length, epsilon);
+    standard.template measure<CHUNK>(read, part.length, epsilon);
   }
+  if constexpr (PASS == RowPass::Measure) return standard.share(part, shares);
   for (auto [j, live] : chunks<CHUNK>(part.length)) {
     auto x = with_residual(load<LOADS>(start(in, in_pitch) + j, live), j, live);
     auto y = standard(x) * load(weight + part.begin + j, live);

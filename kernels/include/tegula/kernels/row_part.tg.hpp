@@ -1,11 +1,11 @@
-// A few long rows would leave most of a GPU idle, so each is cut into parts: for a cluster, or for two launches.
+// A few long rows would leave most of a GPU idle, so each is cut into parts, and takes two launches.
 #pragma once
 #include <tegula/dsl.hpp>
 
 namespace tegula::kernels {
 
 enum class RowPass {
-  Whole,    ///< A program, or a cluster, has a whole row.
+  Whole,    ///< A program has a whole row.
   Measure,  ///< A program shares the statistics of its part.
   Finish    ///< A program combines the statistics of its row, and writes its part.
 };
@@ -16,8 +16,8 @@ inline constexpr int kMostRowParts = 512;
 template <RowPass PASS>
 struct RowPart {
   int64_t row = program_id(Axis::X);
-  int64_t index = PASS == RowPass::Whole ? cluster_rank() : program_id(Axis::Y);
-  int64_t parts = PASS == RowPass::Whole ? cluster_size() : num_programs(Axis::Y);
+  int64_t index = PASS == RowPass::Whole ? 0 : program_id(Axis::Y);
+  int64_t parts = PASS == RowPass::Whole ? 1 : num_programs(Axis::Y);
   int64_t begin, length;
 
   /// `Finish` starts only after `Measure` has waited for the input, so it need not wait until it reads the shares.

@@ -46,13 +46,13 @@ struct Standardiser {
   W first = 0, rest = 0;  // their sum is the mean
   W scale = 0;
 
-  /// read(j, live) gives the row's elements. A cluster shares them out, and this program takes `length` from `begin`.
+  /// read(j, live) gives the row's elements.
   template <int CHUNK>
-  void measure(const auto& read, int64_t columns, int64_t begin, int64_t length, W epsilon) {
+  void measure(const auto& read, int64_t columns, W epsilon) {
     const auto mean = [&](const auto& f) {
       auto lanes = zeros<W, CHUNK>();
-      for (auto [j, live] : chunks<CHUNK>(length)) lanes += where(live, f(centred(read(begin + j, live))), 0);
-      return cluster_sum(sum(lanes)) / W(columns);
+      for (auto [j, live] : chunks<CHUNK>(columns)) lanes += where(live, f(centred(read(j, live))), 0);
+      return sum(lanes) / W(columns);
     };
     if constexpr (CENTRED) {
       first = read(0, true);
