@@ -17,8 +17,8 @@
 namespace tegula::detail {
 namespace {
 
-constexpr int kSlots = 4;
-constexpr int kCompilesALibrary = 4;
+constexpr int kSlots = 12;
+constexpr int kCompilesALibrary = 2;
 
 std::atomic<const Nvrtc*> loaded = nullptr;
 std::array<std::atomic<bool>, kSlots * kCompilesALibrary> taken_seats;
