@@ -8,6 +8,7 @@ namespace tegula::detail::untyped {
 
 void attention_backward(const Stream& stream, const AttentionArrays& values, const Argument& log_sum_exp,
                         const AttentionArrays& gradients, const AttentionOptions& options) {
+  record_call(attention_backward, stream, values, log_sum_exp, gradients, options);
   AttentionCall problem("attention_backward", stream, values, options, 4);
   if (options.query_starts || options.key_lengths || options.key_scales || options.value_scales) {
     problem.call.refuse("ragged batches and scaled caches have no backward pass. Leave those options unset.");
@@ -56,12 +57,11 @@ void attention_backward(const Stream& stream, const AttentionArrays& values, con
   const auto far = notes.subspan(peak_bytes).as<bool>();
   const Grid rows(blocks, heads, batch);
   launch(kernels::AttentionStatistics<bf16>({problem.tile_size, kRows, std::min(o.keys, 64), o.causal},
-                                                    {.warps = 4, .portable = o.portable}),
-                 rows, {q, k, out, d_out, log_sum_exp, statistics, peaks, far, sums, o.scale});
-  launch(kernels::AttentionBackward<bf16>({problem.tile_size, o.queries, o.keys, o.stages, o.causal},
-                                                  wanted),
-                 {cdiv(keys, o.keys), problem.shared_heads, batch},
-                 {q, k, v, d_out, statistics, peaks, far, blocks, sums, d_k, d_v, o.scale});
+                                            {.warps = 4, .portable = o.portable}),
+         rows, {q, k, out, d_out, log_sum_exp, statistics, peaks, far, sums, o.scale});
+  launch(kernels::AttentionBackward<bf16>({problem.tile_size, o.queries, o.keys, o.stages, o.causal}, wanted),
+         {cdiv(keys, o.keys), problem.shared_heads, batch},
+         {q, k, v, d_out, statistics, peaks, far, blocks, sums, d_k, d_v, o.scale});
   launch(kernels::ScaleGradient<bf16>({problem.tile_size, kRows}, {.warps = 4}), rows, {sums, d_q, o.scale});
 }
 

@@ -43,7 +43,8 @@ ForwardAttention::ForwardAttention(const Stream& on, const AttentionArrays& arra
     call.reads("pages", *pages);
   }
   if (sequences_ > kLongestAttention) call.refuse("there must be under 2^30 sequences. Divide them among calls.");
-  if (pages != nullptr || is_given(lengths)) call.reads(pages != nullptr ? "lengths" : "key_lengths", lengths, sequences_);
+  if (pages != nullptr || is_given(lengths))
+    call.reads(pages != nullptr ? "lengths" : "key_lengths", lengths, sequences_);
   if (asked.query_starts) call.reads("query_starts", asked.query_starts, sequences_ + 1);
   if (asked.key_scales) call.reads("key_scales", asked.key_scales, shared_heads);
   if (asked.value_scales) call.reads("value_scales", asked.value_scales, shared_heads);
@@ -60,8 +61,8 @@ AttentionShape ForwardAttention::shape() const {
           .keys = capacity_,
           .size = tile_size,
           .cache_bytes = cache_bytes,
-          .must_pack = is_by_token() || is_given(lengths_) || cache_bytes == 1 || options.key_scales ||
-                       options.value_scales,
+          .must_pack =
+              is_by_token() || is_given(lengths_) || cache_bytes == 1 || options.key_scales || options.value_scales,
           .aligned = std::ranges::all_of(std::array{&x_.q, &x_.k, &x_.v, &x_.out},
                                          [](const Array* x) { return has_aligned_rows(*x); }),
           .has_variant = false,
@@ -75,7 +76,8 @@ void ForwardAttention::launch() const {
 
 void ForwardAttention::launch(const AttentionTiles& tiles) const {
   const auto with = [&](const Array& q) { tiles.packed ? launch_packed(tiles, q) : launch_by_heads(tiles, q); };
-  if (x_.q.view().data.address != x_.out.view().data.address || tiles.own_pipeline || !stream.device().is_cuda()) return with(x_.q);
+  if (x_.q.view().data.address != x_.out.view().data.address || tiles.own_pipeline || !stream.device().is_cuda())
+    return with(x_.q);
   // No load would run ahead in a kernel whose input is also its output.
   const Span<std::byte> queries(x_.q.view().data);
   const auto copy = stream.scratch<std::byte>(queries.size());
@@ -94,27 +96,30 @@ Options ForwardAttention::options_for(const AttentionTiles& tiles) const {
 void ForwardAttention::launch_by_heads(const AttentionTiles& tiles, const Array& q) const {
   const std::int64_t group = heads / shared_heads, count = sequences_ * heads * cdiv(extent_of(q, 1), tiles.queries);
   const auto cached = static_cast<std::int64_t>(stream.device().properties().l2_bytes / 3);
-  const std::int64_t band = group * std::clamp<std::int64_t>(cached / (4 * size * capacity_ + 1), 1, sequences_ * shared_heads);
+  const std::int64_t band =
+      group * std::clamp<std::int64_t>(cached / (4 * size * capacity_ + 1), 1, sequences_ * shared_heads);
   const kernels::Attention<bf16, kernels::PlainAttention> kernel(
       {tile_size, tiles.queries, tiles.keys, tiles.own_pipeline ? tiles.stages : 0, options.causal, tiles.late},
       options_for(tiles));
   retyped(kernel, q.element())
-      .launch(stream, tiles.programs == 0 ? count : std::min<std::int64_t>(count, tiles.programs),
-              {q, x_.k, x_.v, x_.out, log_sum_exp_, options.scale, band, Argument::bytes_of(kernels::PlainAttention{})});
+      .launch(
+          stream, tiles.programs == 0 ? count : std::min<std::int64_t>(count, tiles.programs),
+          {q, x_.k, x_.v, x_.out, log_sum_exp_, options.scale, band, Argument::bytes_of(kernels::PlainAttention{})});
 }
 
 void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q) const {
   const AttentionShape work = shape();
   const std::int64_t rows = std::max<std::int64_t>(1, work.queries * work.group);
-  const std::int64_t count = options.query_starts
-                                 ? std::min(tokens_ * work.group / tiles.queries + sequences_,
-                                            tokens_ * cdiv(work.group, tiles.queries))
-                                 : sequences_ * cdiv(rows, tiles.queries);
+  const std::int64_t count = options.query_starts ? std::min(tokens_ * work.group / tiles.queries + sequences_,
+                                                             tokens_ * cdiv(work.group, tiles.queries))
+                                                  : sequences_ * cdiv(rows, tiles.queries);
   const bool is_uniform = !options.query_starts && !is_given(lengths_);
   std::int64_t shares = std::min(tiles.programs, kKeptCounters) / shared_heads;
   shares = std::min(shares, count * cdiv(capacity_, tiles.keys));
   if (capacity_ <= kernels::kMostUnsplitKeys || shares < 2 * (is_uniform ? count : 1)) shares = 1;
-  const std::int64_t units = shares == 1 ? count : is_uniform || sequences_ == 1 ? std::max(count, shares) : count + shares;
+  const std::int64_t units = shares == 1                     ? count
+                             : is_uniform || sequences_ == 1 ? std::max(count, shares)
+                                                             : count + shares;
 
   // A thread of the program that merges holds 64 sums at a time.
   const int held = 64 * 32 * tiles.warps / static_cast<int>(std::bit_ceil<unsigned>(tile_size));
@@ -132,30 +137,46 @@ void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q
   const kernels::HeadStrides logs = is_by_token() ? kernels::HeadStrides{options.query_starts ? 0 : heads, 1, heads, 0}
                                                   : kernels::HeadStrides{heads * work.queries, work.queries, 1, 0};
   const std::array strides{queries_of(q), strides_of(x_.k), strides_of(x_.v), queries_of(x_.out), logs};
-  const kernels::BatchSizes sizes{static_cast<int>(sequences_),
-                                  static_cast<int>(options.query_starts ? tokens_ : work.queries),
-                                  static_cast<int>(capacity_),
-                                  static_cast<int>(std::min<std::int64_t>(extent_of(x_.k, 3), highest<int>)),
-                                  static_cast<int>(shares),
-                                  pages_ != nullptr ? stride_of(*pages_, 1) : 0};
+  const kernels::BatchSizes sizes{
+      static_cast<int>(sequences_), static_cast<int>(options.query_starts ? tokens_ : work.queries),
+      static_cast<int>(capacity_),  static_cast<int>(std::min<std::int64_t>(extent_of(x_.k, 3), highest<int>)),
+      static_cast<int>(shares),     pages_ != nullptr ? stride_of(*pages_, 1) : 0};
   const DynamicKernel& typed = retyped(kernel, q.element(), x_.k.element());
   const auto scratch = stream.scratch<float>(shares == 1 ? 0 : shared_heads * shares * tiles.queries * (tile_size + 2));
   const auto arrivals = shares == 1 ? Buffer<unsigned>() : kept_counters(stream, typed.options());
   const auto pointer = [](const Array& x) { return Argument::pointer(Span<std::byte>(x.view().data), x.element()); };
   typed.launch(stream, {shared_heads, units},
-               {pointer(q), pointer(x_.k), pointer(x_.v), pointer(x_.out), log_sum_exp_, options.query_starts, lengths_,
-                pages_ != nullptr ? pointer(*pages_) : nullptr, options.key_scales, options.value_scales, scratch,
-                arrivals, Argument::bytes_of(sizes), Argument::bytes_of(strides[0]), Argument::bytes_of(strides[1]), Argument::bytes_of(strides[2]), Argument::bytes_of(strides[3]), Argument::bytes_of(strides[4]), options.scale,
+               {pointer(q),
+                pointer(x_.k),
+                pointer(x_.v),
+                pointer(x_.out),
+                log_sum_exp_,
+                options.query_starts,
+                lengths_,
+                pages_ != nullptr ? pointer(*pages_) : nullptr,
+                options.key_scales,
+                options.value_scales,
+                scratch,
+                arrivals,
+                Argument::bytes_of(sizes),
+                Argument::bytes_of(strides[0]),
+                Argument::bytes_of(strides[1]),
+                Argument::bytes_of(strides[2]),
+                Argument::bytes_of(strides[3]),
+                Argument::bytes_of(strides[4]),
+                options.scale,
                 Argument::bytes_of(kernels::PlainAttention{})});
 }
 
 void attention(const Stream& stream, const Array& q, const Array& k, const Array& v, const Array& out,
                const Argument& log_sum_exp, const AttentionOptions& options) {
+  record_call(attention, stream, q, k, v, out, log_sum_exp, options);
   ForwardAttention(stream, {q, k, v, out}, nullptr, options.key_lengths, log_sum_exp, options).launch();
 }
 
 void paged_attention(const Stream& stream, const AttentionArrays& values, const Tensor<const std::int32_t>& pages,
                      const Argument& lengths, const Argument& log_sum_exp, const AttentionOptions& options) {
+  record_call(paged_attention, stream, values, pages, lengths, log_sum_exp, options);
   const Array table = pages;
   ForwardAttention(stream, values, &table, lengths, log_sum_exp, options).launch();
 }

@@ -30,7 +30,7 @@ class Specialisation {
   [[nodiscard]] Facts facts_for(Target target, Arguments like) const;
 
   const Instance instance;
-  /// Set while recording, if the library launches it. Its uses are then recorded for one architecture only.
+  /// Whether other cards get another kernel in its place. Its uses are then recorded for one architecture only.
   std::atomic<bool> is_chosen_by_card = false;
 
  private:

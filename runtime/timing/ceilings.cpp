@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <tegula/timing.hpp>
 
+#include "launch/specialisation.hpp"
 #include "timing/probe_kernels.hpp"
 
 namespace tegula {
@@ -25,6 +26,7 @@ double measure_arithmetic(const Stream& stream, Arithmetic kind) {
   const Device device = stream.device();
   const DeviceProperties& properties = device.properties();
   const detail::ArithmeticProbe probe = detail::arithmetic_probe(kind, properties.architecture);
+  probe.kernel.specialisation().is_chosen_by_card = true;
   const int programs = 48 * properties.multiprocessors;  // whole waves at any occupancy that the probes have
   const int rounds = kind == Arithmetic::Tensor && device.is_cuda() ? 32 : 512;
   const auto out = stream.alloc<double>(programs);
