@@ -14,6 +14,9 @@ foreach(library tegula_kernels tegula_runtime)
   endif()
 endforeach()
 list(APPEND words --link=-pthread --link=-ldl)
+if(TARGET tegula_fits)
+  list(APPEND words "--fits=$<TARGET_FILE:tegula_fits>")
+endif()
 
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md"
      "${PROJECT_SOURCE_DIR}/docs/tutorial/*.md")

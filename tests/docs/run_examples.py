@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import page
 
 SKIPPED = 77
 _DEMO_KERNEL = Path(__file__).parents[2] / "tools" / "demo" / "vector_add.tg.hpp"
+_RECORDING = "launched.tgr"
 _STANDARD_HEADERS = ("cassert", "cstdio", "string", "vector")
 
 
@@ -27,6 +29,7 @@ class Workshop:
         done = subprocess.run(
             command,
             cwd=self.folder,
+            env=os.environ | {"TEGULA_RECORD": str(self.folder / _RECORDING)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -87,12 +90,26 @@ def _check_commands(examples: page.Examples, shop: Workshop) -> None:
             sys.exit(f"$ {command.line}\n{output}\nThe page also shows: {missing}")
 
 
+def _check_cards(examples: page.Examples, shop: Workshop, fits: str) -> None:
+    """The kernels that the page launched, and those that it only declares."""
+    files = [_RECORDING] if (shop.folder / _RECORDING).exists() else []
+    if examples.declarations:
+        lines = ["#include <tegula/dsl.hpp>"]
+        lines += [line for line in examples.includes if ".tg.hpp" in line]
+        lines += [f'#include "{name}"' for name in examples.files if ".tg." in name]
+        lines += ["using namespace tg;", *examples.declarations, ""]
+        (shop.folder / "declared.tg.hpp").write_text("\n".join(lines), encoding="utf-8")
+        files.append("declared.tg.hpp")
+    print(shop.run([fits, *files]), end="")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("page", type=Path)
     parser.add_argument("--tegula", required=True, help="the command's path")
     parser.add_argument("--compile", action="append", help="a word of the compile")
     parser.add_argument("--link", action="append", help="a library or a linker flag")
+    parser.add_argument("--fits", help="the program that checks kernels on each card")
     options = parser.parse_args()
     examples = page.read(options.page)
     if examples == page.Examples():
@@ -104,6 +121,8 @@ def main() -> int:
             (shop.folder / name).write_text(text, encoding="utf-8")
         _check_code(examples, shop)
         _check_commands(examples, shop)
+        if options.fits:
+            _check_cards(examples, shop, options.fits)
     return 0
 
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <new>
 #include <utility>
 
 #include "output/console.hpp"
@@ -40,8 +42,10 @@ void Cases::add(std::string name, Work work, std::function<void(Bench&)> body, P
 }
 
 void* Bench::host_bytes(std::size_t size) {
-  auto* memory = new std::byte[size];
-  kept_.emplace_back(memory, std::default_delete<std::byte[]>());
+  auto* memory = static_cast<std::byte*>(std::calloc(size + 1, 1));
+  if (memory == nullptr) throw std::bad_alloc();
+  kept_.emplace_back(memory, std::free);
+  if (stream.rehearsing()) return memory;
   // Touching fresh pages is most of the cost of a large array, and all cores can share it.
   constexpr std::int64_t kPage = 4096;
   parallel_for(
@@ -69,6 +73,10 @@ double Bench::time(const std::function<void()>& run, const TimingOptions& option
 }
 
 void Bench::measure(const Workload& workload) {
+  if (stream.rehearsing()) {
+    workload.run();
+    return measure_fastest(workload.sweep, workload.check);
+  }
   verify(workload.run, workload.check);
   const double microseconds = time(workload.run, {});
   verify(workload.run, workload.check);
@@ -89,6 +97,10 @@ void Bench::sweep(const Workload& workload) {
 }
 
 void Bench::measure_fastest(const std::vector<Configuration>& all, const std::function<void()>& check) {
+  if (stream.rehearsing()) {
+    for (const Configuration& configuration : all) configuration.run();
+    return;
+  }
   const Swept swept = try_each(all, check);
   if (!swept.finalists.empty()) {
     const auto [microseconds, fastest] = std::ranges::min(swept.finalists);

@@ -67,7 +67,8 @@ struct Result {
   std::string note;
 };
 
-/// One run of one case. It owns the arrays that it hands out.
+/// One run of one case. It owns the arrays that it hands out. In a rehearsal they are all zero, each
+/// configuration is launched once, and nothing is checked or timed.
 class Bench {
  public:
   Bench(Stream& on, bool small, bool sweeps) : stream(on), small_(small), sweeps_(sweeps) {}
@@ -78,7 +79,7 @@ class Bench {
   template <class T, class Fill>
   Array<T>& input(std::int64_t count, Fill fill) {
     const std::span<T> host = host_memory<T>(count);
-    fill(host);
+    if (!stream.rehearsing()) fill(host);
     return keep(Array<T>{stream.upload(host), host});
   }
 

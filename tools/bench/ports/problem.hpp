@@ -70,7 +70,7 @@ class Problem {
   /// Each row of `columns` elements may be off by `relative` of its norm. At full size, only some rows are compared.
   template <class T>
   void expect(const Values<T>& out, std::int64_t columns, double relative, const RowReference& reference) {
-    if (bench_ == nullptr) return;
+    if (bench_ == nullptr || bench_->stream.rehearsing()) return;
     const std::int64_t rows = std::ssize(out.host) / columns;
     checks_.emplace_back([=, expected = SampledRows(rows, columns, reference, bench_->small() ? rows : kSamples)] {
       expected.check(out.host, relative);
