@@ -122,12 +122,13 @@ class Scheduler {
 }  // namespace
 
 Card::Card(const DeviceProperties& of) : device(of) {
-  // A card that is only described may state no clocks.
-  constexpr double kUsualBytesAMultiprocessor = 12;
-  const double bytes_a_millisecond = 2.0 * device.memory_clock_khz * device.memory_bus_bits / 8;
-  memory_rate = kMemoryEfficiency * (bytes_a_millisecond > 0 && device.clock_khz > 0
-                                         ? bytes_a_millisecond / device.clock_khz
-                                         : kUsualBytesAMultiprocessor * device.multiprocessors);
+  // Bytes a cycle for each multiprocessor, on the usual cards of an architecture. They do not come from the card's own
+  // clocks, because a bundle must foresee every choice from the architecture and the count of multiprocessors.
+  const int architecture = device.architecture;
+  const double usual = architecture == 100 || architecture == 103                      ? 27
+                       : architecture == 80 || architecture == 90 || architecture == 0 ? 12.8
+                                                                                       : 5;
+  memory_rate = kMemoryEfficiency * usual * device.multiprocessors;
 }
 
 double Card::multiply_adds(MatrixUnit unit, int element_bytes) const {
