@@ -86,6 +86,28 @@ TEST_CASE("a tile in shared memory serves many products with no conversion") {
     CHECK(!(finding.kind == Finding::Kind::Conversion && finding.in_loop));
 }
 
+TEST_CASE("a transposed left operand of TF32 is multiplied where it lies") {
+  const auto source = Source::string(R"(#include <tegula/dsl.hpp>
+  using namespace tg;
+  void k(Tiled<const float, 32, 128> a, Tiled<const float, 48, 32> b, Tiled<float, 128, 48> c) {
+    auto acc = zeros<float, 128, 48>();
+    for (int s = 0; s < tile_count<0>(a); ++s) acc += dot<as_tf32>(trans(load(a, s, 0)), trans(load(b, 0, s)));
+    store(c, 0, 0, acc);
+  })");
+  const DynamicKernel kernel(source, "k");
+  constexpr int kRows = 124, kColumns = 44, kDepth = 300;
+  const auto a = few_bits<float>(std::size_t{kDepth} * kRows, 1),
+             b = few_bits<float>(std::size_t{kColumns} * kDepth, 2);
+  on_every_architecture([&](const Stream& stream) {
+    const Guarded<float> x(stream, a), y(stream, b), c(stream, std::size_t{kRows} * kColumns);
+    kernel.launch(stream, 1, {Tensor(x, {kDepth, kRows}), Tensor(y, {kColumns, kDepth}), Tensor(c, {kRows, kColumns})});
+    check_close(c, product(
+                       kRows, kColumns, kDepth, [&](auto i, auto k) { return a[k * kRows + i]; },
+                       [&](auto k, auto j) { return b[j * kDepth + k]; }));
+  });
+  if (has_nvrtc()) CHECK(!has(kernel.compile("sm_90").ptx, "tg.convert shared"));
+}
+
 TEST_CASE("dot of batches") {
   const auto a = few_bits<f16>(3 * 16 * 32, 5), b = few_bits<f16>(3 * 32 * 8, 6);
   Doubles expected;

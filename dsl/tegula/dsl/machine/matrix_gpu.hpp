@@ -143,7 +143,10 @@ TG_EACH_TYPE(TG_TYPES, )
 #define TG_GROUP_MULTIPLY(N, sums, types, flag, b_at, x0, x1, x2, x3, x4)                                       \
   template <Operand TYPE, bool LEFT_TRANSPOSED, bool RIGHT_TRANSPOSED, class Sum, class Left>                   \
   void group_multiply(Columns<N>, Sum* upper, Sum* lower, const Left& a, uint64_t b, bool add) {                \
-    if constexpr (Same<Left, LeftFragment>) {                                                                   \
+    if constexpr (Same<Left, LeftFragment> && TYPE == Operand::kTf32) {                                         \
+      TG_WGMMA(N, sums, "+f", types, flag, "{%" #x0 ",%" #x1 ",%" #x2 ",%" #x3 "}, %" #b_at ", p, 1, 1",        \
+               "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]));                                 \
+    } else if constexpr (Same<Left, LeftFragment>) {                                                            \
       TG_WGMMA(N, sums, "+f", types, flag, "{%" #x0 ",%" #x1 ",%" #x2 ",%" #x3 "}, %" #b_at ", p, 1, 1, %" #x4, \
                "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]), "n"(int(RIGHT_TRANSPOSED)));     \
     } else if constexpr (TYPE <= Operand::kBf16) {                                                              \

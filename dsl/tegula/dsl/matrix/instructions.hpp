@@ -79,6 +79,24 @@ using LeftOperand = SharedOperand<X, X::kTransposed>;
 template <class X>
 using RightOperand = SharedOperand<X, !X::kTransposed>;
 
+/// A left operand whose fragments pass through the threads' registers.
+template <class X>
+concept InFragments = InRegisters<X> ||(sizeof(typename X::Element) == 4 && bool(X::kTransposed));
+
+/// Of floats that lie transposed in shared memory, the fragment of 16 rows at depth k. No instruction transposes them.
+template <class X>
+LeftFragment gather_fragment(const X& a, int first_row, int row, int k) {
+  using Left = LeftOperand<X>;
+  const unsigned mine = moved_by(a.shared_address, Left::offset(first_row + (thread() >> 2 & 7), thread() & 3));
+  LeftFragment fragment;
+  TG_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const unsigned at = moved_by(mine, Left::offset(row + i % 2 * 8, k + i / 2 * 4));
+    fragment.word[i] = *reinterpret_cast<const unsigned*>(shared_pointer<false>(at));
+  }
+  return fragment;
+}
+
 #if TG_HOPPER
 
 /// The instructions for columns [FROM, TO) of one band at one depth: the widest that fit.
@@ -102,7 +120,7 @@ struct ProductByGroups {
   using Grid = Blocks<S, Sums::kLayout>;
   TG_CONSTANT(int, kStep, 32 / sizeof(T));
   TG_CONSTANT(int, kSteps, DEPTH / kStep);
-  LeftFragment fragments[InRegisters<A> ? int{Grid::kBands} : 1][InRegisters<A> ? int{kSteps} : 1];
+  LeftFragment fragments[InFragments<A> ? int{Grid::kBands} : 1][InFragments<A> ? int{kSteps} : 1];
 
   TG_INLINED static void pin_sums(Sums& sums) {
     TG_UNROLL
@@ -113,14 +131,21 @@ struct ProductByGroups {
 
   template <bool ADD>
   TG_INLINED void start(Sums& sums, const A& a, const B& b) {
-    constexpr bool kApart = threads_on(Sums::kLayout, InRegisters<A> ? S::mask(0) : -1) >> 7 != 0;
+    constexpr bool kApart = threads_on(Sums::kLayout, InFragments<A> ? S::mask(0) : -1) >> 7 != 0;
     TG_MARK("dot wgmma");
     if constexpr (!ADD && (!TG_GPU || S::kPadded)) sums = 0;
     const int group = kApart ? b.warp() & ~3 : 0;
-    if constexpr (InRegisters<A>) {
+    if constexpr (InFragments<A>) {
       TG_UNROLL
       for (int i = 0; i < Grid::kBands * kSteps; ++i) {
-        LeftFragment& fragment = fragments[i / kSteps][i % kSteps] = fragment_of(a, i / kSteps, i % kSteps * kStep);
+        LeftFragment& fragment = fragments[i / kSteps][i % kSteps];
+        if constexpr (InRegisters<A>) {
+          fragment = fragment_of(a, i / kSteps, i % kSteps * kStep);
+        } else {
+          a.note_read();
+          fragment =
+              gather_fragment(a, Grid::first_row(thread() >> kWarpBits), Grid::row_of(i / kSteps), i % kSteps * kStep);
+        }
         TG_UNROLL
         for (unsigned& word : fragment.word) pin(word);
       }
@@ -131,7 +156,7 @@ struct ProductByGroups {
     for (int i = 0; i < Grid::kBands * kSteps; ++i) {
       const int band = i % Grid::kBands, k = i / Grid::kBands * kStep;
       auto* const upper = sums.reg + 2 * band * Grid::kPerRow;
-      if constexpr (InRegisters<A>) {
+      if constexpr (InFragments<A>) {
         group_multiply_columns<operand_of<T>(), false, 0, Grid::kColumns>(
             upper, upper + Grid::kPerRow, fragments[band][k / kStep], b, Grid::first_column(group), k, ADD || k > 0);
       } else {
@@ -179,6 +204,8 @@ TG_INLINED void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b,
     for (int band = 0; band < Grid::kBands; ++band) {
       if constexpr (InRegisters<A>) {
         fragments[band] = fragment_of(a, band, k);
+      } else if constexpr (InFragments<A>) {
+        fragments[band] = gather_fragment(a, Grid::first_row(warp), Grid::row_of(band), k);
       } else {
         using Left = LeftOperand<A>;
         const unsigned left = moved_by(moved_by(a.shared_address, Left::offset(Grid::first_row(warp), 0)),

@@ -21,12 +21,14 @@ struct Route {
   using S = ShapeOf<X>;
   TG_CONSTANT(int, kDepthAxis, LEFT ? 0 : 1);
   TG_CONSTANT(bool, kWhole, S::extent(kDepthAxis) == DEPTH);
-  // The tensor cores transpose 16-bit operands only. Doubles are read by the threads.
+  // The tensor cores transpose 16-bit operands only. Doubles are read by the threads, as is a transposed
+  // left operand of floats.
   TG_CONSTANT(bool, kEitherWay, sizeof(T) == 2 || sizeof(T) == 8 || UNIT == Unit::kScalar);
 
   static constexpr bool is_ready() {
     if constexpr (InShared<X>) {
-      return kWhole && Same<T, ElementOf<X>> && (kEitherWay || bool(X::kTransposed) != LEFT);
+      return kWhole && Same<T, ElementOf<X>> &&
+             (kEitherWay || bool(X::kTransposed) != LEFT || (LEFT && sizeof(T) == 4));
     } else if constexpr (InRegisters<X> && LEFT && sizeof(T) == 2 && UNIT != Unit::kScalar) {
       const Layout rows = without(SUMS, (1 << SUM_COLUMN_BITS) - 1);
       return kWhole && X::kLayout == (with_registers(rows, 0, S::shift(1)) | place_run(0, 2, 1, 3));
@@ -96,7 +98,7 @@ struct Method {
   TG_CONSTANT(bool, kRunsAlone, unit() == Unit::kGroups && kBytes == 0);
 
   TG_INLINED static void fence_operands() {
-    if constexpr (unit() == Unit::kGroups && (NeedsFence<A> || NeedsFence<B>)) publish_shared();
+    if constexpr (unit() == Unit::kGroups && ((NeedsFence<A> && !InFragments<A>) || NeedsFence<B>)) publish_shared();
   }
   TG_INLINED static void free_operands() {
     if constexpr (requires { A::Owner::end_product(); }) A::Owner::end_product();
