@@ -173,6 +173,13 @@ inline void load_box(unsigned to, const BoxPlace& box, unsigned signal) {
                : "memory");
 }
 
+inline void load_box(unsigned to, const BoxPlace& box, unsigned signal, CachePolicy policy) {
+  asm volatile("cp.async.bulk.tensor.4d." TG_OWN_SHARED
+               ".global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
+               "l"(box.map), "r"(box.x), "r"(box.y), "r"(box.z), "r"(box.w), "r"(signal), "l"(policy.code)
+               : "memory");
+}
+
 /// To the same address, and the same signal, in every program of the cluster.
 inline void multicast_box(unsigned to, const BoxPlace& box, unsigned signal) {
   asm volatile(

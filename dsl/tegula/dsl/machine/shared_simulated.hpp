@@ -117,6 +117,9 @@ inline void arrive_expecting(unsigned signal, int bytes) { tegula_simulator_arri
 inline void wait_for_phase(unsigned signal, unsigned parity) { tegula_simulator_wait_for_phase(signal, parity); }
 
 inline void load_box(unsigned to, const BoxPlace& box, unsigned signal) { tegula_simulator_load_box(to, &box, signal); }
+inline void load_box(unsigned to, const BoxPlace& box, unsigned signal, CachePolicy /*policy*/) {
+  load_box(to, box, signal);
+}
 inline void multicast_box(unsigned to, const BoxPlace& box, unsigned signal) {
   tegula_simulator_multicast_box(to, &box, signal);
 }

@@ -99,7 +99,9 @@ void copy_in_bulk(unsigned address, const FetchedTile<SITE, T, S>& fetched, unsi
       box.x += column;
       box.y += row;
       const unsigned to = address + Panels<T, S>::unswizzled(row, column);
-      if constexpr (!MULTICAST) {
+      if constexpr (!MULTICAST && (SITE & (evict_first | evict_last)) != 0) {
+        load_box(to, box, signal, cache_policy((SITE & evict_last) != 0));
+      } else if constexpr (!MULTICAST) {
         load_box(to, box, signal);
       } else if ((turn++ & (TG_CLUSTER - 1)) == member()) {
         multicast_box(to, box, signal);
