@@ -15,7 +15,7 @@ struct GroupedTile {
 GroupedTile grouped_tile(const DeviceProperties& device, ElementType element, std::int64_t mean_rows) {
   if (device.architecture == 0) return {mean_rows < 16 ? 4 : 32, 64, 64, 0, 8};
   if (size_of(element) == 4) return {32, 64, 32, 4, 2};
-  if (mean_rows <= 16) return {16, 64, 128, 4, 2};
+  if (mean_rows <= 16) return {16, 64, device.architecture == 90 ? 256 : 64, 4, 2};
   if (mean_rows <= 64) return {64, 128, 64, 4, device.architecture == 90 ? 2 : 1};
   return {128, device.architecture == 90 ? 256 : 128, 64, 8, 1};
 }

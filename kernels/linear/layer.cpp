@@ -1,5 +1,6 @@
 #include "linear/layer.hpp"
 
+#include <algorithm>
 #include <string>
 #include <tegula/kernels/linear_parts.tg.hpp>
 
@@ -84,7 +85,8 @@ LinearShape checked_layer(Call& call, const LinearOperand& x, const LinearOperan
                 ". They must be [tokens, in], [" + (shape.gated ? "2 * out" : "out") + ", " + (int4 ? "in / 8" : "in") +
                 "] and [tokens, out].");
   }
-  if (shape.depth > 1 << 30) call.refuse("x is " + shape_of(x.values) + ". A row may have at most 2^30 elements.");
+  if (std::max(rows, shape.depth) > 1 << 30)
+    call.refuse("w is " + shape_of(w.values) + ". It may have at most 2^30 rows, of 2^30 weights.");
   shape.x_group = scale_group(call, "x", x, 1);
   shape.w_group = int4 ? int4_group(call, w) : scale_group(call, "w", w, kScaleBlock);
   if (!int4 && shape.w_group != 0 && shape.gated && shape.features % kScaleBlock != 0) {

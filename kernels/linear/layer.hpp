@@ -14,6 +14,9 @@ struct LinearShape {
   bool gated;
 
   [[nodiscard]] bool is_int4() const { return w == ElementType::U32; }
+  /// Whether 8-bit floats have scales that change with the depth.
+  [[nodiscard]] bool has_blocks() const { return !is_int4() && (x_group | w_group) != 0; }
+  [[nodiscard]] int halves() const { return gated ? 2 : 1; }
   /// The bytes of so many columns of one row of the weights.
   [[nodiscard]] std::int64_t weight_bytes(std::int64_t columns) const {
     return is_int4() ? columns / 2 : columns * static_cast<std::int64_t>(size_of(w));

@@ -71,13 +71,19 @@ struct LinearLaunch {
     const std::int64_t packed = shape.is_int4() ? 8 : 1, run = std::max(packed, longest_run(wanted, packed));
     const int tokens = step_of(x.values, 1) % run == 0 ? tiling.tokens : 1;
     const kernels::LinearRowsSizes sizes{.tokens = shape.tokens,
-        .features = shape.features, .x_stride = step_of(x.values, 1), .w_stride = step_of(w.values, 1) * packed / run,
-        .y_stride = stride_of(y, 1), .residual_stride = extras.residual ? stride_of(*extras.residual, 1) : 0,
-        .x_scales = scale_strides(x), .w_scales = scale_strides(w), .runs = static_cast<int>(shape.depth / run),
-        .epsilon = static_cast<float>(extras.epsilon), .constant_weights = extras.constant_weights};
+                                         .x_stride = step_of(x.values, 1),
+                                         .w_stride = step_of(w.values, 1) * packed / run,
+                                         .y_stride = stride_of(y, 1),
+                                         .residual_stride = extras.residual ? stride_of(*extras.residual, 1) : 0,
+                                         .x_scales = scale_strides(x),
+                                         .w_scales = scale_strides(w),
+                                         .features = static_cast<int>(shape.features),
+                                         .runs = static_cast<int>(shape.depth / run),
+                                         .epsilon = static_cast<float>(extras.epsilon),
+                                         .constant_weights = extras.constant_weights};
     const kernels::LinearRows<bf16, bf16, bf16> kernel(
         {tokens, tiling.features * (shape.gated ? 2 : 1), tiling.depth / wanted, run, shape.w_group,
-         is_given(extras.norm), shape.gated, tiling.ahead},
+         is_given(extras.norm), shape.gated},
         {.warps = tiling.warps, .fast_math = !on_cpu(), .vector = 1});
     retyped(kernel, shape.x, shape.w, y.element())
         .launch(
@@ -90,16 +96,18 @@ struct LinearLaunch {
     const int halves = shape.gated ? 2 : 1;
     const bool split = tiling.splits > 1, stay = tiling.programs != 0;
     const bool turned = on_cpu() || tiling.tokens <= 64 || shape.x != shape.w;
+    const bool paired = shape.has_blocks() && tiling.depth > kernels::kScaleBlock;
     // The threads take 4-bit levels from bytes, two at a time.
     const ElementType stored = shape.is_int4() ? ElementType::U8 : shape.w;
     const std::int64_t w_stride = stride_of(w.values, 1) * (shape.is_int4() ? 4 : 1);
     const Array weights(Span<std::byte>(w.values.view().data), stored,
                         {halves, shape.features, shape.depth / (shape.is_int4() ? 2 : 1)},
                         {shape.features * w_stride, w_stride, 1});
-    const kernels::LinearTilesSizes sizes{scale_strides(x), scale_strides(w), extras.residual.has_value(), extras.constant_weights};
+    const kernels::LinearTilesSizes sizes{scale_strides(x), scale_strides(w), extras.residual.has_value(),
+                                          extras.constant_weights};
     const kernels::LinearTiles<bf16, bf16, bf16> made(
-        {tiling.tokens, tiling.features, tiling.depth, tiling.ahead & 4 ? 0 : tiling.stages, shape.x_group, shape.w_group, turned, shape.gated,
-         stay, split, tiling.ahead & 1},
+        {tiling.tokens, tiling.features, tiling.depth / (paired ? 2 : 1), tiling.stages, shape.x_group, shape.w_group,
+         turned, shape.gated, paired, stay, split},
         {.warps = tiling.warps, .fast_math = fast_math(), .cluster = tiling.cluster});
     const DynamicKernel& kernel = retyped(made, shape.x, stored, y.element());
 
@@ -111,8 +119,8 @@ struct LinearLaunch {
       arrived = kept_counters(stream, kernel.options());
     }
     kernel.launch(stream, stay ? Grid(tiling.programs) : tiles,
-                  {inputs, weights, y, extras.residual.value_or(y), extras.bias, first_of(x.scales),
-                   first_of(w.scales), first_of(w.zero_points), partials, arrived, Argument::bytes_of(sizes)});
+                  {inputs, weights, y, extras.residual.value_or(y), extras.bias, first_of(x.scales), first_of(w.scales),
+                   first_of(w.zero_points), partials, arrived, Argument::bytes_of(sizes)});
   }
 
   [[nodiscard]] bool fast_math() const { return !on_cpu() && (size_of(shape.x) > 1 || extras.fast_math); }
@@ -140,8 +148,8 @@ struct LinearLaunch {
   }
 };
 
-void launch_layer(const char* function, const Stream& stream, const LinearOperand& x, const LinearOperand& w, const Array& y,
-                  const LinearExtras& extras) {
+void launch_layer(const char* function, const Stream& stream, const LinearOperand& x, const LinearOperand& w,
+                  const Array& y, const LinearExtras& extras) {
   Call call(function);
   const LinearShape shape = checked_layer(call, x, w, y, extras);
   if (is_empty(y)) return;

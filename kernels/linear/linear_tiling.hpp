@@ -9,8 +9,7 @@ namespace tegula::detail::untyped {
 /// Whether 4-bit weights are best unpacked to scratch memory, by a launch of their own.
 bool unpacks_first(const DeviceProperties& device, const LinearShape& shape, const LinearExtras& extras);
 
-/// The caller's tiling, checked, or else the library's. No field that its kernel reads is left at 0, and no part of the
-/// depth is empty.
+/// The caller's tiling, checked, or else the library's. It is all zeros if the layer is best left to `matmul_with`.
 LinearTiling linear_tiling(const Call& call, const DeviceProperties& device, const LinearShape& shape,
                            const LinearExtras& extras);
 

@@ -124,12 +124,14 @@ TEST_CASE("linear of a few tokens, with each epilogue") {
   on_every_device([](const Stream& stream) {
     check_linear<bf16>(stream, {.tokens = 1, .features = 13, .depth = 1200, .gap = 16, .bias = true, .residual = true});
     check_linear<bf16>(
-        stream, {.tokens = 3, .features = 7, .depth = 301, .gap = 3, .norm = true, .bias = true, .swiglu = true});
+        stream, {.tokens = 2, .features = 7, .depth = 301, .gap = 3, .norm = true, .bias = true, .swiglu = true});
   });
 }
 
 TEST_CASE("linear on the tensor cores, with the depth in parts") {
-  on_every_device([](const Stream& stream) {
+  for (const Device device : every_device(Simulators::HopperAndAmpere)) {
+    CAPTURE(device);
+    const Stream stream(device);
     check_linear<bf16>(stream, {.tokens = 11,
                                 .features = 72,
                                 .depth = 296,
@@ -139,7 +141,7 @@ TEST_CASE("linear on the tensor cores, with the depth in parts") {
                                 .swiglu = true,
                                 .residual = true,
                                 .tiling = {.tokens = 16, .features = 64, .depth = 64, .stages = 3, .splits = 3}});
-  });
+  }
 }
 
 TEST_CASE("linear of quantised weights") {
@@ -193,6 +195,13 @@ TEST_CASE("linear of awkward sizes, on a GPU") {
       check_linear<bf16>(stream, {.tokens = tokens, .features = 4000, .depth = 200, .swiglu = true});
       check_linear<bf16, Words>(stream, {.tokens = tokens, .features = 100, .depth = 24 * 51, .group = 24});
     }
+    check_linear<bf16>(stream, {.tokens = 1, .features = 3, .depth = 9000, .norm = true, .swiglu = true});
+    check_linear<bf16>(stream, {.tokens = 2, .features = 1001, .depth = 4104, .norm = true, .residual = true});
+    check_linear<f8e5m2, f8e5m2, f16>(
+        stream,
+        {.tokens = 300, .features = 200, .depth = 656, .x_scales = ScalesBy::Block, .w_scales = ScalesBy::Block});
+    check_linear<bf16, f8e4m3>(stream, {.tokens = 1, .features = 200, .depth = 656, .w_scales = ScalesBy::Block});
+    check_linear<bf16, f8e4m3>(stream, {.tokens = 100, .features = 200, .depth = 656, .w_scales = ScalesBy::Block});
     check_linear<float>(stream, {.tokens = 70, .features = 100, .depth = 1000, .norm = true, .swiglu = true});
     check_linear<bf16>(stream, {.tokens = 20, .features = 8, .depth = 0, .bias = true});
   }

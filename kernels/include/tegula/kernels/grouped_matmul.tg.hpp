@@ -9,6 +9,7 @@ namespace tegula::kernels {
 template <class T, class Out, int BM, int BN, int BK, bool TB>
 void grouped_matmul(Tiled<const T, 1, BM, BK> windows, Matrices<T, BK, BN, TB> b, const int32_t* sizes, Out* c,
                     int64_t c_stride) {
+  constexpr unsigned kHint = BM <= 16 ? unsigned{evict_first} : 0U;  // Such small groups read their matrices once.
   const int rows = int(extent<0>(windows) - 1 + extent<1>(windows)), steps = int(tile_count<2>(windows));
   const int64_t columns = extent<(TB ? 1 : 2)>(b), across = tile_count<(TB ? 1 : 2)>(b);
   int64_t tile = program_id(Axis::X);  // counted from the group's first
@@ -19,7 +20,8 @@ void grouped_matmul(Tiled<const T, 1, BM, BK> windows, Matrices<T, BK, BN, TB> b
       const int window = min(top, int(extent<0>(windows)) - 1);
       auto acc = accumulator<BM, BN>();
       for (int k = 0; k < steps; ++k) {
-        acc = dot(load(windows[window], 0, k), upright<TB>(load(b[group], TB ? j : k, TB ? k : j)), acc);
+        auto inputs = load(windows[window], 0, k);
+        acc = dot(inputs, upright<TB>(load<kHint>(b[group], TB ? j : k, TB ? k : j)), acc);
       }
       auto row = column(window + arange<0, BM>());
       auto at = j * int64_t{BN} + arange<0, BN>();

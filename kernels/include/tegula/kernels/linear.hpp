@@ -37,9 +37,8 @@ struct LinearTiling {
   int stages = 0;  ///< Steps in shared memory at once. With 0, the threads multiply from registers, and not by `dot`.
   int warps = 0;
   int splits = 0;    ///< With stages: parts of the depth that are summed apart, and meet in scratch memory.
-  int programs = 0;  ///< With stages and no splits: so many programs, or clusters, share out the tiles.
-  int cluster = 0;   ///< With stages, on sm_90. Its programs share weights if `programs` is given, and else the depth.
-  int ahead = 0;     ///< Bytes of each of its rows of weights that a program prefetches while earlier work ends.
+  int programs = 0;  ///< With stages: so many programs share out the tiles, and the depth is not divided.
+  int cluster = 0;   ///< With stages, on sm_90: the programs of a cluster that divide each of those parts further.
 
   friend bool operator==(const LinearTiling&, const LinearTiling&) = default;
 };
@@ -54,7 +53,7 @@ struct LinearOptions {
   std::optional<Tensor<const Out>> residual = {};  ///< It is added last, and may be y itself.
   bool batch_invariant = false;  ///< The bits of a row of y do not depend on what other rows there are.
   bool fast_math = false;        ///< Sums of 8-bit floats stay in the tensor cores, which keep about 14 bits of them.
-  /// Your promise that no work that is still queued writes w, its scales and zero points, `norm` or `bias`. They are
+  /// Your promise that no work that is still queued writes w, its scales and zero points, or `norm`. They are
   /// then read while the stream's previous launch is ending, which saves microseconds.
   bool constant_weights = false;
   LinearTiling tiling = {};

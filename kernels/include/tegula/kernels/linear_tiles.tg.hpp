@@ -48,13 +48,13 @@ auto dequantised(const auto& bytes, const auto& scales, const auto& zero_points)
   return cast<T>(reshape<ROWS, RUNS * RUN>(interleave(low, high)));
 }
 
-/// Tiles of BT tokens by BN features. If programs STAY, they share out the tiles, and a cluster shares its weights.
-/// If not, the grid counts tiles of tokens, tiles of features and parts of the depth, which a cluster divides further.
-/// The first axis of `w` is the gate and the up projection, if GATED. If TURNED, a program computes w xᵀ: that suits
-/// few tokens, and weights that the threads must convert. A scale covers X_GROUP or GROUP columns, or with 0 a whole
-/// row. `bias` and `zero_points` may be null.
+/// Tiles of BT tokens by BN features. If programs STAY, they share out the tiles. If not, the grid counts tiles of
+/// tokens, tiles of features and parts of the depth, which a cluster divides further. If TURNED, a program computes
+/// w xᵀ: that suits few tokens, and weights that the threads must convert. A step has a second product if GATED, with
+/// w[1], or if PAIRED, with the next BK columns. A scale covers X_GROUP or GROUP columns, or with 0 a whole row. `bias`
+/// and `zero_points` may be null.
 template <class X, class W, class Out, int BT, int BN, int BK, int STAGES, int X_GROUP, int GROUP, bool TURNED,
-          bool GATED, bool STAY, bool SPLIT, int EXP>
+          bool GATED, bool PAIRED, bool STAY, bool SPLIT>
 void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W>> w, Tiled<Out, BT, BN> y,
                   Tiled<Out, BT, BN> residual, const Bias<X, Out>* bias, const float* x_scales,
                   const WeightScale<X, W>* w_scales, const uint8_t* zero_points, float* partials, unsigned* arrived,
@@ -73,7 +73,7 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
       return tuple(load(w_scales + scale, live), load(zero_points + scale, live && zero_points != nullptr, 8));
     } else if constexpr (GROUP != 0 || X_GROUP != 0) {
       const int64_t block = k / (kScaleBlock / BK), band = (first + j * BN) / kScaleBlock;
-      const bool live = k * BK < depth;
+      const bool live = k * int64_t{BK} < depth;
       auto token = i * BT + arange<0, BT>();
       auto x_scale = x_scales + token * sizes.x_scales.row + block * sizes.x_scales.group;
       return tuple(load(w_scales + band * sizes.w_scales.row + block * sizes.w_scales.group, GROUP != 0 && live, 1),
@@ -83,48 +83,60 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
     }
   };
 
-  // Adds one step's product to `sums`.
-  const auto multiply = [](auto& sums, const auto& inputs, const auto& weights, const auto& scales, const auto& meanwhile) {
-    const auto product = [&](const auto& values, const auto&... rest) {
-      if constexpr (sizeof(element_t<decltype(values)>) != sizeof(X)) {
-        return dot(cast<X>(values), trans(inputs), rest...);
+  // Scales that change with the depth multiply a step's product. Any other product goes straight into the sums.
+  constexpr bool kBlocks = kPacked<W> == 1 && (GROUP != 0 || X_GROUP != 0);
+  const auto start = [](const auto& inputs, const auto& weights, const auto& scales, const auto& sums) {
+    const auto product = [&](const auto&... addend) {
+      if constexpr (kPacked<W> != 1) {
+        const auto [scale, zero] = scales;
+        return dot<in_flight>(dequantised<X, BN, BK / kRun, kRun>(weights, scale, zero), trans(inputs), addend...);
+      } else if constexpr (sizeof(W) != sizeof(X)) {
+        return dot<in_flight>(cast<X>(weights), trans(inputs), addend...);
       } else if constexpr (TURNED) {
-        return dot(values, trans(inputs), rest...);
+        return dot<in_flight>(weights, trans(inputs), addend...);
       } else {
-        return dot(inputs, trans(values), rest...);
+        return dot<in_flight>(inputs, trans(weights), addend...);
       }
     };
-    if constexpr (kPacked<W> != 1) {
-      auto [scale, zero] = scales;
-      sums = product(dequantised<X, BN, BK / kRun, kRun>(weights, scale, zero), sums);
-      meanwhile();
-    } else if constexpr (GROUP != 0 || X_GROUP != 0) {
-      auto [w_scale, x_scale] = scales;
-      sums += product(weights) * turned<TURNED>(column(x_scale * w_scale));
-      meanwhile();
+    if constexpr (kBlocks) {
+      return product();
     } else {
-      sums = product(weights, sums, meanwhile);
+      return product(sums);
+    }
+  };
+  const auto finish = [](auto& product, const auto& scales, auto& sums) {
+    if constexpr (kBlocks) {
+      const auto [w_scale, x_scale] = scales;
+      sums += product.get() * turned<TURNED>(column(x_scale * w_scale));
+    } else {
+      sums = product.get();
     }
   };
 
-  // Makes tile (i, j) of y from step k on. each_step(f) calls f with each step's tiles of x, of w, and if GATED of w again.
+  // Makes tile (i, j) of y from step k on. each_step(f) calls f with the operands of each step's one or two products.
   const auto make_tile = [&](int64_t i, int64_t j, int k, const auto& each_step) {
     auto token = i * BT + arange<0, BT>();
     auto feature = j * BN + arange<0, BN>();
     auto sums = accumulator<kRows, kColumns>(), up_sums = sums;
-    decltype(step_scales(i, j, k, 0)) next{}, up_next{};
-    if constexpr (STAGES != 0) next = step_scales(i, j, k, 0);
-    if constexpr (GATED) up_next = step_scales(i, j, k, features);
-    each_step([&](const auto& inputs, const auto& weights, const auto& up_weights) {
-      if constexpr (STAGES == 0) next = step_scales(i, j, k, 0);
-      auto scales = next, up_scales = up_next;
-      ++k;
-      if constexpr (STAGES != 0) next = step_scales(i, j, k, 0);
-      if constexpr (GATED) {
-        up_next = step_scales(i, j, k, features);
-        multiply(sums, inputs, weights, scales, [&] { multiply(up_sums, inputs, up_weights, up_scales, [] {}); });
+    const auto both_scales = [&] {
+      if constexpr (GATED || PAIRED) {
+        return tuple(step_scales(i, j, k, 0), step_scales(i, j, PAIRED ? k + 1 : k, GATED ? features : 0));
       } else {
-        multiply(sums, inputs, weights, scales, [] {});
+        return tuple(step_scales(i, j, k, 0), 0);
+      }
+    };
+    auto next = both_scales();
+    each_step([&](const auto& inputs, const auto& weights, const auto&... more) {
+      const auto [scales, more_scales] = next;
+      k += PAIRED ? 2 : 1;
+      next = both_scales();
+      auto product = start(inputs, weights, scales, sums);
+      if constexpr (GATED || PAIRED) {
+        auto second = start(more..., more_scales, up_sums);
+        finish(product, scales, sums);
+        finish(second, more_scales, GATED ? up_sums : sums);
+      } else {
+        finish(product, scales, sums);
       }
     });
 
@@ -163,18 +175,13 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
 
   start_next_launch();
   const int steps = int(tile_count<1>(x));
-  if constexpr (STAGES == 0) {
+  if constexpr (STAY) {
     await_previous_launch();
-    for (auto [i, j] : tiles(y)) {
-      make_tile(i, j, 0, [&, i = i, j = j](const auto& add) {
-        for (int k = 0; k < steps; ++k) { auto inputs = load(x, i, k); auto weights = load<multicast>(w[0], j, k); add(inputs, weights, weights); }
-      });
-    }
-  } else if constexpr (STAY) {
-    await_previous_launch();
-    auto operands = pipeline<STAGES>(tiles(y), steps, [&](int64_t i, int64_t j, int k) {
+    auto operands = pipeline<STAGES>(tiles(y), PAIRED ? cdiv(steps, 2) : steps, [&](int64_t i, int64_t j, int k) {
       if constexpr (GATED) {
         return tuple(fetch(x, i, k), fetch(w[0], j, k), fetch(w[1], j, k));
+      } else if constexpr (PAIRED) {
+        return tuple(fetch(x, i, 2 * k), fetch(w[0], j, 2 * k), fetch(x, i, 2 * k + 1), fetch(w[0], j, 2 * k + 1));
       } else {
         return tuple(fetch(x, i, k), fetch(w[0], j, k));
       }
@@ -182,9 +189,12 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
     for (auto [i, j] : tiles(y)) {
       make_tile(i, j, 0, [&](const auto& add) {
         if constexpr (GATED) {
-          for (auto [inputs, gate, up] : operands) add(inputs, gate, up);
+          for (auto [inputs, gate, up] : operands) add(inputs, gate, inputs, up);
+        } else if constexpr (PAIRED) {
+          for (auto [inputs, weights, more_inputs, more_weights] : operands)
+            add(inputs, weights, more_inputs, more_weights);
         } else {
-          for (auto [inputs, weights] : operands) add(inputs, weights, weights);
+          for (auto [inputs, weights] : operands) add(inputs, weights);
         }
       });
     }
@@ -195,12 +205,11 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
     const int count = min(share, steps - first);
     // The weights have a pipeline of their own, which can fill while the previous launch is still making x.
     if (!sizes.constant_weights) await_previous_launch();
-    constexpr unsigned kHint = (EXP & 1) ? unsigned{evict_first} : 0U;
     auto all_weights = pipeline<STAGES>(count, [&](int k) {
       if constexpr (GATED) {
-        return tuple(fetch<kHint>(w[0], j, first + k), fetch<kHint>(w[1], j, first + k));
+        return tuple(fetch<evict_first>(w[0], j, first + k), fetch<evict_first>(w[1], j, first + k));
       } else {
-        return fetch<kHint>(w[0], j, first + k);
+        return fetch<evict_first>(w[0], j, first + k);
       }
     });
     await_previous_launch();
@@ -210,9 +219,10 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
       for (auto weights : all_weights) {
         if constexpr (GATED) {
           auto [gate, up] = weights;
-          add(*inputs, gate, up);
+          const auto arrived_inputs = *inputs;
+          add(arrived_inputs, gate, arrived_inputs, up);
         } else {
-          add(*inputs, weights, weights);
+          add(*inputs, weights);
         }
         ++inputs;
       }
@@ -220,6 +230,6 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
   }
 }
 TG_KERNEL(LinearTiles, linear_tiles, BT = 16, BN = 64, BK = 128, STAGES = 4, X_GROUP = 0, GROUP = 0, TURNED = true,
-          GATED = false, STAY = false, SPLIT = false, EXP = 0);
+          GATED = false, PAIRED = false, STAY = false, SPLIT = false);
 
 }  // namespace tegula::kernels
