@@ -161,7 +161,7 @@ class Program(unittest.TestCase):
             self.write("config.json", CONFIG | {field: value})
             self.refuses(phrase)
         self.write("config.json", b'{"model_type": ')
-        self.refuses("config.json: this is not whole JSON")
+        self.refuses("config.json: this is not valid JSON")
 
     def test_bad_options_are_named(self) -> None:
         self.refuses("--top-p: nan is not from 0 to 1", "--top-p", "nan")

@@ -23,7 +23,7 @@ auto about_file(const std::filesystem::path& path, auto work) {
   try {
     return work();
   } catch (const Json::parse_error& error) {
-    fail("{}: this is not whole JSON in UTF-8. Download it again. {}", path.string(), error.what());
+    fail("{}: this is not valid JSON in UTF-8. Mend it, or download it again. {}", path.string(), error.what());
   } catch (const std::exception& error) {
     fail("{}: {}", path.string(), error.what());
   }
