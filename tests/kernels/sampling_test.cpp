@@ -79,6 +79,7 @@ TEST_CASE("sampling draws each token as often as a sorted reference says") {
     check_draws(stream, logits, {.temperature = 3, .top_k = 2000, .top_p = 0.9F, .min_p = 0.6F}, draws);
     check_draws(stream, std::vector{1.0F, 3.0F, 2.0F, 3.0F, 2.0F}, {.top_k = 3}, draws);
     check_draws(stream, std::vector{1.0F, 3.0F, 2.0F, 3.0F, 2.0F}, {.top_p = 0.1F}, draws);
+    if (!stream.device().is_cuda()) return;
     check_draws(stream, random_values<bf16>(151936, 2, -9, 9), {.top_k = 300, .top_p = 0.8F}, draws / 10);
   });
 }

@@ -168,7 +168,7 @@ class Engine {
     const auto input = [&](Input which) { return inputs_.subspan(offset_of(which, shape)); };
     const auto project = [&]<class Out>(tg::Span<T> in, const Linear& w, tg::Tensor<Out> out,
                                         tg::LinearOptions<T, Out> options = {}) {
-      options.norm = w.norm, options.bias = w.bias, options.epsilon = c_.epsilon;
+      options.norm = w.norm, options.bias = w.bias, options.epsilon = c_.epsilon, options.constant_weights = true;
       tg::linear(s, tg::Tensor(in, {out.extent(0), w.columns}), tg::Tensor(w.weight, {w.rows, w.columns}), out,
                  options);
     };
