@@ -12,12 +12,12 @@ namespace tegula::detail::untyped {
 void sample(const Stream& stream, const Array& logits, const Span<const SamplingSettings>& settings,
             const Argument& positions, const Argument& tokens) {
   record_call(sample, stream, logits, settings, positions, tokens);
-  constexpr int kGroups = 1024, kLeastGroup = 128, kLanes = 8192;
+  constexpr int kGroups = 1024, kLeastGroup = 128, kLanes = 4096;
   Call call("sample");
   require_rank(call, "logits", logits, 1, 2);
   const std::int64_t rows = extent_of(logits, 1), columns = extent_of(logits, 0);
   if (rows == 0) return;
-  if (columns < 1 || columns > kGroups * kLanes / 2) {
+  if (columns < 1 || columns > kGroups * kLanes) {
     call.refuse("a row of `logits` has " + std::to_string(columns) + " columns. It must have from 1 to 2^22.");
   }
   if (columns > 1 && stride_of(logits, 0) != 1) call.refuse("the last axis of `logits` must have a stride of 1.");
@@ -37,7 +37,7 @@ void sample(const Stream& stream, const Array& logits, const Span<const Sampling
   retyped(kernels::SummariseLogits<float>({group, kGroups, batch}, {.warps = 8, .fast_math = true}), logits.element())
       .launch(stream, {rows, kGroups / batch}, {first, stride_of(logits, 1), columns, settings, peaks, masses});
   retyped(kernels::Sample<float>({group, kGroups, kLanes / group},
-                                 {.warps = 16, .fast_math = true, .programs_per_multiprocessor = 1}),
+                                 {.warps = 8, .fast_math = true, .programs_per_multiprocessor = 1}),
           logits.element())
       .launch(stream, rows, {first, stride_of(logits, 1), columns, settings, positions, peaks, masses, tokens});
 }

@@ -164,7 +164,7 @@ class Engine {
   };
 
   void forward(const tg::Stream& s, StepShape shape, std::span<const Layer> layers) const {
-    const auto [tokens, chunks] = shape;
+    const int tokens = shape.tokens, chunks = shape.chunks;
     const auto input = [&](Input which) { return inputs_.subspan(offset_of(which, shape)); };
     const auto project = [&]<class Out>(tg::Span<T> in, const Linear& w, tg::Tensor<Out> out,
                                         tg::LinearOptions<T, Out> options = {}) {

@@ -131,6 +131,6 @@ void sample(const T* logits, int64_t stride, int columns, const SamplingSettings
   }
   store(tokens + row, token);
 }
-TG_KERNEL(Sample, sample, GROUP = 128, GROUPS = 1024, BATCH = 64);
+TG_KERNEL(Sample, sample, GROUP = 128, GROUPS = 1024, BATCH = 32);
 
 }  // namespace tegula::kernels
