@@ -162,7 +162,7 @@ class Reader {
   void step() {
     if (peek() == "namespace" && (at_ == 0 || tokens_[at_ - 1] != "using")) return read_namespace();
     if (peek() == "template" && peek(1) == "<") return read_template();
-    if (peek() == "TG_KERNEL" && peek(1) == "(") return read_macro();
+    if ((peek() == "TG_KERNEL" || peek() == "TG_TYPE") && peek(1) == "(") return read_macro();
     if ((peek() == "void" || peek() == "auto") && is_word(1) && peek(2) == "(") return read_function();
     if (peek() == "enum") found_.enums.emplace(peek(peek(1) == "class" || peek(1) == "struct" ? 2 : 1));
     if (peek() == "extern" && peek(2) == "{") {
@@ -260,11 +260,12 @@ class Reader {
 
   void read_macro() {
     const FileLine where = place();
-    const bool doubtful = in_doubt();
+    const bool doubtful = in_doubt(), is_type = peek() == "TG_TYPE";
     at_ += 2;
     const std::vector<Tokens> items = take_list(tokens_, at_, ")");
-    if (items.size() < 2 || items[0].size() != 1 || items[0][0].kind != TokenKind::Word) return;
+    if (items.size() < (is_type ? 1U : 2U) || items[0].size() != 1 || items[0][0].kind != TokenKind::Word) return;
     found_.macros.push_back({scope(), spelled(items[0]), where, std::ranges::count(scopes_, "") != 0});
+    if (is_type) return;
     const auto known = indices_.find(qualified(spelled(items[1])));
     if (known == indices_.end()) return;
     Declaration function = found_.functions[known->second];

@@ -4,6 +4,7 @@
 #if defined(TG_JIT) || defined(__CUDACC_RTC__)
 
 #define TG_KERNEL(...) static_assert(true)
+#define TG_TYPE(Name) static_assert(true)
 #define TG_INLINE(...) __VA_ARGS__
 
 #else
@@ -21,6 +22,9 @@ template <class Spec, class... Types>
 class Kernel;
 
 struct Never;
+
+template <class T>
+struct TypeTag {};
 
 // The text of an embedded file, or one TG_INLINE and a link to the one before it.
 struct CapturedText {
@@ -163,6 +167,14 @@ constexpr tegula::detail::InlineLink tegula_latest_inline(tegula::detail::Inline
     Name(const Name##TegulaSpec::Constants& tegula_values, const ::tegula::Options& tegula_options)                   \
         : Name::Kernel(tegula_values, tegula_options) {}                                                              \
   }
+
+// Links the text of a struct's file, as TG_KERNEL does a kernel's, so that a library can compile its kernels with it.
+#define TG_TYPE(Name)                                                                     \
+  [[maybe_unused]] extern const ::tegula::detail::CapturedText Name##_needs_tegula_embed; \
+  inline const char* tegula_text_of(::tegula::detail::TypeTag<Name> /*type*/) {           \
+    return Name##_needs_tegula_embed.text;                                                \
+  }                                                                                       \
+  static_assert(__is_trivially_copyable(Name), "a TG_TYPE is passed to kernels, so it must be plain data")
 
 #define TG_DETAIL_JOIN(a, b) a##b
 #define TG_DETAIL_INLINE(id, quoted)                                                                                  \
