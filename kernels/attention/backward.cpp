@@ -10,8 +10,8 @@ void attention_backward(const Stream& stream, const AttentionArrays& values, con
                         const AttentionArrays& gradients, const AttentionOptions& options) {
   record_call(attention_backward, stream, values, log_sum_exp, gradients, options);
   AttentionCall problem("attention_backward", stream, values, options, 4);
-  if (options.query_starts || options.key_lengths || options.key_scales || options.value_scales) {
-    problem.call.refuse("ragged batches and scaled caches have no backward pass. Leave those options unset.");
+  if (options.query_starts || options.key_lengths || options.key_scales || options.value_scales || options.variant) {
+    problem.call.refuse("ragged batches, scaled caches and variants have no backward pass. Leave those options unset.");
   }
   const auto& [q, k, v, out] = values;
   const auto& [d_q, d_k, d_v, d_out] = gradients;

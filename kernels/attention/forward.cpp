@@ -65,8 +65,10 @@ AttentionShape ForwardAttention::shape() const {
               is_by_token() || is_given(lengths_) || cache_bytes == 1 || options.key_scales || options.value_scales,
           .aligned = std::ranges::all_of(std::array{&x_.q, &x_.k, &x_.v, &x_.out},
                                          [](const Array* x) { return has_aligned_rows(*x); }),
-          .has_variant = false,
-          .hopper = hopper};
+          .has_mask = options.variant.has_mask_,
+          .has_table = options.variant.has_mask_ && options.variant.may_hold_pointers_,
+          .hopper = hopper,
+          .causal = options.causal};
 }
 
 void ForwardAttention::launch() const {
@@ -76,7 +78,7 @@ void ForwardAttention::launch() const {
 
 void ForwardAttention::launch(const AttentionTiles& tiles) const {
   const auto with = [&](const Array& q) { tiles.packed ? launch_packed(tiles, q) : launch_by_heads(tiles, q); };
-  if (x_.q.view().data.address != x_.out.view().data.address || tiles.own_pipeline || !stream.device().is_cuda())
+  if (x_.q.view().data.address != x_.out.view().data.address || tiles.stages != 0 || !stream.device().is_cuda())
     return with(x_.q);
   // No load would run ahead in a kernel whose input is also its output.
   const Span<std::byte> queries(x_.q.view().data);
@@ -89,22 +91,18 @@ Options ForwardAttention::options_for(const AttentionTiles& tiles) const {
   return {.warps = tiles.warps,
           .fast_math = true,
           .portable = options.portable,
+          .vector = size_of(x_.k.element()) == 1 ? 8 : 0,
           .programs_per_multiprocessor = tiles.programs_per_multiprocessor,
-          .stages = tiles.own_pipeline ? 1 : tiles.stages};
+          .stages = tiles.stages != 0 ? 1 : 0};
 }
 
 void ForwardAttention::launch_by_heads(const AttentionTiles& tiles, const Array& q) const {
-  const std::int64_t group = heads / shared_heads, count = sequences_ * heads * cdiv(extent_of(q, 1), tiles.queries);
-  const auto cached = static_cast<std::int64_t>(stream.device().properties().l2_bytes / 3);
-  const std::int64_t band =
-      group * std::clamp<std::int64_t>(cached / (4 * size * capacity_ + 1), 1, sequences_ * shared_heads);
+  const std::int64_t count = sequences_ * heads * cdiv(extent_of(q, 1), tiles.queries);
   const kernels::Attention<bf16, kernels::PlainAttention> kernel(
-      {tile_size, tiles.queries, tiles.keys, tiles.own_pipeline ? tiles.stages : 0, options.causal, tiles.late},
-      options_for(tiles));
-  retyped(kernel, q.element())
-      .launch(
-          stream, tiles.programs == 0 ? count : std::min<std::int64_t>(count, tiles.programs),
-          {q, x_.k, x_.v, x_.out, log_sum_exp_, options.scale, band, Argument::bytes_of(kernels::PlainAttention{})});
+      {tile_size, tiles.queries, tiles.keys, tiles.stages, options.causal, tiles.late}, options_for(tiles));
+  varied(retyped(kernel, q.element()))
+      .launch(stream, tiles.programs == 0 ? count : std::min<std::int64_t>(count, tiles.programs),
+              {q, x_.k, x_.v, x_.out, log_sum_exp_, options.scale, tiles.band, variant_argument()});
 }
 
 void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q) const {
@@ -125,9 +123,9 @@ void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q
   const int held = 64 * 32 * tiles.warps / static_cast<int>(std::bit_ceil<unsigned>(tile_size));
   const int merged_rows = std::min<int>(std::bit_ceil<unsigned>(std::clamp<std::int64_t>(rows, 4, 32)), tiles.queries);
   const kernels::RaggedAttention<bf16, bf16, kernels::PlainAttention> kernel(
-      {size, tile_size, work.group, pages_ != nullptr ? extent_of(x_.k, 1) : 0, tiles.queries, tiles.keys,
-       tiles.own_pipeline ? tiles.stages : 0, options.causal, tiles.late, work.aligned, is_uniform || sequences_ == 1,
-       std::clamp(held / merged_rows, 1, 16), merged_rows},
+      {size, tile_size, work.group, pages_ != nullptr ? extent_of(x_.k, 1) : 0, tiles.queries, tiles.keys, tiles.stages,
+       options.causal, tiles.late, work.aligned, is_uniform || sequences_ == 1, std::clamp(held / merged_rows, 1, 16),
+       merged_rows},
       options_for(tiles));
 
   const auto queries_of = [&](const Array& x) -> kernels::HeadStrides {
@@ -141,7 +139,7 @@ void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q
       static_cast<int>(sequences_), static_cast<int>(options.query_starts ? tokens_ : work.queries),
       static_cast<int>(capacity_),  static_cast<int>(std::min<std::int64_t>(extent_of(x_.k, 3), highest<int>)),
       static_cast<int>(shares),     pages_ != nullptr ? stride_of(*pages_, 1) : 0};
-  const DynamicKernel& typed = retyped(kernel, q.element(), x_.k.element());
+  const DynamicKernel& typed = varied(retyped(kernel, q.element(), x_.k.element()));
   const auto scratch = stream.scratch<float>(shares == 1 ? 0 : shared_heads * shares * tiles.queries * (tile_size + 2));
   const auto arrivals = shares == 1 ? Buffer<unsigned>() : kept_counters(stream, typed.options());
   const auto pointer = [](const Array& x) { return Argument::pointer(Span<std::byte>(x.view().data), x.element()); };
@@ -165,7 +163,8 @@ void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q
                 Argument::bytes_of(strides[3]),
                 Argument::bytes_of(strides[4]),
                 options.scale,
-                Argument::bytes_of(kernels::PlainAttention{})});
+                options.constant_tables,
+                variant_argument()});
 }
 
 void attention(const Stream& stream, const Array& q, const Array& k, const Array& v, const Array& out,

@@ -23,6 +23,9 @@ class ForwardAttention : AttentionCall {
   void launch_by_heads(const AttentionTiles& tiles, const Array& q) const;
   void launch_packed(const AttentionTiles& tiles, const Array& q) const;
   [[nodiscard]] Options options_for(const AttentionTiles& tiles) const;
+  /// `plain`, which must live for ever, with the variant of the options if they have one.
+  [[nodiscard]] const DynamicKernel& varied(const DynamicKernel& plain) const;
+  [[nodiscard]] Argument variant_argument() const;
   [[nodiscard]] bool is_by_token() const { return pages_ != nullptr || options.query_starts; }
 
   const AttentionArrays& x_;

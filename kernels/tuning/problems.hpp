@@ -45,6 +45,7 @@ struct Problem {
 
 std::vector<Problem> row_problems(const TunedJob& job, const DeviceProperties& device);
 std::vector<Problem> product_problems(const TunedJob& job, const DeviceProperties& device);
+std::vector<Problem> attention_problems(const TunedJob& job, const DeviceProperties& device);
 std::vector<Problem> sort_problems(const TunedJob& job, const DeviceProperties& device);
 
 }  // namespace tegula::detail::untyped

@@ -13,6 +13,7 @@ namespace {
 
 std::vector<Problem> problems_of(const TunedJob& job, const DeviceProperties& device) {
   if (job.job == Job::Matmul) return product_problems(job, device);
+  if (job.job == Job::Attention) return attention_problems(job, device);
   if (job.job >= Job::Histogram && job.job <= Job::SortBuckets) return sort_problems(job, device);
   return row_problems(job, device);
 }

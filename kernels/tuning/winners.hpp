@@ -31,6 +31,7 @@ inline constexpr TunedJob kTunedJobs[] = {
     {Job::LayerNorm, "layer_norm", 2},
     {Job::RmsNorm, "rms_norm", 2},
     {Job::Matmul, "matmul", 4, true},
+    {Job::Attention, "attention", 4, true},
     {Job::Histogram, "histogram", 2},
     {Job::Select, "select_if", 2},
     {Job::Merge, "merge", 2},

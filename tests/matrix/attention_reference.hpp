@@ -55,7 +55,8 @@ struct ServingData {
   }
 
   [[nodiscard]] std::size_t place(int s, int key, int shared_head) const {
-    return ((std::size_t{1} * table[s * width + key / slots] * slots + key % slots) * c.shared_heads + shared_head) * c.size;
+    return ((std::size_t{1} * table[s * width + key / slots] * slots + key % slots) * c.shared_heads + shared_head) *
+           c.size;
   }
 
   void expect(int s, int i, int head) {
@@ -99,7 +100,8 @@ void check_serving(const Stream& stream, const ServingCase& c) {
   const auto tokens = [&](const Span<T>& x) { return Tensor<T>(x, {data.starts.back(), c.heads, c.size}); };
   const auto cache = [&](const Span<Cache>& x) {
     const int row = c.shared_heads * c.size;
-    return Tensor<Cache>(x, {data.table.size(), c.shared_heads, data.slots, c.size}, {data.slots * row, c.size, row, 1});
+    return Tensor<Cache>(x, {data.table.size(), c.shared_heads, data.slots, c.size},
+                         {data.slots * row, c.size, row, 1});
   };
   AttentionOptions options = c.options;
   const bool decodes = std::ranges::all_of(c.sequences, [](SequenceLengths s) { return s.queries == 1; });
@@ -112,12 +114,27 @@ void check_serving(const Stream& stream, const ServingCase& c) {
     if (c.slots == 0) {
       attention(stream, tokens(q), cache(k), cache(v), tokens(out), logs, options);
     } else {
-      paged_attention(stream, tokens(q), cache(k), cache(v), Tensor<std::int32_t>(table, {c.sequences.size(), data.width}),
-                      lengths, tokens(out), logs, options);
+      paged_attention(stream, tokens(q), cache(k), cache(v),
+                      Tensor<std::int32_t>(table, {c.sequences.size(), data.width}), lengths, tokens(out), logs,
+                      options);
     }
     check_close(out, data.out, 0.5);
     check_close(logs, data.logs, c.rule ? 500 : 2);  // A GPU's quick tanh is good to 11 bits.
   }
+}
+
+/// Runs a case of one sequence with a dense cache as a plain batch.
+template <class T>
+void check_plain_batch(const Stream& stream, const ServingCase& c) {
+  const ServingData<T, T> data(c);
+  const Guarded<T> q(stream, data.q), k(stream, data.k), v(stream, data.v), out(stream, q.size());
+  const auto by_position = [&](const Span<T>& x, int heads, int count) {
+    return Tensor<T>(x, {1, heads, count, c.size}, {x.size(), c.size, heads * c.size, 1});
+  };
+  const auto [queries, keys] = c.sequences.front();
+  attention(stream, by_position(q, c.heads, queries), by_position(k, c.shared_heads, keys),
+            by_position(v, c.shared_heads, keys), by_position(out, c.heads, queries), nullptr, c.options);
+  check_close(out, data.out, 0.5);
 }
 
 }  // namespace tegula::test

@@ -5,7 +5,9 @@ namespace {
 
 TEST_CASE("ragged attention mixes whole prompts, chunks and single tokens") {
   const std::vector<SequenceLengths> mixed{{37, 37}, {1, 700}, {0, 9}, {50, 131}, {1, 1}, {5, 3}, {2, 0}};
-  on_every_architecture([&](const Stream& stream) { check_serving<bf16>(stream, {mixed, 6, 2, 64, 16, {.causal = true}}); });
+  on_every_architecture([&](const Stream& stream) {
+    check_serving<bf16>(stream, {mixed, 6, 2, 64, 16, {.causal = true}});
+  });
   for (const Device device : every_device(Simulators::Absent)) {
     const Stream stream(device);
     check_serving<f16>(stream, {mixed, 2, 2, 40, 7});

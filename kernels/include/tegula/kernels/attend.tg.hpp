@@ -19,11 +19,23 @@ struct ScorePlace {
 using BlockPlace = ScorePlace<Interval, Interval, Interval>;
 
 template <class Variant>
-concept HasMask = requires(const Variant& variant, BlockPlace at) { variant.sees(at); };
+concept HasMask = requires(const Variant& variant, BlockPlace at) {
+  variant.sees(at);
+};
 template <class Variant>
-concept HasScore = requires(const Variant& variant, ScorePlace<int, int, int> at) { variant.score(0.0F, at); };
+concept HasScore = requires(const Variant& variant, ScorePlace<int, int, int> at) {
+  variant.score(0.0F, at);
+};
 template <class Variant>
-concept HasSink = requires(const Variant& variant) { variant.sink(0); };
+concept HasSink = requires(const Variant& variant) {
+  variant.sink(0);
+};
+
+/// For the host, which picks the tiles.
+template <class Variant>
+struct VariantTraits {
+  enum { kHasMask = HasMask<Variant> };
+};
 
 /// A query's position among the keys is its number plus this. The last query is level with the last key.
 template <bool CAUSAL>
@@ -40,7 +52,7 @@ struct SeenBlocks {
   int first, stride;
   int end = cdiv(CAUSAL ? min(keys, int(positions.high) + 1) : keys, BN);
   int block = first - stride;
-  uint32_t wanted = 0, unmasked = 0;  // a bit for each of 32 blocks from `block` on
+  bool unmasked = true, rest_is_unmasked = !HasMask<Variant>;
 
   Verdict judge(int first_key, int last_key) const {
     const Interval queries(max(0, positions.low), max(0, positions.high));
@@ -48,57 +60,72 @@ struct SeenBlocks {
     return true;
   }
 
-  /// Moves `block` on to the next, if there is one.
+  /// Of the next `count` blocks from `block` on, and the keys between them.
+  Verdict judge_next(int count) const {
+    return judge(block * BN, min((min(block + (count - 1) * stride, end - 1) + 1) * BN, keys) - 1);
+  }
+
+  /// Moves `block` on to the next, if there is one. A run of hidden blocks is crossed by halving.
   bool advance() {
-    if constexpr (!HasMask<Variant>) {
+    block += stride;
+    while (!rest_is_unmasked && block < end) {
+      const Verdict seen = judge_next(1);
+      unmasked = seen.everywhere;
+      rest_is_unmasked = unmasked && judge(block * BN, min(end * BN, keys) - 1).everywhere;
+      if (seen.somewhere) break;
       block += stride;
-      return block < end;
-    } else {
-      for (wanted >>= 1, unmasked >>= 1, block += stride; wanted == 0; first += 32 * stride) {
-        if (first >= end) return false;
-        const auto bits_of = [&](int lane) -> uint64_t {
-          const int own = first + lane * stride;
-          if (own >= end) return 0;
-          const Verdict seen = judge(own * BN, min(own * BN + BN, keys) - 1);
-          return (uint64_t{seen.somewhere} | uint64_t{seen.everywhere} << 32) << lane;
-        };
-        const uint64_t bits = sum(map(bits_of, arange<0, 32>()));
-        wanted = uint32_t(bits), unmasked = uint32_t(bits >> 32), block = first;
+      for (int count = (end - block) / stride; count > 1 && block < end;) {
+        count = (count + 1) / 2;
+        if (!judge_next(count).somewhere) block += count * stride;
       }
-      const int skipped = countr_zero(wanted);
-      wanted >>= skipped, unmasked >>= skipped, block += skipped * stride;
-      return true;
     }
+    return block < end;
   }
 
   /// Whether every query sees every key of `block`.
-  bool is_whole() const {
-    return block * BN + BN <= (CAUSAL ? int(positions.low) + 1 : keys) && (!HasMask<Variant> || (unmasked & 1) != 0);
-  }
+  bool is_whole() const { return block * BN + BN <= (CAUSAL ? int(positions.low) + 1 : keys) && unmasked; }
 };
 
-/// The running softmax of `query` over `blocks`. `head` and `position` say which query each row holds.
+/// 8-bit keys or values, converted along their rows. Others stay where they are.
+template <class T, class Block>
+decltype(auto) widened(const Block& block) {
+  if constexpr (sizeof(element_t<Block>) == 1) {
+    return cast<T>(block);
+  } else {
+    return block;
+  }
+}
+
+/// The running softmax of a tile of queries over `blocks`. `head` and `position` say which query each row holds.
 ///
 /// With OWN_STAGES, `keys_of` and `values_of` give a block's fetch, which the program's own threads pipeline. Otherwise
 /// they load it. With LATE, values are applied a step after their keys, which hides the softmax behind a product.
-template <int BM, int D, int OWN_STAGES, bool LATE, int BN, bool CAUSAL, class Variant>
-auto attend(const auto& query, const auto& head, const auto& position, SeenBlocks<BN, CAUSAL, Variant> blocks,
+template <class T, int BM, int D, int OWN_STAGES, bool LATE, int BN, bool CAUSAL, class Variant>
+auto attend(const auto& load_queries, const auto& head, const auto& position, SeenBlocks<BN, CAUSAL, Variant> blocks,
             const auto& keys_of, const auto& values_of, float scale) {
-  using T = element_t<decltype(query)>;
   const Variant& variant = blocks.variant;
   RunningSoftmax<BM, D> softmax{(HasScore<Variant> ? 1 : scale) * 1.44269504F};
   if constexpr (HasSink<Variant>) {
     if (blocks.first == 0) softmax.start_with(reshape<BM>(zeros<float, BM, 1>() + variant.sink(head)));
   }
-  const auto scores_of = [&](const auto& keys) {
+  const auto masked = [&](auto scores) {
     const int first = blocks.block * BN;
-    const auto row = max(position, 0);  // so that a variant's tables are read within bounds
-    const auto key = min(first + arange<0, BN>(), blocks.keys - 1);
-    const ScorePlace<decltype(head), decltype(row), decltype(key)> at{blocks.sequence, head, row, key};
-    auto scores = dot(query, trans(keys));
-    if constexpr (HasScore<Variant>) scores = variant.score(scores * scale, at);
+    // A variant's tables are read within their bounds.
+    [[maybe_unused]] const auto at = [&](const auto& key) {
+      const auto row = max(position, 0);
+      return ScorePlace<decltype(head), decltype(row), decltype(key)>{blocks.sequence, head, row, key};
+    };
+    const auto key = expand_dims<0>(first + arange<0, BN>());
+    [[maybe_unused]] const auto real_key = min(key, blocks.keys - 1);
+    if constexpr (HasScore<Variant>) scores = variant.score(scores * scale, at(real_key));
     if (!blocks.is_whole()) {
-      if constexpr (HasMask<Variant>) scores = where(variant.sees(at), scores, -infinity<float>);
+      if constexpr (HasMask<Variant>) {
+        if (first + BN > blocks.keys) {
+          scores = where(variant.sees(at(real_key)), scores, -infinity<float>);
+        } else if (!blocks.unmasked) {
+          scores = where(variant.sees(at(key)), scores, -infinity<float>);
+        }
+      }
       if constexpr (CAUSAL) scores = where(arange<0, BN>() <= position - first, scores, -infinity<float>);
       if constexpr (!CAUSAL) scores = where(arange<0, BN>() < blocks.keys - first, scores, -infinity<float>);
     }
@@ -108,26 +135,38 @@ auto attend(const auto& query, const auto& head, const auto& position, SeenBlock
   if constexpr (OWN_STAGES != 0) {
     static_assert(!HasMask<Variant>, "a pipeline cannot skip blocks");
     const int first = blocks.first, stride = blocks.stride;
-    const auto source = [&](int step) { return tuple(keys_of(first + step * stride), values_of(first + step * stride)); };
-    for (auto [keys, values] : pipeline<OWN_STAGES>(cdiv(blocks.end - first, stride), source)) {
+    auto steps = pipeline<OWN_STAGES>(cdiv(blocks.end - first, stride), [&](int step) {
+      return tuple(keys_of(first + step * stride), values_of(first + step * stride));
+    });
+    const auto queries = load_queries();
+    for (auto [keys, values] : steps) {
       blocks.advance();
-      softmax.template absorb_as<T>(scores_of(keys), values);
+      auto scores = masked(dot(queries, trans(widened<T>(keys))));
+      softmax.absorb(scores, widened<T>(values));
     }
   } else if constexpr (!LATE) {
+    const auto queries = load_queries();
     while (blocks.advance()) {
-      auto scores = scores_of(keys_of(blocks.block));
-      softmax.template absorb_as<T>(scores, values_of(blocks.block));
+      auto scores = masked(dot(queries, trans(widened<T>(keys_of(blocks.block)))));
+      softmax.absorb(scores, widened<T>(values_of(blocks.block)));
     }
   } else if (blocks.advance()) {
-    auto opening = scores_of(keys_of(blocks.block));
-    softmax.weigh(opening);
+    const auto queries = load_queries();
+    auto opening = masked(dot(queries, trans(keys_of(blocks.block))));
+    auto decay = softmax.weigh(opening);
     auto weights = cast<T>(opening);
     int last = blocks.block;
     for (; blocks.advance(); last = blocks.block) {
-      auto scores = scores_of(keys_of(blocks.block));
-      softmax.absorb_late(scores, weights, values_of(last));
+      const auto keys = keys_of(blocks.block);
+      const auto values = values_of(last);
+      auto products = dot<in_flight>(queries, trans(keys));
+      auto sums = dot<in_flight>(weights, values, softmax.mixed * column(decay));
+      auto scores = masked(products.get());
+      decay = softmax.weigh(scores);
+      softmax.mixed = sums.get();
+      weights = cast<T>(scores);
     }
-    softmax.mixed = dot(weights, values_of(last), softmax.mixed);
+    softmax.mixed = dot(weights, values_of(last), softmax.mixed * column(decay));
   }
   return softmax;
 }

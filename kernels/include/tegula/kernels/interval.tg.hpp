@@ -23,9 +23,10 @@ struct Interval {
   int64_t low, high;
 
   Interval(int64_t least, int64_t most) : low(least), high(most) {}
-  template <class Integer>
-  requires requires(Integer n) { n % 2; }
-  Interval(Integer plain) : Interval(int64_t(plain), int64_t(plain)) {}
+  Interval(int64_t plain) : Interval(plain, plain) {}
+  Interval(int plain) : Interval(plain, plain) {}
+  Interval(unsigned plain) : Interval(plain, plain) {}
+  Interval(double plain) = delete;  // A mask function computes in integers.
 
   static Interval between(int64_t a, int64_t b) { return {min(a, b), max(a, b)}; }
   static Interval unknown() { return {lowest<int>, highest<int>}; }
@@ -71,7 +72,8 @@ inline Interval distance(const Interval& a, const Interval& b) {
 /// table[index], of integers or `bool`. It can rule out a block only if the index is the same all over the block.
 template <class T>
 auto lookup(const T* table, const auto& index) {
-  return cast<int>(load(table + index));
+  // A fill that is a tile keeps this small load from taking shared memory to run ahead.
+  return cast<int>(load(table + index, true, index));
 }
 template <class T>
 Interval lookup(const T* table, const Interval& index) {

@@ -76,7 +76,8 @@ struct RaggedBatch {
       const auto its_keys = keys(s + lane);
       const auto parts = parts_for(its_keys / max(keys_a_share, 1), its_keys, its_rows);
       const auto units = cast<int64_t>((its_rows + (BM - 1)) / BM * parts);
-      const auto ends = before + cumsum(min(units, num_programs(1) + 1) * (int64_t{1} << 32) + where(parts > 1, units, 0));
+      const auto ends =
+          before + cumsum(min(units, num_programs(1) + 1) * (int64_t{1} << 32) + where(parts > 1, units, 0));
       before = max(where(ends < own, ends, before));
       const int found = min(where(ends < own, highest<int>, lane << 16 | parts));
       if (found == highest<int>) continue;

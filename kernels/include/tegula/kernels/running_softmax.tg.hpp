@@ -41,23 +41,8 @@ struct RunningSoftmax {
 
   template <class Values>
   void absorb(auto scores, const Values& values) {
-    absorb_as<element_t<Values>>(scores, values);
-  }
-  /// The weights are rounded to T.
-  template <class T>
-  void absorb_as(auto scores, const auto& values) {
     auto decay = weigh(scores);
-    mixed = dot(cast<T>(scores), values, mixed * column(decay));
-  }
-
-  /// The same, but a block late: the tensor cores apply the last block's `weights` to its values while these scores
-  /// become the next.
-  template <class Weights>
-  void absorb_late(auto scores, Weights& weights, const auto& last_values) {
-    auto decay = peak;
-    auto sums = dot(weights, last_values, mixed, [&] { decay = weigh(scores); });
-    mixed = sums * column(decay);
-    weights = cast<element_t<Weights>>(scores);
+    mixed = dot(cast<element_t<Values>>(scores), values, mixed * column(decay));
   }
 
   /// A query that saw no key gets zeros, and minus infinity.
