@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <tegula/kernels.hpp>
@@ -100,10 +101,58 @@ void add_forward(Cases& cases, HeadsSize size, bool causal) {
     const auto launch = [&](Tiles t) {
       attention(bench.stream, f.tensor(f.q), f.tensor(f.k), f.tensor(f.v), f.tensor(f.out), nullptr, t.options(causal));
     };
-    const std::vector<Tiles> wide{{128, 128, 3}, {128, 128, 2}, {128, 64, 6}};
-    const std::vector<Tiles> narrow{{64, 128, 2}, {128, 128, 2, 2}, {128, 64, 4, 2}};
+    const std::vector<Tiles> wide{{128, 128, 0}, {128, 128, 3}, {64, 128, 0}};
+    const std::vector<Tiles> narrow{{64, 128, 2}, {128, 128, 0}, {128, 64, 4, 2}};
     measure(
         bench, launch, [&] { f.expected.check(f.out.host, 1e-2); }, {}, size.width > 64 ? wide : narrow);
+  });
+}
+
+void add_portable(Cases& cases, HeadsSize size) {
+  cases.add(size.name("attention_portable"), size.work(2), [=](Bench& bench) {
+    const Forward f(bench, size, false);
+    const auto run = [&] {
+      attention(bench.stream, f.tensor(f.q), f.tensor(f.k), f.tensor(f.v), f.tensor(f.out), nullptr,
+                {.portable = true});
+    };
+    bench.measure({run, [&] { f.expected.check(f.out.host, 1e-2); }});
+  });
+}
+
+/// One token of each sequence, with 4 heads on each shared head. The pages have 16 slots, and are in no order.
+void add_paged(Cases& cases, std::string_view name, std::int64_t shared_heads,
+               const std::vector<std::int32_t>& lengths) {
+  constexpr std::int64_t kGroup = 4, kSlots = 16, kSize = 128, kScatter = 1237;
+  const std::int64_t sequences = std::ssize(lengths), width = *std::ranges::max_element(lengths) / kSlots;
+  const std::int64_t pages = std::reduce(lengths.begin(), lengths.end()) / kSlots, heads = shared_heads * kGroup;
+  const std::int64_t cached = pages * shared_heads * kSlots * kSize;
+  cases.add(fmt::format("attention_paged/bf16/{}", name), bytes(4. * static_cast<double>(cached)), [=](Bench& bench) {
+    const Array<bf16>&q = bench.normal<bf16>(sequences * heads * kSize), &k = bench.normal<bf16>(cached);
+    const Array<bf16>&v = bench.normal<bf16>(cached), &out = bench.output<bf16>(sequences * heads * kSize);
+    const auto counts = bench.stream.upload(lengths);
+    const auto& table = bench.input<std::int32_t>(sequences * width, [&](std::span<std::int32_t> all) {
+      for (std::int64_t i = 0, next = 0; i < std::ssize(all); ++i) {
+        all[i] = i % width * kSlots < lengths[i / width] ? static_cast<std::int32_t>(next++ * kScatter % pages) : -1;
+      }
+    });
+    const SampledRows expected(sequences * heads, kSize, [&](std::int64_t row, std::span<double> mixed) {
+      double total = 0;
+      for (std::int64_t key = 0; key < lengths[row / heads]; ++key) {
+        const std::int64_t page = table.host[row / heads * width + key / kSlots];
+        const std::int64_t at = ((page * shared_heads + row % heads / kGroup) * kSlots + key % kSlots) * kSize;
+        const bf16* const own = &q.host[row * kSize];
+        const double weight = std::exp(std::inner_product(own, own + kSize, &k.host[at], 0.0) / std::sqrt(kSize));
+        for (std::int64_t d = 0; d < kSize; ++d) mixed[d] += weight * v.host[at + d];
+        total += weight;
+      }
+      for (double& one : mixed) one /= total;
+    });
+    const Dimensions tokens(sequences, heads, kSize), cache(pages, shared_heads, kSlots, kSize);
+    const auto run = [&] {
+      paged_attention(bench.stream, Tensor(q.device, tokens), Tensor(k.device, cache), Tensor(v.device, cache),
+                      Tensor(table.device, {sequences, width}), counts, Tensor(out.device, tokens));
+    };
+    bench.measure({run, [&] { expected.check(out.host, 1e-2); }});
   });
 }
 
@@ -174,6 +223,15 @@ const Registration kAttentionCases([](Cases& cases) {
   const auto sizes = cases.sizes<HeadsSize>({{4, 16, 8192, 128}, {4, 32, 4096, 64}}, {{1, 2, 80, 32}});
   for (const bool causal : {false, true}) {
     for (const HeadsSize size : sizes) add_forward(cases, size, causal);
+  }
+  add_portable(cases, sizes.front());
+  if (cases.small()) {
+    add_paged(cases, "32+320", 1, {32, 320});
+  } else {
+    std::vector<std::int32_t> skewed(31, 256);
+    skewed.push_back(24832);
+    add_paged(cases, "32x1024", 8, std::vector<std::int32_t>(32, 1024));
+    add_paged(cases, "31x256+24832", 8, skewed);
   }
   add_over_pointers(cases, sizes.front(), "attention_pointers", {{128, 128, 0}, {64, 128, 0}, {64, 64, 0}});
   add_over_pointers(cases, sizes.front(), "attention_pointers_pipelined",

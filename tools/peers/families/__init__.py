@@ -2,6 +2,7 @@
 
 from families import (
     attention,
+    attention_shapes,
     elementwise,
     latency,
     linear,
@@ -32,6 +33,7 @@ CASES = [
     *matmul_shapes.CASES,
     *linear.CASES,
     *attention.CASES,
+    *attention_shapes.CASES,
     *pointers.CASES,
     *untuned.CASES,
     *ported.CASES,

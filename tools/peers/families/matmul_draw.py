@@ -72,7 +72,7 @@ def _mix(x: int) -> int:
     return x ^ x >> 31
 
 
-class _Random:
+class Random:
     """SplitMix64, as in tools/bench/host_data.hpp."""
 
     def __init__(self, start: int) -> None:
@@ -88,7 +88,7 @@ def seed() -> int:
 
 
 def shapes(start: int) -> list[Shape]:
-    random = _Random(start)
+    random = Random(start)
     drawn = list(_NAMED)
     for dtype, layout, count, low, high, is_batch in _GROUPS:
         for place in range(count):
