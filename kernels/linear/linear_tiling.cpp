@@ -68,7 +68,8 @@ LinearTiling for_few_tokens(const DeviceProperties& device, const LinearShape& s
                                        : (has_long_steps ? 512 : 256) / shape.halves();
   if (shape.is_int4())
     tiling.depth = std::min<int>(tiling.depth, std::max<std::int64_t>(32, 4 * (shape.w_group & -shape.w_group)));
-  if (device.architecture != 90 && shape.gated && tiling.tokens == kFewTokens) tiling.warps = 8;
+  if (size_of(shape.x) == 4 || (device.architecture != 90 && shape.gated && tiling.tokens == kFewTokens))
+    tiling.warps = 8;
   fit_stages(device, shape, has_long_steps ? 3 : has_fixed_steps ? 6 : 4, tiling);
   if (batch_invariant) return tiling;
   const std::int64_t steps = cdiv(shape.depth, tiling.depth);
@@ -124,8 +125,11 @@ LinearTiling chosen_tiling(const DeviceProperties& device, const LinearShape& sh
   const int most_in_registers = size_of(shape.x) == 1 || batch_invariant ? 0 : same_types ? 2 : 1;
   if (shape.tokens <= most_in_registers) return in_registers(shape);
   if (shape.tokens > kFewTokens && same_types && !shape.has_blocks() && !shape.gated && !batch_invariant) return {};
-  if (shape.tokens <= kFewTokens || size_of(shape.x) == 4) return for_few_tokens(device, shape, batch_invariant);
-  return for_many_tokens(device, shape, batch_invariant);
+  if (shape.tokens > kFewTokens && size_of(shape.x) < 4) {
+    const LinearTiling large = for_many_tokens(device, shape, batch_invariant);
+    if (2 * tiles_of(shape, large) > device.multiprocessors) return large;
+  }
+  return for_few_tokens(device, shape, batch_invariant);
 }
 
 }  // namespace

@@ -99,7 +99,12 @@ void check_linear(const Stream& stream, const LinearCase& c) {
 
   Doubles weights, expected = doubles(y.host);
   for (int i = 0; i < rows * c.depth; ++i) weights.push_back(w.at(i / c.depth, i % c.depth));
+  const Doubles results = doubles(y.device.read());
   for (int t = 0; t < c.tokens; ++t) {
+    if (c.tokens > 256 && (c.tokens - 1 - t) % 11 != 0) {  // The reference is slow, so it samples a large batch.
+      std::copy_n(results.begin() + t * y.stride, c.features, expected.begin() + t * y.stride);
+      continue;
+    }
     Doubles inputs(c.depth);
     double squares = 0;
     for (int k = 0; k < c.depth; ++k) squares += std::pow(inputs[k] = x.at(t, k), 2);
@@ -181,8 +186,10 @@ TEST_CASE("linear of each kind, on the CPU") {
 TEST_CASE("linear of each kind and class of tokens, on a GPU") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
-    for (const int tokens : {1, 13, 50, 600}) {
-      SUBCASE(std::to_string(tokens).c_str()) { check_every_linear(stream, tokens, 256, 2176); }
+    for (const int tokens : {1, 13, 50, 1100}) {
+      SUBCASE(std::to_string(tokens).c_str()) {
+        check_every_linear(stream, tokens, tokens > 50 ? 1024 : 256, tokens > 50 ? 640 : 2176);
+      }
     }
   }
 }
@@ -193,15 +200,15 @@ TEST_CASE("linear of awkward sizes, on a GPU") {
     for (const int tokens : {1, 20, 500}) {
       check_linear<f16>(stream, {.tokens = tokens, .features = 3001, .depth = 77, .gap = 1, .residual = true});
       check_linear<bf16>(stream, {.tokens = tokens, .features = 4000, .depth = 200, .swiglu = true});
-      check_linear<bf16, Words>(stream, {.tokens = tokens, .features = 100, .depth = 24 * 51, .group = 24});
+      check_linear<bf16, Words>(stream, {.tokens = tokens, .features = 2200, .depth = 24 * 51, .group = 24});
     }
     check_linear<bf16>(stream, {.tokens = 1, .features = 3, .depth = 9000, .norm = true, .swiglu = true});
     check_linear<bf16>(stream, {.tokens = 2, .features = 1001, .depth = 4104, .norm = true, .residual = true});
     check_linear<f8e5m2, f8e5m2, f16>(
         stream,
-        {.tokens = 300, .features = 200, .depth = 656, .x_scales = ScalesBy::Block, .w_scales = ScalesBy::Block});
+        {.tokens = 4300, .features = 200, .depth = 656, .x_scales = ScalesBy::Block, .w_scales = ScalesBy::Block});
     check_linear<bf16, f8e4m3>(stream, {.tokens = 1, .features = 200, .depth = 656, .w_scales = ScalesBy::Block});
-    check_linear<bf16, f8e4m3>(stream, {.tokens = 100, .features = 200, .depth = 656, .w_scales = ScalesBy::Block});
+    check_linear<bf16, f8e4m3>(stream, {.tokens = 4300, .features = 200, .depth = 656, .w_scales = ScalesBy::Block});
     check_linear<float>(stream, {.tokens = 70, .features = 100, .depth = 1000, .norm = true, .swiglu = true});
     check_linear<bf16>(stream, {.tokens = 20, .features = 8, .depth = 0, .bias = true});
   }
@@ -233,11 +240,11 @@ TEST_CASE("a batch-invariant linear gives a row the same bits in any batch") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
     check_invariance<bf16, bf16>(stream, fused, {1, 40, 9000});
-    check_invariance<bf16, Words>(stream, {0, 256, 2176}, {1, 300});
-    check_invariance<f8e4m3, f8e4m3>(stream, {0, 256, 2176}, {1, 300});
+    check_invariance<bf16, Words>(stream, {0, 256, 2176}, {1, 9000});
+    check_invariance<f8e4m3, f8e4m3>(stream, {0, 256, 2176}, {1, 9000});
     check_invariance<f8e4m3, f8e4m3>(
         stream, {.tokens = 0, .features = 256, .depth = 2176, .x_scales = ScalesBy::Block, .w_scales = ScalesBy::Block},
-        {1, 300});
+        {1, 9000});
   }
 }
 

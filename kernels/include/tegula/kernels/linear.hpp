@@ -119,17 +119,17 @@ void linear(const Stream& stream, const Tensor<X>& x, const detail::TensorLike<X
 }
 
 /// The same with weights of 8-bit floats.
-template <class X, class W, class Out>
-void linear(const Stream& stream, const Tensor<X>& x, const Scaled<W>& w, const Tensor<Out>& y,
+template <class X, class Narrow, class Out>
+void linear(const Stream& stream, const Tensor<X>& x, const Scaled<Narrow>& w, const Tensor<Out>& y,
             const detail::LinearOptionsFor<X, Out>& options = {}) {
   static_assert(!std::is_const_v<Out>, "the result is const");
   detail::untyped::linear(stream, x, w, y, options);
 }
 
 /// The same with 8-bit floats on both sides. It takes no `norm`.
-template <class W, class Out>
-void linear(const Stream& stream, const Scaled<W>& x, const Scaled<W>& w, const Tensor<Out>& y,
-            const detail::LinearOptionsFor<W, Out>& options = {}) {
+template <class Narrow, class Out>
+void linear(const Stream& stream, const Scaled<Narrow>& x, const Scaled<Narrow>& w, const Tensor<Out>& y,
+            const detail::LinearOptionsFor<Narrow, Out>& options = {}) {
   static_assert(!std::is_const_v<Out>, "the result is const");
   detail::untyped::linear(stream, x, w, y, options);
 }
