@@ -8,16 +8,21 @@
 namespace tegula::detail::untyped {
 namespace {
 
-// Fitted to an H100's times for every candidate of the products, on generated shapes.
-constexpr double kLaunchCycles = 7000;
-constexpr double kL2BytesACycle = 60;  // into one multiprocessor
-constexpr double kMemoryEfficiency = 0.8;
-constexpr double kSplitCycles = 3000, kPartCycles = 500;  // the atomics, and the latency of each part's reads
-constexpr double kPartBytesACycle = 32;
+// Fitted to a Hopper card's times for every candidate of the products, on generated shapes.
+constexpr double kLaunchCycles = 11000;
+constexpr double kL2BytesACycle = 80;  // into one multiprocessor
+constexpr double kMemoryEfficiency = 0.95;
+constexpr double kIdleGain = 0.2;  // Idle multiprocessors leave the others more power and more of L2.
+// A part's sums are written and announced, and at last all the parts are read.
+constexpr double kWriteCycles = 1200, kWrittenBytesACycle = 13;
+constexpr double kReadCycles = 2600, kReadPartCycles = 100, kReadBytesACycle = 33;
 constexpr int kMostParts = 16;
 
 // Two limits that are near each other delay a kernel more than either alone.
-double slower_of(double a, double b) { return std::sqrt(std::sqrt(a * a * a * a + b * b * b * b)); }
+double slower_of(double a, double b, double sharpness) {
+  const double most = std::max(a, b);
+  return most == 0 ? 0 : most * std::pow(1 + std::pow(std::min(a, b) / most, sharpness), 1 / sharpness);
+}
 
 int resident_programs(const DeviceProperties& device, const TileChoice& choice, const Demand& demand) {
   constexpr std::int64_t kReserved = 1024;
@@ -55,26 +60,32 @@ class Scheduler {
       split_evenly(asked);
       return best_;
     }
-    best_.cycles = total(rest_ != 0 ? cycles_for(rest_, static_cast<double>(demand_.steps)) : 0);
+    best_.cycles = total(rest_ != 0 ? whole_tile(rest_) : 0);
     best_.programs = whole_grid();
     if (!can_split || asked == 1 || card_.is_cpu()) return best_;
     const int most = static_cast<int>(std::min<std::int64_t>({kMostParts, slots_ / rest_, demand_.steps}));
     for (int parts = most; parts > 1; parts -= 1 + parts / 4) split_evenly(parts);
-    if (demand_.has_tails && most == 1) split_off_tails();
+    if (demand_.has_tails && most <= 3) split_off_tails(std::max(2, most));
     return best_;
   }
 
  private:
-  /// For `active` programs at once to take `steps` steps each.
-  [[nodiscard]] double cycles_for(std::int64_t active, double steps) const {
-    const auto sharing = static_cast<double>(cdiv(active, card_.device.multiprocessors));
+  /// While `active` programs run.
+  [[nodiscard]] double step_cycles(std::int64_t active) const {
+    const int multiprocessors = card_.device.multiprocessors;
+    const auto sharing = static_cast<double>(cdiv(active, multiprocessors));
+    const double idle = card_.is_cpu() ? 0 : std::max(0.0, 1 - static_cast<double>(active) / multiprocessors);
     const double arithmetic = std::max(sharing * demand_.step_cycles, demand_.step_cycles + demand_.step_latency);
-    return steps * slower_of(arithmetic, sharing * demand_.step_bytes / kL2BytesACycle) + demand_.tile_cycles;
+    return slower_of(arithmetic * (1 - kIdleGain * idle), sharing * demand_.step_bytes / kL2BytesACycle, 8);
+  }
+
+  [[nodiscard]] double whole_tile(std::int64_t active) const {
+    return static_cast<double>(demand_.steps) * step_cycles(active) + demand_.tile_cycles;
   }
 
   [[nodiscard]] double total(double last_wave) const {
-    const double waves = static_cast<double>(waves_) * cycles_for(slots_, static_cast<double>(demand_.steps));
-    return kLaunchCycles + slower_of(waves + last_wave, demand_.memory_bytes / card_.memory_rate);
+    const double waves = waves_ != 0 ? static_cast<double>(waves_) * whole_tile(slots_) : 0;
+    return kLaunchCycles + slower_of(waves + last_wave, demand_.memory_bytes / card_.memory_rate, 3);
   }
 
   // Programs that fill a multiprocessor stay, so that their loads run ahead from one tile into the next.
@@ -84,31 +95,33 @@ class Scheduler {
     return demand_.tiles == 0 ? 0 : cdiv(demand_.tiles, cdiv(demand_.tiles, most));
   }
 
-  [[nodiscard]] double moving_a_part() const { return kPartCycles + demand_.part_bytes / kPartBytesACycle; }
+  [[nodiscard]] double writing_a_part() const { return kWriteCycles + demand_.part_bytes / kWrittenBytesACycle; }
+  [[nodiscard]] std::int64_t active_with(std::int64_t parts) const { return std::min(slots_, rest_ * parts); }
+  /// The most parts that fall to one of the programs with no head.
+  [[nodiscard]] double turns_with(std::int64_t parts) const {
+    return static_cast<double>(cdiv(rest_ * (parts - 1), slots_ - rest_));
+  }
 
   void split_evenly(int asked) {
-    const std::int64_t each = cdiv(demand_.steps, asked), parts = cdiv(demand_.steps, each);
-    const double summing = kSplitCycles + static_cast<double>(parts) * moving_a_part();
-    const std::int64_t active = rest_ * parts;
-    const std::int64_t programs = waves_ != 0 || best_.choice.programs != 0 ? slots_ : active;
-    keep(cycles_for(active, static_cast<double>(each)) + summing, programs, parts, each, each);
+    const std::int64_t each = cdiv(demand_.steps, asked);
+    consider(cdiv(demand_.steps, each), each, each);
   }
 
-  // The programs with no tile in the last wave take the ends of several, and finish just before the heads do.
-  void split_off_tails() {
-    const auto turns = static_cast<double>(cdiv(rest_, slots_ - rest_));
-    const double step = cycles_for(slots_, 1) - demand_.tile_cycles, handing_over = kSplitCycles + moving_a_part();
-    const auto tail =
-        static_cast<std::int64_t>((static_cast<double>(demand_.steps) - turns * handing_over / step) / (turns + 1));
-    if (tail < 1) return;
-    const std::int64_t head = demand_.steps - tail;
-    keep(cycles_for(slots_, static_cast<double>(head)) + handing_over, slots_, 2, head, tail);
+  // The heads are longer, so that the tails are written just before they end.
+  void split_off_tails(int parts) {
+    const double turns = turns_with(parts), lead = turns * writing_a_part() / step_cycles(active_with(parts));
+    const auto tail = static_cast<std::int64_t>((static_cast<double>(demand_.steps) - lead) / (parts - 1 + turns));
+    if (tail >= 1) consider(parts, demand_.steps - (parts - 1) * tail, tail);
   }
 
-  void keep(double last_wave, std::int64_t programs, std::int64_t parts, std::int64_t head, std::int64_t tail) {
-    const double cycles = total(last_wave);
+  void consider(std::int64_t parts, std::int64_t head, std::int64_t tail) {
+    const double step = step_cycles(active_with(parts));
+    const double tails = turns_with(parts) * (static_cast<double>(tail) * step + writing_a_part());
+    const double reading =
+        kReadCycles + static_cast<double>(parts - 1) * (kReadPartCycles + demand_.part_bytes / kReadBytesACycle);
+    const double cycles = total(std::max(static_cast<double>(head) * step, tails) + reading + demand_.tile_cycles);
     if (cycles >= best_.cycles) return;
-    best_.cycles = cycles, best_.programs = programs;
+    best_.cycles = cycles, best_.programs = waves_ != 0 || best_.choice.programs != 0 ? slots_ : active_with(parts);
     best_.split_tiles = static_cast<int>(rest_), best_.parts = static_cast<int>(parts);
     best_.head = static_cast<int>(head), best_.tail = static_cast<int>(tail);
   }

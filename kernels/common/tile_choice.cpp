@@ -25,8 +25,7 @@ void for_each_field(TileChoice& choice, Visit visit) {
   visit("width", width, usual.width);
   visit("ahead", ahead, usual.ahead);
   visit("splits", choice.splits, usual.splits);
-  visit("cluster", choice.cluster, usual.cluster);
-  visit("turns", choice.turns, usual.turns);
+  visit("swapped", choice.swapped, usual.swapped);
 }
 
 }  // namespace
@@ -61,8 +60,7 @@ std::string problem_with_matrix_tile(const TileChoice& choice) {
                 {"programs_per_multiprocessor", choice.programs_per_multiprocessor, 0, 32},
                 {"programs", choice.programs, 0, 1 << 30},
                 {"splits", choice.splits, 0, 1024},
-                {"cluster", choice.cluster, 0, 8},
-                {"turns", choice.turns, 0, 4}};
+                {"swapped", choice.swapped, 0, 1}};
   for (const auto& [name, value, least, most] : fields) {
     if (value >= least && value <= most) continue;
     return std::string("the tile's `") + name + "` is " + std::to_string(value) + ". Give " + std::to_string(least) +

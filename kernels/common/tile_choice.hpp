@@ -12,8 +12,7 @@ struct TileChoice : Tiling {
   int rows = 0, columns = 0, depth = 0;  ///< Of the sums, and of one step. In attention: queries, keys and head size.
   int stages = 0;                        ///< Of a pipeline; 0 for a plain loop, whose loads run ahead.
   int splits = 0;                        ///< The parts of a tile of the last wave; 0 leaves them to the model.
-  int cluster = 0;                       ///< Programs that share their loads; 0 for none.
-  int turns = 0;                         ///< Groups of warps that take turns; 0 for none.
+  int swapped = 0;                       ///< 1 if the product is made as its transpose, with the operands swapped.
 
   friend bool operator==(const TileChoice&, const TileChoice&) = default;
 };

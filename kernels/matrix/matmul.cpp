@@ -39,33 +39,22 @@ Array as_batch(const Array& x, std::int64_t batch, bool transposed) {
                    {batch_stride(x), stride_of(x, 1 - last), stride_of(x, last)});
 }
 
-/// Whether the copy engine and 16-byte loads can read these matrices, whose last axis is the adjacent one.
-bool has_aligned_rows(const Array& x) {
+/// Whether TMA and 16-byte loads can read these matrices' rows, or their columns if they are transposed.
+bool starts_aligned(const Array& x) {
+  const int adjacent = is_transposed(x) ? 1 : 0;
   const auto bytes = static_cast<std::int64_t>(size_of(x.element()));
-  const std::int64_t pitch = extent_of(x, 1) > 1 ? stride_of(x, 1) : 0;
+  const std::int64_t pitch = extent_of(x, 1 - adjacent) > 1 ? stride_of(x, 1 - adjacent) : 0;
   const auto offsets = reinterpret_cast<std::int64_t>(x.view().data.address) | (pitch | batch_stride(x)) * bytes;
-  return stride_of(x, 0) == 1 && offsets % 16 == 0;
+  return stride_of(x, adjacent) == 1 && offsets % 16 == 0;
 }
 
-/// An operand as the kernel takes it: a batch whose rows are adjacent, which may be the transposes.
+/// An operand as the kernel takes it: a batch of the matrices or of their transposes, perhaps in a copy.
 class ProductOperand {
  public:
-  /// `along_depth` is how it must be held for K to be adjacent. `is_reused` says that each element is multiplied often
-  /// enough to pay for a copy that aligns it.
-  ProductOperand(const Array& given, bool along_depth, bool needs_adjacent_depth, bool is_reused)
-      : transposed(needs_adjacent_depth ? along_depth : is_transposed(given)),
+  ProductOperand(const Array& given, bool as_transposes, bool must_align)
+      : transposed(as_transposes),
         matrices_(as_batch(given, batch_stride(given) != 0 ? extent_of(given, 2) : 1, transposed)),
-        is_copied_(!is_empty(given) && ((needs_adjacent_depth && is_transposed(given) != along_depth) ||
-                                        (is_reused && !has_aligned_rows(matrices_)))) {}
-
-  [[nodiscard]] bool will_be_aligned() const {
-    return is_copied_ ? extent_of(matrices_, 0) * size_of(matrices_.element()) % 16 == 0 : is_aligned(matrices_);
-  }
-  /// What the copy reads and writes.
-  [[nodiscard]] double copied_bytes() const {
-    if (!is_copied_) return 0;
-    return 2.0 * static_cast<double>(extent_of(matrices_, 2) * extent_of(matrices_, 1) * extent_of(matrices_, 0) *
-                                     static_cast<std::int64_t>(size_of(matrices_.element())));
+        is_copied_(!is_empty(given) && (is_transposed(given) != transposed || (must_align && !starts_aligned(given)))) {
   }
 
   /// Queues the copy, if there is one.
@@ -90,30 +79,6 @@ class ProductOperand {
   std::optional<ScratchArray> copy_;
 };
 
-/// One way to make a product: its operands' forms, and its schedule.
-struct Method {
-  Method(const DeviceProperties& device, const Array& left, const Array& right, ProductShape shape,
-         const MatmulOptions& asked)
-      : a(left, false, needs_adjacent_depth(device, shape.element, asked), is_large(device, shape, shape.n)),
-        b(right, true, needs_adjacent_depth(device, shape.element, asked), is_large(device, shape, shape.m)),
-        options(asked) {
-    shape.b_transposed = b.transposed;
-    shape.is_plain = shape.is_plain && a.will_be_aligned() && b.will_be_aligned();
-    schedule = choose_tiles(device, shape, asked);
-    schedule.cycles += (a.copied_bytes() + b.copied_bytes()) / Card(device).memory_rate;
-  }
-
-  /// Whether a pass over an operand, each of whose elements is multiplied `uses` times, is little beside the product.
-  static bool is_large(const DeviceProperties& device, const ProductShape& shape, std::int64_t uses) {
-    const double multiply_adds = static_cast<double>(shape.batch * shape.m * shape.n) * static_cast<double>(shape.k);
-    return device.architecture != 0 && uses > 64 && multiply_adds >= 0x1p27;
-  }
-
-  ProductOperand a, b;
-  MatmulOptions options;
-  Schedule schedule;
-};
-
 /// One product, checked.
 class Product {
  public:
@@ -125,7 +90,7 @@ class Product {
     require_rank(call, "b", b, 2, 3);
     require_rank(call, "c", c, 2, 3);
     const std::int64_t batch = extent_of(c, 2), m = extent_of(c, 1), n = extent_of(c, 0), k = extent_of(a, 0);
-    shape_ = {batch, m, n, k, a.element(), c.element(), is_transposed(b), maker.takes_split, plain};
+    shape_ = {batch, m, n, k, a.element(), c.element(), is_transposed(a), is_transposed(b), maker.takes_split, plain};
     const auto is = [batch](const Array& x, std::int64_t rows, std::int64_t columns) {
       return extent_of(x, 1) == rows && extent_of(x, 0) == columns &&
              (extent_of(x, 2) == 1 || extent_of(x, 2) == batch);
@@ -139,48 +104,62 @@ class Product {
     call.writes("c", c);
     require_room_for_products(call, shape_, c.element(), plain);
     const bool all_given = std::min({asked.rows, asked.columns, asked.depth}) > 0 && asked.stages >= 0;
-    if (!all_given && (asked.rows | asked.columns | asked.depth | asked.stages | asked.warps) != 0) {
+    if (!all_given &&
+        (asked.rows | asked.columns | asked.depth | asked.stages | asked.warps | int{asked.swapped}) != 0) {
       call.refuse(
-          "give the options rows, columns and depth together, each above 0, or none of them and no stages or warps.");
+          "give the options rows, columns and depth together, each above 0, or none of them and no stages, warps or "
+          "swapped.");
     }
     if (asked.splits < 0 || asked.programs < 0) call.refuse("`splits` or `programs` is negative. Give a count, or 0.");
-    if (asked.splits > 1 && !maker.takes_split) {
+    if ((asked.splits > 1 || asked.swapped) && !maker.takes_split) {
       call.refuse(
-          "K cannot be split, because the kernel takes no `Split`. Declare it as matmul_bias_gelu.tg.hpp does.");
+          "`splits` and `swapped` cannot be used, because the kernel takes no `Split`. Declare it as "
+          "matmul_bias_gelu.tg.hpp does.");
     }
+    shape_.is_aligned =
+        k != 0 && (starts_aligned(a) || is_worth_aligning(n)) && (starts_aligned(b) || is_worth_aligning(m));
   }
 
   /// With `retype`, the maker's kernel is for other element types than the arrays'.
-  void launch(bool retype, Arguments more = {}) const {
+  void launch(bool retype, Arguments more = {}) {
     if (is_empty(c_)) return;
     const DeviceProperties& device = stream_.device().properties();
-    Method method(device, a_, b_, shape_, asked_);
-    if (asked_.tf32 && asked_.rows == 0 && method.a.copied_bytes() + method.b.copied_bytes() > 0) {
-      // With few rows, exact arithmetic is quicker than transposing an operand for TF32.
-      MatmulOptions exactly = asked_;
-      exactly.tf32 = false;
-      Method exact(device, a_, b_, shape_, exactly);
-      if (exact.schedule.cycles < method.schedule.cycles) return launch_by(exact, retype, more);
-    }
-    launch_by(method, retype, more);
-  }
-
- private:
-  void launch_by(Method& method, bool retype, Arguments more) const {
-    const Schedule& schedule = method.schedule;
+    const Schedule schedule = choose_tiles(device, shape_, asked_);
     const TileChoice& tile = schedule.choice;
-    const MatmulOptions& asked = method.options;
-    const DynamicKernel made = maker_.make(
-        {tile.rows, tile.columns, tile.depth, tile.stages, method.a.transposed, method.b.transposed,
-         schedule.split_tiles != 0},
-        {.warps = tile.warps, .fast_math = asked.fast_math, .tf32 = asked.tf32, .portable = asked.portable});
+    const auto [turns_a, turns_b] = needs_adjacent_depth(device, shape_.element, asked_, tile);
+    ProductOperand a(a_, shape_.a_transposed && !turns_a, is_worth_aligning(shape_.n));
+    ProductOperand b(b_, shape_.b_transposed || turns_b, is_worth_aligning(shape_.m));
+    // Unless it is told how many programs will fit, the compiler saves registers by reading parts a few words at a
+    // time.
+    const bool is_foreseen = shape_.is_plain && shape_.is_aligned && asked_.rows == 0;
+    const int resident = schedule.split_tiles == 0 ? 0 : is_foreseen ? schedule.resident : 1;
+    const DynamicKernel made = maker_.make({tile.rows, tile.columns, tile.depth, tile.stages, a.transposed,
+                                            b.transposed, split_flags(device, shape_, schedule)},
+                                           {.warps = tile.warps,
+                                            .fast_math = asked_.fast_math,
+                                            .tf32 = asked_.tf32,
+                                            .portable = asked_.portable,
+                                            .programs_per_multiprocessor = resident});
+    if ((made.options().check || made.options().check_bounds) && !shape_.is_checked) {
+      shape_.is_checked = true;
+      return launch(retype, more);
+    }
     const DynamicKernel& kernel = retype ? retyped(made, shape_.element, shape_.result) : made;
-    std::vector<Argument> arguments{method.a.prepare(stream_, shape_.batch), method.b.prepare(stream_, shape_.batch),
+    std::vector<Argument> arguments{a.prepare(stream_, shape_.batch), b.prepare(stream_, shape_.batch),
                                     as_batch(c_, shape_.batch, false)};
     const SplitArgument split(stream_, schedule, widened(shape_.element), kernel.options());
     if (maker_.takes_split) arguments.push_back(split);
     arguments.insert(arguments.end(), more.begin(), more.end());
     kernel.launch(stream_, schedule.programs, arguments);
+  }
+
+ private:
+  /// Whether a pass over an operand, each of whose elements is multiplied `uses` times, is little beside the product.
+  [[nodiscard]] bool is_worth_aligning(std::int64_t uses) const {
+    const double sums =
+        static_cast<double>(shape_.batch) * static_cast<double>(shape_.m) * static_cast<double>(shape_.n);
+    return stream_.device().properties().architecture != 0 && uses > 64 &&
+           sums * static_cast<double>(shape_.k) >= 0x1p27;
   }
 
   const Stream& stream_;

@@ -1,39 +1,17 @@
 #include "matrix/matmul_tiles.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <span>
+#include <tegula/kernels/shares.tg.hpp>
 
 #include "common/call.hpp"
+#include "matrix/candidates.hpp"
 #include "tuning/winners.hpp"
 
 namespace tegula::detail::untyped {
 namespace {
-
-/// A tile that is worth compiling. It gets as many of its stages as the card has room for.
-struct Candidate {
-  int rows, columns, depth_bytes, stages, warps;
-  double efficiency;  // the share of the unit's peak that it reaches while its operands arrive in time
-  double latency;     // the cycles that a step idles for, with no other program to fill them
-};
-
-constexpr Candidate kGroupTiles[] = {{128, 256, 128, 4, 8, 0.85, 0}, {128, 128, 128, 6, 8, 0.85, 0},
-                                     {64, 128, 256, 4, 8, 0.8, 0},   {64, 64, 256, 5, 4, 0.6, 100},
-                                     {16, 64, 256, 6, 4, 0.25, 100}, {16, 32, 512, 6, 4, 0.15, 100}};
-// Their sums are carried in a second accumulator.
-constexpr Candidate kEightBitFloatTiles[] = {{128, 128, 256, 3, 8, 0.7, 0}, {64, 64, 128, 5, 4, 0.4, 100}};
-constexpr Candidate kWarpTiles[] = {{256, 128, 128, 4, 8, 0.7, 0},
-                                    {128, 128, 128, 2, 4, 0.65, 100},
-                                    {128, 64, 64, 4, 4, 0.45, 100},
-                                    {64, 64, 128, 4, 4, 0.36, 100},
-                                    {16, 64, 256, 4, 4, 0.2, 100}};
-constexpr Candidate kThreadTiles[] = {
-    {256, 64, 128, 2, 4, 0.72, 500}, {64, 64, 64, 4, 4, 0.5, 200}, {32, 32, 64, 4, 2, 0.29, 200}};
-constexpr Candidate kHopperDoubleTiles[] = {
-    {128, 128, 256, 0, 8, 0.9, 0}, {128, 64, 512, 0, 8, 0.85, 0}, {32, 32, 128, 3, 2, 0.5, 200}};
-constexpr Candidate kDoubleTiles[] = {{128, 64, 128, 3, 4, 0.8, 200}, {32, 32, 128, 3, 2, 0.4, 200}};
-constexpr Candidate kCpuTiles[] = {
-    {128, 128, 512, 1, 4, 1.0, 0}, {32, 64, 256, 1, 4, 0.7, 0}, {4, 64, 256, 1, 4, 0.3, 0}};
 
 bool is_eight_bit_float(ElementType element) {
   return element == ElementType::F8E4M3 || element == ElementType::F8E5M2;
@@ -60,51 +38,103 @@ class ProductCosts {
         is_hopper_(device.architecture == 90 && !asked.portable),
         sums_twice_(unit_ == MatrixUnit::Groups && is_eight_bit_float(shape.element) && !asked.fast_math) {}
 
-  [[nodiscard]] std::span<const Candidate> candidates() const {
-    if (card_.is_cpu()) return kCpuTiles;
-    if (shape_.element == ElementType::F64 && is_hopper_) return kHopperDoubleTiles;
-    if (bytes_ == 8) return kDoubleTiles;
-    if (unit_ == MatrixUnit::Threads) return kThreadTiles;
-    // mma.sync has 8-bit floats converted, which takes registers.
-    if (unit_ == MatrixUnit::Warps) return std::span(kWarpTiles).subspan(is_eight_bit_float(shape_.element) ? 2 : 0);
-    return sums_twice_ ? std::span<const Candidate>(kEightBitFloatTiles) : kGroupTiles;
+  /// The schedule of each candidate that suits the product and fits the card.
+  [[nodiscard]] std::vector<Schedule> all() const {
+    std::vector<Schedule> schedules;
+    const auto add = [&](const ProductTile& tile) {
+      if (!suits(tile)) return;
+      if (const Schedule schedule = of(tile); std::isfinite(schedule.cycles)) schedules.push_back(schedule);
+    };
+    for (ProductTile tile : candidates()) {
+      add(tile);
+      // Swapped, a row-major b of TF32 is the left operand, which needs no transposing.
+      if (tile.swapped || unit_ == MatrixUnit::Threads || bytes_ != 4 || shape_.b_transposed) continue;
+      if (unit_ == MatrixUnit::Groups) std::swap(tile.rows, tile.columns);
+      tile.swapped = true, tile.efficiency *= kEfficiencyThroughRegisters;
+      add(tile);
+    }
+    return schedules;
   }
 
-  [[nodiscard]] Schedule of(const Candidate& tile) const {
-    TileChoice choice = matrix_tile(tile.rows, tile.columns, tile.depth_bytes / bytes_, tile.stages, tile.warps);
-    if (!card_.is_cpu()) {
-      const auto room = static_cast<std::int64_t>(card_.device.shared_bytes_per_program) - beside_the_ring(choice);
-      choice.stages = static_cast<int>(std::min<std::int64_t>(tile.stages, room / stage_bytes(choice)));
-      if (choice.stages < std::min(3, tile.stages)) return {};
-    }
-    return schedule_for(card_, as_asked(choice), demand_of(choice, tile));
+  [[nodiscard]] Schedule cheapest() const {
+    const std::vector<Schedule> schedules = all();
+    return schedules.empty() ? of(choice_of(candidates().back())) : std::ranges::min(schedules, {}, &Schedule::cycles);
+  }
+
+  /// Whether the kernel, and the operands' layout, allow a tile from the tuner.
+  [[nodiscard]] bool suits(const TileChoice& choice) const {
+    return suits(ProductTile{choice.rows, choice.columns, 0, 0, 0, 0, 0, choice.swapped != 0});
   }
 
   /// For a tile from the caller or the tuner. Whether it fits is for the compiler to say.
   [[nodiscard]] Schedule of(const TileChoice& choice) const {
-    const auto distance = [&](const Candidate& tile) {
+    const auto distance = [&](const ProductTile& tile) {
       return std::abs(tile.rows - choice.rows) + std::abs(tile.columns - choice.columns) +
-             std::abs(tile.warps - choice.warps) + static_cast<int>(tile.stages != choice.stages);
+             std::abs(tile.warps - choice.warps) + static_cast<int>(tile.stages != choice.stages) +
+             static_cast<int>(tile.swapped != (choice.swapped != 0));
     };
     Demand demand = demand_of(choice, std::ranges::min(candidates(), {}, distance));
     demand.shared_bytes = std::min<std::int64_t>(demand.shared_bytes, card_.device.shared_bytes_per_program);
     demand.registers = std::min(demand.registers, 2048 / std::clamp(choice.warps, 1, 32));
     TileChoice costed = as_asked(choice);
     costed.warps = std::clamp(choice.warps, 1, 32);
-    Schedule schedule = schedule_for(card_, costed, demand);
+    Schedule schedule = schedule_with_copies(costed, demand);
     schedule.choice.warps = choice.warps;
     return schedule;
   }
 
-  [[nodiscard]] Schedule cheapest() const {
-    Schedule best;
-    for (const Candidate& tile : candidates()) {
-      if (const Schedule next = of(tile); next.cycles < best.cycles) best = next;
+ private:
+  [[nodiscard]] std::span<const ProductTile> candidates() const {
+    if (card_.is_cpu()) return kCpuTiles;
+    if (shape_.element == ElementType::F64 && is_hopper_) return kHopperDoubleTiles;
+    if (bytes_ == 8) return kDoubleTiles;
+    if (unit_ == MatrixUnit::Threads) return kThreadTiles;
+    // mma.sync has 8-bit floats converted, or summed twice, which takes registers.
+    const bool has_producers = card_.device.architecture == 90 && bytes_ == 2 && shape_.is_aligned && shape_.is_plain;
+    if (unit_ == MatrixUnit::Warps) {
+      return std::span(kWarpTiles).subspan(is_eight_bit_float(shape_.element) ? 3 : has_producers ? 0 : 1);
     }
-    return best;
+    return sums_twice_ ? std::span<const ProductTile>(kEightBitFloatTiles) : kGroupTiles;
   }
 
- private:
+  [[nodiscard]] bool suits(const ProductTile& tile) const {
+    // An operand that is not adjacent along K is copied in panels of 128 bytes, and narrower ones are slow.
+    const auto suits_extent = [&](int extent, bool is_across) {
+      if (std::has_single_bit(static_cast<unsigned>(extent))) return !is_across || extent >= 16;
+      return shape_.takes_split && shape_.is_aligned && !shape_.is_checked &&
+             (!is_across || extent * bytes_ % 128 == 0);
+    };
+    return (shape_.takes_split || !tile.swapped) && suits_extent(tile.rows, shape_.a_transposed && bytes_ > 1) &&
+           suits_extent(tile.columns, !shape_.b_transposed && bytes_ > 1);
+  }
+
+  [[nodiscard]] TileChoice choice_of(const ProductTile& tile) const {
+    TileChoice choice = matrix_tile(tile.rows, tile.columns, tile.depth_bytes / bytes_, tile.stages, tile.warps);
+    choice.swapped = static_cast<int>(tile.swapped);
+    return choice;
+  }
+
+  [[nodiscard]] Schedule of(const ProductTile& tile) const {
+    TileChoice choice = choice_of(tile);
+    if (!card_.is_cpu()) {
+      const auto room = static_cast<std::int64_t>(card_.device.shared_bytes_per_program) - beside_the_ring(choice);
+      choice.stages = static_cast<int>(std::min<std::int64_t>(tile.stages, room / stage_bytes(choice)));
+      if (choice.stages < std::min(3, tile.stages)) return {};
+    }
+    return schedule_with_copies(as_asked(choice), demand_of(choice, tile));
+  }
+
+  [[nodiscard]] Schedule schedule_with_copies(const TileChoice& choice, const Demand& demand) const {
+    constexpr double kLaunchOfACopy = 4000;
+    Schedule schedule = schedule_for(card_, choice, demand);
+    const auto [of_a, of_b] = needs_adjacent_depth(card_.device, shape_.element, asked_, choice);
+    const std::int64_t lines =
+        (of_a && shape_.a_transposed ? shape_.m : 0) + (of_b && !shape_.b_transposed ? shape_.n : 0);
+    const double bytes = 2.0 * static_cast<double>(shape_.batch * lines) * static_cast<double>(shape_.k) * bytes_;
+    if (lines != 0) schedule.cycles += kLaunchOfACopy + bytes / card_.memory_rate;
+    return schedule;
+  }
+
   [[nodiscard]] TileChoice as_asked(TileChoice choice) const {
     if (asked_.splits != 0) choice.splits = asked_.splits;
     if (asked_.programs != 0) choice.programs = asked_.programs;
@@ -112,39 +142,52 @@ class ProductCosts {
   }
 
   [[nodiscard]] std::int64_t stage_bytes(const TileChoice& choice) const {
-    return (std::int64_t{choice.rows} + choice.columns) * choice.depth * bytes_;
+    const auto lines = [](int extent) { return cdiv(std::int64_t{extent}, 16) * 16; };
+    return (lines(choice.rows) + lines(choice.columns)) * choice.depth * bytes_;
   }
 
-  // Hopper's stores pass through shared memory, as do operands that are unaligned or converted.
+  // Stores by TMA pass through shared memory, as may an epilogue's tiles, and operands that are unaligned or converted.
   [[nodiscard]] std::int64_t beside_the_ring(const TileChoice& choice) const {
-    const bool is_direct = shape_.is_plain && !(unit_ == MatrixUnit::Warps && is_eight_bit_float(shape_.element));
-    if (!is_direct) return 34 << 10;
-    if (!is_hopper_) return 1 << 10;
-    const std::int64_t result = static_cast<std::int64_t>(size_of(shape_.result)) * choice.rows * choice.columns;
-    return (2 << 10) + std::min<std::int64_t>(result, std::int64_t{choice.warps} << 12);
+    const bool is_converted = unit_ == MatrixUnit::Warps && is_eight_bit_float(shape_.element);
+    if (!shape_.is_plain || !shape_.is_aligned || shape_.is_checked || is_converted) return 34 << 10;
+    if (!is_hopper_ || choice.swapped != 0) return 2 << 10;
+    const std::int64_t row_bytes = static_cast<std::int64_t>(size_of(shape_.result)) * choice.columns;
+    const std::int64_t panel = row_bytes % 128 == 0 ? 128 : row_bytes % 64 == 0 ? 64 : 32;
+    const std::int64_t boxes = cdiv(cdiv(choice.rows, 16) * cdiv(row_bytes, panel), std::max(1, choice.warps));
+    return (2 << 10) + choice.warps * 16 * panel * (boxes % 2 == 0 ? 2 : 1);
   }
 
-  [[nodiscard]] Demand demand_of(const TileChoice& choice, const Candidate& like) const {
-    constexpr double kTileCycles = 1000, kResultBytesACycle = 32;
-    constexpr int kOtherRegisters = 64;
+  [[nodiscard]] Demand demand_of(const TileChoice& choice, const ProductTile& like) const {
+    constexpr double kTileCycles = 400, kResultBytesACycle = 27;
+    constexpr double kMissingRow = 2;  // what TMA takes longer to fill a row past the edge than to copy one
+    constexpr int kOtherRegisters = 48, kProducerRegisters = 48;
     const double lanes = static_cast<double>(choice.rows) * choice.columns;
     const auto result_bytes = static_cast<double>(size_of(shape_.result));
     const auto m = static_cast<double>(shape_.m), n = static_cast<double>(shape_.n), k = static_cast<double>(shape_.k);
     const double sums = lanes * sum_bytes_ * (sums_twice_ ? 2 : 1) / 4 / (32 * std::max(1, choice.warps));
-    return {
-        .tiles = shape_.batch * cdiv(shape_.m, choice.rows) * cdiv(shape_.n, choice.columns),
-        .steps = cdiv(shape_.k, choice.depth),
-        .step_cycles = lanes * choice.depth / (card_.multiply_adds(unit_, bytes_) * like.efficiency),
-        .step_latency = like.latency,
-        .step_bytes = (std::min<double>(m, choice.rows) + std::min<double>(n, choice.columns)) * choice.depth * bytes_,
-        .tile_cycles = kTileCycles + lanes * result_bytes / kResultBytesACycle,
-        .memory_bytes = static_cast<double>(shape_.batch) * ((m + n) * k * bytes_ + m * n * result_bytes),
-        .part_bytes = shape_.may_split ? lanes * sum_bytes_ : 0,
-        .has_tails = true,
-        // A plain loop gets all the stages that fit.
-        .shared_bytes = choice.stages == 0 ? static_cast<std::int64_t>(card_.device.shared_bytes_per_program)
-                                           : choice.stages * stage_bytes(choice) + beside_the_ring(choice),
-        .registers = static_cast<int>(std::min<double>(255, kOtherRegisters + 1.5 * sums))};
+    const std::int64_t down = cdiv(shape_.m, choice.rows);
+    const double missing = static_cast<double>(down * choice.rows - shape_.m) / std::sqrt(static_cast<double>(down));
+    const double lines = choice.rows + choice.columns + (is_hopper_ ? kMissingRow * missing : 0);
+    // A row that starts within a line of L2 takes two.
+    const bool straddles = (!shape_.a_transposed || shape_.b_transposed) && shape_.k * bytes_ % 128 != 0;
+    const bool is_plain_loop = choice.stages == 0;
+    const double registers = kOtherRegisters + (unit_ == MatrixUnit::Groups ? 1 : 2) * sums;
+    return {.tiles = shape_.batch * down * cdiv(shape_.n, choice.columns),
+            .steps = cdiv(shape_.k, choice.depth),
+            .step_cycles = lanes * choice.depth / (card_.multiply_adds(unit_, bytes_) * like.efficiency),
+            .step_latency = like.latency,
+            .step_bytes = card_.is_cpu() ? 0 : lines * choice.depth * bytes_ * (straddles ? 1.6 : 1),
+            .tile_cycles =
+                kTileCycles + lanes * result_bytes / kResultBytesACycle * (choice.swapped != 0 ? kSwappedStores : 1),
+            .memory_bytes = static_cast<double>(shape_.batch) * ((m + n) * k * bytes_ + m * n * result_bytes),
+            .part_bytes = shape_.takes_split ? lanes * sum_bytes_ : 0,
+            .has_tails = true,
+            // A plain loop gets all the stages that fit, with a program to each 8 warps.
+            .shared_bytes = is_plain_loop ? static_cast<std::int64_t>(card_.device.shared_bytes_per_program) *
+                                                    std::min(8, choice.warps) / 8 -
+                                                1024
+                                          : choice.stages * stage_bytes(choice) + beside_the_ring(choice),
+            .registers = static_cast<int>(std::min(255.0, registers + (is_plain_loop ? kProducerRegisters : 0)))};
   }
 
   Card card_;
@@ -175,7 +218,7 @@ Schedule with_winner(const DeviceProperties& device, const ProductShape& shape, 
   constexpr double kDoubt = 1.03;
   const ProductCosts costs(device, shape, asked);
   const Schedule cheapest = costs.cheapest();
-  const bool is_as_tuned = shape.is_plain && !asked.portable && !asked.tf32 && !asked.fast_math &&
+  const bool is_as_tuned = shape.is_plain && shape.is_aligned && !asked.portable && !asked.tf32 && !asked.fast_math &&
                            (widened(shape.element) == ElementType::F32);
   if (!is_as_tuned) return cheapest;
   const SizeClasses classes(device);
@@ -184,7 +227,7 @@ Schedule with_winner(const DeviceProperties& device, const ProductShape& shape, 
   timed.n = classes.nearest(shape.n, classes.shortest), timed.k = classes.nearest(shape.k, classes.shortest);
   const auto bytes = static_cast<std::int64_t>(size_of(shape.element));
   const TileChoice* const winner = winner_for(Job::Matmul, device.name, {bytes, timed.m, timed.n, timed.k});
-  if (winner == nullptr) return cheapest;
+  if (winner == nullptr || !costs.suits(*winner)) return cheapest;
   const ProductCosts there(device, timed, asked);
   const Schedule tuned = costs.of(*winner);
   const double handicap = there.of(*winner).cycles / there.cheapest().cycles;
@@ -195,17 +238,18 @@ Schedule with_winner(const DeviceProperties& device, const ProductShape& shape, 
 
 Schedule choose_tiles(const DeviceProperties& device, const ProductShape& shape, const MatmulOptions& asked) {
   if (asked.rows != 0) {
-    return ProductCosts(device, shape, asked)
-        .of(matrix_tile(asked.rows, asked.columns, asked.depth, asked.stages, asked.warps));
+    TileChoice choice = matrix_tile(asked.rows, asked.columns, asked.depth, asked.stages, asked.warps);
+    choice.swapped = static_cast<int>(asked.swapped);
+    return ProductCosts(device, shape, asked).of(choice);
   }
-  // The model takes about as long as a launch, and a program repeats a few shapes.
+  // The model takes longer than a launch, and a program repeats a few shapes.
   struct Remembered {
     const DeviceProperties* device = nullptr;
     ProductShape shape;
     std::array<int, 5> options{};
     Schedule schedule;
   };
-  thread_local std::array<Remembered, 16> recent;
+  thread_local std::array<Remembered, 32> recent;
   thread_local std::size_t oldest = 0;
   const std::array<int, 5> options{asked.tf32, asked.fast_math, asked.portable, asked.splits, asked.programs};
   for (const Remembered& each : recent) {
@@ -216,8 +260,20 @@ Schedule choose_tiles(const DeviceProperties& device, const ProductShape& shape,
   return schedule;
 }
 
-bool needs_adjacent_depth(const DeviceProperties& device, ElementType element, const MatmulOptions& options) {
-  return unit_for(device, element, options) != MatrixUnit::Threads && (size_of(element) == 1 || size_of(element) == 4);
+std::array<bool, 2> needs_adjacent_depth(const DeviceProperties& device, ElementType element,
+                                         const MatmulOptions& options, const TileChoice& tile) {
+  if (unit_for(device, element, options) == MatrixUnit::Threads) return {};
+  // Of TF32, only the right operand must be.
+  const bool is_narrow = size_of(element) == 1, is_tf32 = size_of(element) == 4, swapped = tile.swapped != 0;
+  return {is_narrow || (is_tf32 && swapped), is_narrow || (is_tf32 && !swapped)};
+}
+
+unsigned split_flags(const DeviceProperties& device, const ProductShape& shape, const Schedule& schedule) {
+  constexpr std::int64_t kMostRows = 1024;
+  const bool streams = device.architecture >= 90 && shape.m <= kMostRows;
+  return (schedule.split_tiles != 0 ? unsigned{kernels::kSplitsTiles} : 0) |
+         (streams ? unsigned{kernels::kStreamsRight} : 0) |
+         (schedule.choice.swapped != 0 ? unsigned{kernels::kSwapsOperands} : 0);
 }
 
 std::vector<std::array<std::int64_t, 3>> product_classes(const DeviceProperties& device) {
@@ -233,14 +289,10 @@ std::vector<std::array<std::int64_t, 3>> product_classes(const DeviceProperties&
 
 std::vector<TileChoice> product_candidates(const DeviceProperties& device, const ProductShape& shape) {
   const MatmulOptions usual;
-  const ProductCosts costs(device, shape, usual);
-  std::vector<Schedule> all;
-  for (const Candidate& tile : costs.candidates()) all.push_back(costs.of(tile));
+  std::vector<Schedule> all = ProductCosts(device, shape, usual).all();
   std::ranges::stable_sort(all, {}, &Schedule::cycles);
-  std::vector<TileChoice> choices;
-  for (const Schedule& each : all) {
-    if (std::isfinite(each.cycles)) choices.push_back(each.choice);
-  }
+  std::vector<TileChoice> choices(all.size());
+  std::ranges::transform(all, choices.begin(), &Schedule::choice);
   return choices;
 }
 

@@ -31,7 +31,7 @@ class SplitArgument {
  private:
   Buffer<std::byte> sums_;
   Buffer<unsigned> arrived_;
-  kernels::Split<true> split_{};
+  kernels::Split<kernels::kSplitsTiles> split_{};
 };
 
 }  // namespace tegula::detail::untyped

@@ -25,7 +25,8 @@ void set_up_product(Workbench& bench, ProductShape shape) {
             .columns = choice.columns,
             .depth = choice.depth,
             .stages = choice.stages,
-            .warps = choice.warps});
+            .warps = choice.warps,
+            .swapped = choice.swapped != 0});
   };
 }
 

@@ -41,8 +41,9 @@ TEST_CASE("every product gets a tile that fits the card, and a schedule that cov
   for (const DeviceProperties& card : kDescribedCards) {
     for (int draw = 0; draw < 3000; ++draw) {
       const ElementType element = std::array{BF16, F8E4M3, I8, F32, F64, I32}[source() % 6];
-      const model::ProductShape shape{size(4), size(14),          size(14),      size(16),     element,
-                                      F32,     source() % 2 == 0, draw % 5 != 0, draw % 3 != 0};
+      const auto mostly = [&] { return source() % 4 != 0; };
+      const model::ProductShape shape{size(4),   size(14), size(14), size(16), element, F32,
+                                      !mostly(), mostly(), mostly(), mostly(), mostly()};
       const MatmulOptions asked{.tf32 = draw % 2 == 0, .splits = draw % 7 == 0 ? 3 : 0};
       const model::Schedule s = model::choose_tiles(card, shape, asked);
       const model::TileChoice& tile = s.choice;
@@ -51,7 +52,8 @@ TEST_CASE("every product gets a tile that fits the card, and a schedule that cov
       const std::size_t ring = size_of(element) * (tile.rows + tile.columns) * tile.depth * tile.stages;
       split += static_cast<int>(s.split_tiles != 0);
       wrong += static_cast<int>(!covers_each_step_once(s, tiles, cdiv(shape.k, tile.depth)) ||
-                                ring >= card.shared_bytes_per_program || (!shape.may_split && s.split_tiles != 0));
+                                ring >= card.shared_bytes_per_program ||
+                                (!shape.takes_split && s.split_tiles + tile.swapped != 0));
     }
   }
   CHECK(wrong == 0);

@@ -32,6 +32,23 @@ TEST_CASE("GPU code of matmul") {
   check_product<std::int8_t, std::int32_t>(8, 4096, true);
 }
 
+TEST_CASE("GPU code of products whose operands are awkward") {
+  if (!has_nvrtc()) return;
+  const auto in_tf32 = [](std::int64_t m, std::int64_t n, std::int64_t k) {
+    return [=](const Stream& s) {
+      const auto a = s.alloc<float>(m * k), b = s.alloc<float>(k * n), c = s.alloc<float>(m * n);
+      matmul(s, Tensor(a, {m, k}), Tensor(b, {k, n}), Tensor(c, {m, n}), {.tf32 = true});
+    };
+  };
+  // Row-major operands are swapped, so that neither need be transposed.
+  CHECK(dry_run(90, in_tf32(256, 4096, 4096)).launches.size() == 1);
+  // The rows of a are copied to where they are aligned.
+  for (const DryRun& run : check_fits(0, in_tf32(72, 4096, 1001))) {
+    REQUIRE(run.launches.size() == 2);
+    CHECK(run.launches[1].widest("load") == 16);
+  }
+}
+
 TEST_CASE("an A100's large tile has three stages") {
   if (!has_nvrtc()) return;
   const DryRun run = dry_run(80, [](const Stream& s) {

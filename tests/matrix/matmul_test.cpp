@@ -77,6 +77,8 @@ void check_matmul(const Stream& stream, const ProductProblem& p) {
       [](double sum, std::int64_t, std::int64_t) { return sum; });
 }
 
+double gelu_of(double x) { return 0.5 * x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))); }
+
 constexpr MatmulOptions kLargeTile{.rows = 128, .columns = 256, .depth = 64, .stages = 3, .warps = 8, .programs = 2};
 
 TEST_CASE("matmul at awkward sizes") {
@@ -141,6 +143,20 @@ TEST_CASE("batches, plain loops and more parts than steps are split too") {
   });
 }
 
+TEST_CASE("a tile of any multiple of 8 rows is made as its transpose") {
+  on_every_device([](const Stream& stream) {
+    const MatmulOptions swapped{
+        .rows = 24, .columns = 64, .depth = 32, .stages = 3, .warps = 4, .splits = 2, .swapped = true};
+    // The epilogue still sees rows as rows.
+    const auto biases = random_values<bf16>(88, 3);
+    const Guarded<bf16> bias(stream, biases);
+    check_product<bf16, bf16>(
+        stream, {.m = 41, .n = 88, .k = 136, .b_transposed = true},
+        [&](const auto& a, const auto& b, const auto& c) { matmul_bias_gelu(stream, a, b, bias, c, swapped); },
+        [&](double sum, std::int64_t, std::int64_t j) { return gelu_of(sum + biases[j]); });
+  });
+}
+
 TEST_CASE("epilogues") {
   on_every_device([](const Stream& stream) {
     const ProductProblem p{72, 88, 136};
@@ -149,10 +165,7 @@ TEST_CASE("epilogues") {
     const Guarded<bf16> bias(stream, biases);
     check_product<bf16, bf16>(
         stream, p, [&](const auto& a, const auto& b, const auto& c) { matmul_bias_gelu(stream, a, b, bias, c, split); },
-        [&](double sum, std::int64_t, std::int64_t j) {
-          const double x = sum + biases[j];
-          return 0.5 * x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x)));
-        });
+        [&](double sum, std::int64_t, std::int64_t j) { return gelu_of(sum + biases[j]); });
     check_product<bf16, float>(
         stream, p,
         [&](const auto& a, const auto& b, const auto& c) { matmul_with<LowerTriangle>(stream, a, b, c, {0.5}); },
@@ -172,7 +185,9 @@ TEST_CASE("matmul of every tile that the library can choose, at a GPU's sizes") 
     }
     // An operand is copied, to align it or to transpose it.
     check_matmul<bf16>(stream, {515, 513, 517});
-    check_matmul<float>(stream, {500, 600, 300, 2, true, false, true, 0, {.tf32 = true}});
+    check_matmul<float>(stream, {300, 400, 200, 2, true, false, true, 0, {.tf32 = true}});
+    check_matmul<float>(stream, {.m = 400, .n = 1024, .k = 256, .options = {.tf32 = true}});
+    check_matmul<bf16>(stream, {.m = 136, .n = 1000, .k = 1024, .b_transposed = true});
     check_matmul<std::int8_t, std::int32_t>(stream, {.m = 300, .n = 333, .k = 777, .a_transposed = true});
     // Programs with no tile take the ends of several.
     const MatmulOptions few{.rows = 64, .columns = 64, .depth = 64, .stages = 4, .warps = 4, .programs = 7};

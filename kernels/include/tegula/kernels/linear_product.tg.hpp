@@ -6,7 +6,7 @@
 namespace tegula::kernels {
 
 /// 8-bit floats have a scale for each row of x and of w. `bias` and `residual` may be null.
-template <class T, class Out, int BM, int BN, int BK, int STAGES, bool TA, bool TB, bool SPLIT>
+template <class T, class Out, int BM, int BN, int BK, int STAGES, bool TA, bool TB, unsigned SPLIT>
 void linear_product(Matrices<T, BM, BK, TA> x, Matrices<T, BK, BN, TB> w, Tiled<Out, 1, BM, BN> y, Split<SPLIT> split,
                     const Bias<T, Out>* bias, const Out* residual, int64_t residual_stride, const float* x_scales,
                     int64_t x_scale_stride, const float* w_scales, int64_t w_scale_stride) {
@@ -24,6 +24,6 @@ void linear_product(Matrices<T, BM, BK, TA> x, Matrices<T, BK, BN, TB> w, Tiled<
   start_next_launch();
   matmul_with<STAGES, TA, TB>(x, w, y, epilogue, split);
 }
-TG_KERNEL(LinearProduct, linear_product, BM = 64, BN = 64, BK = 32, STAGES = 3, TA = false, TB = true, SPLIT = false);
+TG_KERNEL(LinearProduct, linear_product, BM = 64, BN = 64, BK = 32, STAGES = 3, TA = false, TB = true, SPLIT = 0);
 
 }  // namespace tegula::kernels

@@ -2,7 +2,7 @@
 #pragma once
 #include <tegula/dsl/macros/hide.hpp>
 // The rest is free of the user's macros.
-#include <tegula/dynamic_kernel.hpp>
+#include <tegula/kernel.hpp>
 #include <tegula/kernels/array.hpp>
 
 namespace tegula {
@@ -14,16 +14,23 @@ struct MatmulOptions {
   bool portable = false;   ///< Use no instruction that only one architecture has.
   int rows = 0, columns = 0, depth = 0;  ///< The tile's extents. Give all three, or none.
   int stages = 0, warps = 0;             ///< Only with those extents. With no stages, producer warps make the loads.
-  int splits = 0;    ///< The most parts of K for a tile of the last wave. They are added in a fixed order.
-  int programs = 0;  ///< The grid's size.
+  int splits = 0;        ///< The most parts of K for a tile of the last wave. They are added in a fixed order.
+  int programs = 0;      ///< The grid's size.
+  bool swapped = false;  ///< Only with those extents. The tensor cores make the tile's transpose, from bᵀ and aᵀ.
 };
+
+namespace kernels {
+template <unsigned>
+struct Split;
+}
 
 namespace detail::untyped {
 
 /// The constants of a kernel that is declared as `kernels::matmul` is.
 struct MatmulConstants {
   int rows, columns, depth, stages;
-  bool a_transposed, b_transposed, split;
+  bool a_transposed, b_transposed;
+  unsigned split;
 };
 
 struct MatmulMaker {
@@ -31,16 +38,21 @@ struct MatmulMaker {
   bool takes_split;
 };
 
+template <class Left, class Right, class Out, unsigned kFlags, class... More>
+void split_of(const Launcher<void (*)(Left, Right, Out, kernels::Split<kFlags>, More...)>&);
+
 template <class Kernel>
 concept TakesSplit = requires(Kernel kernel) {
-  kernel.constants.SPLIT;
+  untyped::split_of(kernel);
 };
 
 template <class Kernel>
 DynamicKernel make_matmul(const MatmulConstants& c, const Options& options) {
-  typename Kernel::Constants constants{c.rows, c.columns, c.depth, c.stages, c.a_transposed, c.b_transposed};
-  if constexpr (TakesSplit<Kernel>) constants.SPLIT = c.split;
-  return Kernel(constants, options);
+  if constexpr (TakesSplit<Kernel>) {
+    return Kernel({c.rows, c.columns, c.depth, c.stages, c.a_transposed, c.b_transposed, c.split}, options);
+  } else {
+    return Kernel({c.rows, c.columns, c.depth, c.stages, c.a_transposed, c.b_transposed}, options);
+  }
 }
 
 template <class Kernel>
@@ -73,7 +85,8 @@ void matmul_bias_gelu(const Stream& stream, const Tensor<In>& a, const detail::T
 }
 
 /// Launches a product with the caller's epilogue. `Kernel` is written as matmul_bias_gelu.tg.hpp is, and gets `more`
-/// as its last arguments. One that leaves out the constant `SPLIT` and the parameter `split` never has K split.
+/// as its last arguments. One that leaves out the constant `SPLIT` and the parameter `split` gets a plainer
+/// kernel, in which K is never split.
 template <template <class...> class Kernel, class In, class Out>
 void matmul_with(const Stream& stream, const Tensor<In>& a, const detail::TensorLike<In>& b, const Tensor<Out>& c,
                  Arguments more = {}, const MatmulOptions& options = {}) {

@@ -4,7 +4,7 @@
 
 namespace tegula::kernels {
 
-template <class T, class Out, int BM, int BN, int BK, int STAGES, bool TA, bool TB, bool SPLIT>
+template <class T, class Out, int BM, int BN, int BK, int STAGES, bool TA, bool TB, unsigned SPLIT>
 void matmul_bias_gelu(Matrices<T, BM, BK, TA> a, Matrices<T, BK, BN, TB> b, Tiled<Out, 1, BM, BN> c, Split<SPLIT> split,
                       const Out* bias) {
   const auto epilogue = [&](auto sums, auto /*rows*/, auto columns) {
@@ -14,7 +14,6 @@ void matmul_bias_gelu(Matrices<T, BM, BK, TA> a, Matrices<T, BK, BN, TB> b, Tile
   };
   matmul_with<STAGES, TA, TB>(a, b, c, epilogue, split);
 }
-TG_KERNEL(MatmulBiasGelu, matmul_bias_gelu, BM = 64, BN = 64, BK = 32, STAGES = 3, TA = false, TB = false,
-          SPLIT = false);
+TG_KERNEL(MatmulBiasGelu, matmul_bias_gelu, BM = 64, BN = 64, BK = 32, STAGES = 3, TA = false, TB = false, SPLIT = 0);
 
 }  // namespace tegula::kernels
