@@ -51,5 +51,22 @@ TEST_CASE("GPU code of paged attention") {
   }
 }
 
+TEST_CASE("GPU code of ragged prefill") {
+  for (const int size : head_sizes(128)) {
+    const auto runs = check_fits(kAttentionStack, [&](const Stream& s) {
+      const auto in = vast_heads(s), out = vast_heads(s);
+      const auto table = s.alloc<std::int32_t>(8 * 64);
+      const Tensor cache(in, {512, 8, 16, size});
+      paged_attention(s, Tensor(in, {kQueries, 32, size}), cache, cache, Tensor(table, {8, 64}), table,
+                      Tensor(out, {kQueries, 32, size}), {.causal = true, .query_starts = table});
+    });
+    for (const DryRun& run : runs) {
+      REQUIRE(run.launches.size() == 1);
+      const DryLaunch& launch = run.launches[0];
+      CHECK(has(launch.name, "OWN_STAGES=0") == (launch.code->plan.stages > 1));  // Producer warps make its loads.
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tegula::test
