@@ -113,7 +113,7 @@ class AttentionCosts {
   static bool may_stay(const HeadTile& tile) { return tile.stages == 0 && tile.queries >= 128 && !tile.packed; }
 
   [[nodiscard]] bool is_late(const HeadTile& tile) const {
-    return shape_.hopper && may_stay(tile) && shape_.size <= 128 && shape_.cache_bytes == 2;
+    return shape_.hopper && tile.stages == 0 && tile.queries >= 128 && shape_.size <= 128 && shape_.cache_bytes == 2;
   }
 
   [[nodiscard]] std::int64_t shared_bytes_of(const HeadTile& tile) const {

@@ -119,7 +119,11 @@ class LayoutChooser {
     const bool is_copied = access.plan.ring >= 0 && planning_.plan.role == Plan::Role::Producer;
     const bool is_wide = (access.plan.width * node.bytes == 16 || is_copied) && node.dims.rank == 2 && node.is_matrix();
     if (is_copied && !is_wide && access.plan.axis == 0) return own.run(0, 10, own.vector_bits, node.bits());
-    if (is_copied && is_wide && steps_for_each_row(access) >= kCostlyRow) {
+    // A loop's first or last load has the site, and so the layout, of those inside it.
+    const auto is_costly = [&](const AccessNode& other) {
+      return other.plan.site == access.plan.site && steps_for_each_row(other) >= kCostlyRow;
+    };
+    if (is_copied && is_wide && std::ranges::any_of(planning_.accesses, is_costly)) {
       const Layout few_rows = in_few_rows(own, node.dims, access.plan.axis);
       if (own.copies_of(few_rows) == 0) return few_rows;
     }
@@ -244,6 +248,8 @@ class LayoutChooser {
     const auto decides = [&](int operand) { return planning_.is_held(operand) && trace_[operand].has_shape_of(node); };
     if (node.is(Operation::kAssign)) return !decides(node.operands[0]);
     if (node.is(Operation::kFresh)) return node.site() == 0;
+    // A view of a tile that stays in its ring takes no registers.
+    if (node.is(Operation::kMove) && !planning_.absent.empty() && planning_.absent[node.operands[0]]) return false;
     if (node.is(Operation::kRearrange) || node.is(Operation::kSlide) || node.is(Operation::kBroadcast)) return true;
     return (node.is_lanewise() || node.is(Operation::kScan) || node.is(Operation::kPair) ||
             node.is(Operation::kMove)) &&

@@ -1,4 +1,6 @@
 // The GPU code of attention.
+#include <tegula/kernels/attention_variants.tg.hpp>
+
 #include "kernels/arrays.hpp"
 #include "kernels/dry_run.hpp"
 
@@ -66,6 +68,18 @@ TEST_CASE("GPU code of ragged prefill") {
       CHECK(has(launch.name, "OWN_STAGES=0") == (launch.code->plan.stages > 1));  // Producer warps make its loads.
     }
   }
+}
+
+TEST_CASE("a variant's outer product of positions leaves the loads running ahead") {
+  if (!has_nvrtc()) return;
+  const DryRun run = dry_run(90, [](const Stream& s) {
+    const auto in = vast_heads(s), out = vast_heads(s);
+    const auto slopes = s.alloc<float>(16);
+    const Tensor x = heads_of(in, 128);
+    attention(s, x, x, x, heads_of(out, 128), nullptr, {.causal = true, .variant = kernels::Alibi{slopes.data()}});
+  });
+  CHECK(run.launches.at(0).code->plan.stages > 1);
+  CHECK(run.launches.at(0).code->stack_bytes <= kAttentionStack);
 }
 
 }  // namespace
