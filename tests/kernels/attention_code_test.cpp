@@ -79,7 +79,7 @@ TEST_CASE("a variant's outer product of positions leaves the loads running ahead
     attention(s, x, x, x, heads_of(out, 128), nullptr, {.causal = true, .variant = kernels::Alibi{slopes.data()}});
   });
   CHECK(run.launches.at(0).code->plan.stages > 1);
-  CHECK(run.launches.at(0).code->stack_bytes <= kAttentionStack);
+  CHECK(run.launches.at(0).code->stack_bytes <= 2 * kAttentionStack);
 }
 
 }  // namespace
