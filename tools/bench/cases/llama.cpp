@@ -1,6 +1,8 @@
 // Whole language models with random weights, on the engine of tegula-llama, and the sampling that ends each step.
 #include <fmt/core.h>
 
+#include <optional>
+
 #include "bench/case.hpp"
 #include "bench/host_timing.hpp"
 #include "llama/engine.hpp"
@@ -103,11 +105,12 @@ void prefill_case(Bench& bench, const llama::Config& config, int tokens) {
   bench.report(timing.median);
 }
 
-// From weights on the device to the first token, with the kernels for later tokens ready too.
+// From weights on the device to the first token, while the kernels for later tokens compile too.
 void first_token_case(Bench& bench, const llama::Config& config, int tokens) {
   RandomModel model(bench.stream, config, {1, tokens, tokens});
+  std::optional<Warming> warming;
   const double first = host_microseconds([&] {
-    model.engine.warm({{tokens, 1}, {1, 1}}).wait();
+    warming = model.engine.warm({{tokens, 1}, {1, 1}});
     model.engine.step({model.whole_text(0)});
   });
   const std::vector<float> prefilled = model.engine.logits(0);
