@@ -13,7 +13,8 @@ struct LinearRowsSizes {
   bool constant_weights;
 };
 
-/// term(0) + ... + term(n - 1), in lanes that a CPU's compiler makes vectors of.
+/// term(0) + ... + term(n - 1), in lanes that a CPU's compiler makes vectors of. It does so only if it inlines
+/// `term`, so keep that to plain floats and captures by value.
 float sum_in_lanes(int64_t n, const auto& term) {
   constexpr int kLanes = 32;
   float lanes[kLanes] = {}, total = 0;
@@ -73,12 +74,14 @@ void linear_rows(const X* x, const W* w, Out* y, const Bias<X, Out>* norm, const
   auto squares = zeros<float, TOKENS, RUNS>();
   if constexpr (TOKENS * RUNS * RUN == 1 && sizeof(W) > 1) {  // Each row is a plain loop, which suits a CPU.
     const auto row_dot = [&](int64_t i) {
-      return sum_in_lanes(sizes.runs, [&](int64_t k) {
-        return load(w + i * sizes.w_stride + k) * load(x + k) * (NORMED ? float(load(norm + k)) : 1);
+      const W* const weights = w + i * sizes.w_stride;
+      return sum_in_lanes(sizes.runs, [=](int64_t k) {
+        return float(load(weights + k)) * float(load(x + k)) * (NORMED ? float(load(norm + k)) : 1);
       });
     };
     sums += column(map(row_dot, row));
-    if constexpr (NORMED) squares += sum_in_lanes(sizes.runs, [&](int64_t k) { return load(x + k) * load(x + k); });
+    const auto square = [=](int64_t k) { return float(load(x + k)) * float(load(x + k)); };
+    if constexpr (NORMED) squares += sum_in_lanes(sizes.runs, square);
   } else {
     for (int k = 0;; next = parameters(k)) {
       auto j = k + arange<0, RUNS>();
