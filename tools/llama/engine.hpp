@@ -186,8 +186,9 @@ class Engine {
     for (const Layer& l : layers) {
       project(x_, l.qkv, tg::Tensor(qkv_, {tokens, width}));
       tg::rope_and_append(s, q, k, v, cosines, sines, input(kPositions), input(kSlots), l.keys, l.values);
-      tg::paged_attention(s, q, l.keys, l.values, tg::Tensor(input(kPages), {chunks, pages_}), input(kLengths),
-                          attended, {.causal = true, .query_starts = is_ragged ? input(kStarts) : tg::Span<int>()});
+      tg::paged_attention(
+          s, q, l.keys, l.values, tg::Tensor(input(kPages), {chunks, pages_}), input(kLengths), attended,
+          {.causal = true, .query_starts = is_ragged ? input(kStarts) : tg::Span<int>(), .constant_tables = true});
       project(attended_, l.output, x, {.residual = x});
       project(x_, l.gate_up, tg::Tensor(gated_, {tokens, c_.intermediate}), {.swiglu = true});
       project(gated_, l.down, x, {.residual = x});

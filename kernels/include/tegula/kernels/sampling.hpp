@@ -16,9 +16,10 @@ void sample(const Stream&, const Array& logits, const Span<const SamplingSetting
 
 }  // namespace detail::untyped
 
-/// Draws tokens[i] from the softmax of row i of `logits`, as settings[i] says. The random numbers depend on that row's
-/// seed and on positions[i] alone, so give each token of a text another position. `logits` is [rows, vocabulary], of
-/// `f16`, `bf16` or `float`. A logit of minus infinity or NaN is never drawn, and a row of nothing else gives token 0.
+/// Draws tokens[i] from the softmax of row i of `logits`, as settings[i] says (sampling_settings.tg.hpp). The random
+/// numbers depend on that row's seed and on positions[i] alone, so give each token of a text another position. `logits`
+/// is [rows, vocabulary], of `f16`, `bf16` or `float`. A logit of minus infinity or NaN is never drawn, and a row of
+/// nothing else gives token 0.
 template <class T>
 void sample(const Stream& stream, const Tensor<T>& logits, PointerParameter<const SamplingSettings> settings,
             PointerParameter<const std::int32_t> positions, PointerParameter<std::int32_t> tokens) {
