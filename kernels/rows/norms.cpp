@@ -65,7 +65,7 @@ void normalise(const RowCall& call, const Stream& stream, const NormArrays& arra
   for (const auto pass : {kernels::RowPass::Whole, kernels::RowPass::Measure, kernels::RowPass::Finish}) {
     if ((pass == kernels::RowPass::Whole) != (parts.count == 1)) continue;
     plan.launch(
-        kernels::NormaliseLong<float>({plan.block, centred, adds, pass, plan.loads, plan.stores}, plan.options()),
+        kernels::NormaliseLong<float>({plan.block, centred, adds, pass, parts.are_held, plan.stores}, plan.options()),
         {rows, parts.count},
         {in.first, residual.first, weight, bias, sum.first, out.first, shares, columns, parts.stretch, in.pitch,
          residual.pitch, sum.pitch, out.pitch, epsilon});

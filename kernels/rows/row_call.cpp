@@ -77,14 +77,16 @@ PitchedRows RowCall::rows_of(const char* parameter, const Argument& tensor) cons
 RowParts cut_rows(Plan& plan, const Tiling& asked, std::int64_t rows, std::int64_t columns) {
   std::int64_t most = std::min<std::int64_t>(asked.programs / rows, kernels::kMostRowParts);
   if (asked == Tiling{} && pays_to_cut(plan, rows, columns)) {
-    plan.Tiling::operator=({.block = 4096, .warps = 4, .vector = plan.vector});
+    const int warps = columns > 4096 * kernels::kMostRowParts ? 8 : 4;
+    plan.Tiling::operator=({.block = 1024 * warps, .warps = warps, .vector = plan.vector});
     most = kernels::kMostRowParts;
   }
   constexpr std::int64_t kShortestPart = 16;
   const std::int64_t unit = std::max<std::int64_t>(plan.block, kShortestPart);
   if (most <= 1 || columns < unit + kShortestPart) return {1, columns};
   const std::int64_t stretch = cdiv(columns, most * unit) * unit;
-  return {cdiv(columns - (kShortestPart - 1), stretch), stretch};
+  const std::int64_t count = cdiv(columns - (kShortestPart - 1), stretch);
+  return {count, stretch, stretch == plan.block && count * stretch >= columns};
 }
 
 }  // namespace tegula::detail::untyped

@@ -35,6 +35,7 @@ class RowCall : public Call {
 /// Each row is `count` parts of `stretch` columns, but the last has all that are left, which are at least 16.
 struct RowParts {
   std::int64_t count, stretch;
+  bool are_held = false;  // Whether there are several, and each fits in one tile.
 };
 
 /// Cuts the rows if they are too few to fill the card, or as `asked.programs` says. A plan that was not asked for then

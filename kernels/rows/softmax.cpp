@@ -36,7 +36,7 @@ class ChunkedRows {
     const int groups = std::min(plan_.threads(), plan_.block);
     const int run = plan_.on_cpu ? plan_.block : std::min(plan_.vector, plan_.block / groups);
     const int align = (call_.columns | in_.pitch) % plan_.vector == 0 ? 1 : plan_.vector;
-    plan_.launch(Kernel({plan_.block, groups, run, align, pass, plan_.stores}, plan_.fast_options()),
+    plan_.launch(Kernel({plan_.block, groups, run, align, pass, parts_.are_held, plan_.stores}, plan_.fast_options()),
                  {call_.rows, parts_.count},
                  {arrays..., shares_, call_.columns, parts_.stretch, in_.pitch, out_.pitch});
   }

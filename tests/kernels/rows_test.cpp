@@ -89,6 +89,7 @@ TEST_CASE("norms of strided rows, and RMS norm with a residual") {
     check_strided_norms<float>(stream, 1185, 3, kInParts);
     if (is_simulator(stream)) return;
     check_strided_norms<float>(stream, 100, 1);
+    check_strided_norms<float>(stream, 600, 1, kInParts);
     check_strided_norms<float>(stream, 20011, 5);
     if (stream.device().is_cuda()) check_strided_norms<bf16>(stream, 100000, 16);
   });
@@ -156,8 +157,11 @@ void check_extreme_row(const Stream& stream, int columns, double centre, double 
   layer_norm(stream, in, ones, zeros, out, kRows, columns, epsilon);
   check_close(out, normal);
   if (columns > 1000) {
-    layer_norm(stream, in, ones, zeros, out, kRows, columns, epsilon, kInParts);
-    check_close(out, normal);
+    for (const int programs : {35, 300}) {
+      layer_norm(stream, in, ones, zeros, out, kRows, columns, epsilon,
+                 {.block = 128, .warps = 1, .programs = programs});
+      check_close(out, normal);
+    }
   }
   layer_norm_backward(stream, in, ones, ones, out, weight_gradient, bias_gradient, kRows, columns, epsilon);
   check_close(weight_gradient, d_weight);

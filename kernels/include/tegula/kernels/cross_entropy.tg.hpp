@@ -6,7 +6,7 @@
 namespace tegula::kernels {
 
 /// One program for each row, or part of one, of at least ALIGN elements.
-template <class T, int CHUNK, int GROUPS, int RUN, int ALIGN, RowPass PASS, unsigned STORES>
+template <class T, int CHUNK, int GROUPS, int RUN, int ALIGN, RowPass PASS, bool HELD, unsigned STORES>
 void cross_entropy(const T* logits, const int32_t* labels, Wide<T>* losses, T* gradient, Wide<T>* shares,
                    int64_t columns, int64_t stretch, int64_t in_pitch, int64_t out_pitch) {
   const RowPart<PASS> part(columns, stretch);
@@ -21,13 +21,17 @@ void cross_entropy(const T* logits, const int32_t* labels, Wide<T>* losses, T* g
   }
   const bool has_label = PASS == RowPass::Whole || (label >= part.begin && label < part.begin + part.length);
   const T chosen = load(logits + part.row * in_pitch + label, has_label);
-  LongRow<T, CHUNK, GROUPS, RUN, ALIGN> row(logits, cut);
-  if constexpr (PASS == RowPass::Finish) row.combine(part, shares);
+  LongRow<T, CHUNK, GROUPS, RUN, ALIGN, HELD> row(logits, cut);
+  if constexpr (PASS == RowPass::Finish) {
+    row.combine(part, shares);
+  } else {
+    row.reduce();
+  }
   row.template write<STORES>(logits, gradient, 1 / row.total);
   store(gradient + part.row * out_pitch + label, exp(chosen - row.peak) / row.total - 1, has_label);
   store<unordered>(losses + part.row, row.peak - chosen + log(row.total), has_label);
 }
 TG_KERNEL(CrossEntropy, cross_entropy, CHUNK = 4096, GROUPS = 128, RUN = 4, ALIGN = 4, PASS = RowPass::Whole,
-          STORES = 0);
+          HELD = false, STORES = 0);
 
 }  // namespace tegula::kernels

@@ -9,29 +9,34 @@ namespace tegula::kernels {
 
 /// A chunk is dealt in runs of RUN lanes to GROUPS groups, each with a running maximum and sum of its own. Where a
 /// group is what one thread holds, neither pass has a barrier. The passes go opposite ways, so the second starts with
-/// a chunk that is still in registers, and goes on to those likeliest to be in the cache.
-template <class T, int CHUNK, int GROUPS, int RUN, int ALIGN>
+/// a chunk that is still in registers, and goes on to those likeliest to be in the cache. If HELD, there is only
+/// that one chunk.
+template <class T, int CHUNK, int GROUPS, int RUN, int ALIGN, bool HELD>
 struct LongRow : CutRow<ALIGN> {
   Wide<T> peak, total;  // max(x), and sum(exp(x - peak))
 
   /// The first pass.
   LongRow(const T* in, const CutRow<ALIGN>& cut) : CutRow<ALIGN>(cut), edges_(this->load_edges(in)) {
     peaks_ = lowest<Wide<T>>;
-    auto totals = zeros_like(peaks_);
+    totals_ = 0;
     const auto take = [&](const auto& chunk) {
       auto x = reshape<kRuns, GROUPS, RUN>(chunk);
       auto higher = max(peaks_, max<2, keep>(max<0, keep>(x)));
       held_ = exp(x - higher);
-      totals = totals * exp(peaks_ - higher) + sum<2, keep>(sum<0, keep>(held_));
+      totals_ = totals_ * exp(peaks_ - higher) + sum<2, keep>(sum<0, keep>(held_));
       peaks_ = higher;
     };
     for (int k = chunk_count() - 1; k > 0; --k) take(read<evict_last>(in, k));
     take(read<evict_first>(in, 0));
-    peak = max(max(edges_), max(peaks_));
-    total = sum(exp(edges_ - peak)) + sum(totals * exp(peaks_ - peak));
   }
 
-  /// If this is a part of a row, these make `peak` and `total` those of all its parts.
+  /// Finds `peak` and `total`.
+  void reduce() {
+    peak = max(max(edges_), max(peaks_));
+    total = sum(exp(edges_ - peak)) + sum(totals_ * exp(peaks_ - peak));
+  }
+
+  /// If this is a part of a row, one launch shares what `reduce` found, and the next finds those of the whole row.
   void share(const auto& part, Wide<T>* shares) const { part.share(shares, 0, peak), part.share(shares, 1, total); }
   void combine(const auto& part, Wide<T>* shares) {
     auto peaks = part.all(shares, 0, lowest<Wide<T>>), totals = part.all(shares, 1, 0);
@@ -54,7 +59,7 @@ struct LongRow : CutRow<ALIGN> {
  private:
   enum { kRuns = CHUNK / GROUPS / RUN };
 
-  int chunk_count() const { return int(uint64_t(this->length + (CHUNK - 1)) / CHUNK); }
+  int chunk_count() const { return HELD ? 1 : int(uint64_t(this->length + (CHUNK - 1)) / CHUNK); }
   static auto columns_of(int k) { return int64_t{k} * CHUNK + arange<0, CHUNK>(); }
 
   template <unsigned HINTS>
@@ -64,7 +69,7 @@ struct LongRow : CutRow<ALIGN> {
   }
 
   decltype(CutRow<ALIGN>(0, 0, 0, 0, 0).load_edges(static_cast<const T*>(nullptr))) edges_;
-  Tile<Wide<T>, 1, GROUPS, 1> peaks_;
+  Tile<Wide<T>, 1, GROUPS, 1> peaks_, totals_;
   Tile<Wide<T>, kRuns, GROUPS, RUN> held_;  // exp(x - peaks_) of the chunk that was read last
 };
 

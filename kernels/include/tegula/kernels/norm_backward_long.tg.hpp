@@ -16,7 +16,8 @@ void layer_norm_backward_long(const T* in, const T* weight, const T* d_out, T* d
   for (int64_t i = program; i < rows; i += programs) {
     const auto read = [&](const auto& j, const auto& live) { return load(in + i * in_pitch + j, live); };
     Standardiser<Wide<T>, true> standard;
-    standard.template measure<CHUNK>(read, columns, epsilon);
+    standard.measure([&](const auto& f) { return mean_in_chunks<Wide<T>, CHUNK>(f, read, columns); }, read(0, true),
+                     epsilon);
     auto g_sums = zeros<Wide<T>, CHUNK>(), g_normal_sums = g_sums;
     for (auto [j, live] : chunks<CHUNK>(columns)) {
       auto g = load(d_out + i * d_out_pitch + j, live) * load(weight + j, live);

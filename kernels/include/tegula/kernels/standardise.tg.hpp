@@ -40,25 +40,28 @@ void standardise(const auto& read, const auto& first, const auto& in_row, int co
   use(y * scale, scale * unit);
 }
 
-/// The same for one row of any length, which is read in chunks.
+/// The mean of f(x) over a row that is read in chunks, by read(j, live).
+template <class W, int CHUNK>
+W mean_in_chunks(const auto& f, const auto& read, int64_t columns) {
+  auto lanes = zeros<W, CHUNK>();
+  for (auto [j, live] : chunks<CHUNK>(columns)) lanes += where(live, f(read(j, live)), 0);
+  return sum(lanes) / W(columns);
+}
+
+/// As `standardise`, for one row of any length.
 template <class W, bool CENTRED>
 struct Standardiser {
   W first = 0, rest = 0;  // their sum is the mean
   W scale = 0;
 
-  /// read(j, live) gives the row's elements.
-  template <int CHUNK>
-  void measure(const auto& read, int64_t columns, W epsilon) {
-    const auto mean = [&](const auto& f) {
-      auto lanes = zeros<W, CHUNK>();
-      for (auto [j, live] : chunks<CHUNK>(columns)) lanes += where(live, f(centred(read(j, live))), 0);
-      return sum(lanes) / W(columns);
-    };
+  /// mean(f) gives the mean of f(x) over the row, whose first element is `leading`.
+  void measure(const auto& mean, W leading, W epsilon) {
     if constexpr (CENTRED) {
-      first = read(0, true);
-      rest = mean([](const auto& x) { return x; });
+      first = leading;
+      rest = mean([&](const auto& x) { return x - first; });
     }
-    find_scale([&](W unit) { return mean([unit](const auto& x) { return x * unit * (x * unit); }); }, epsilon);
+    const auto square_in = [&](W unit) { return [&, unit](const auto& x) { return squared(centred(x) * unit); }; };
+    find_scale([&](W unit) { return mean(square_in(unit)); }, epsilon);
   }
 
   /// After `measure` of a part of a row.
@@ -70,8 +73,8 @@ struct Standardiser {
   /// A row's variance is the mean of its parts' variances, which include epsilon, plus the variance of their means.
   void combine(const auto& part, W* shares, int64_t columns, int64_t stretch) {
     auto k = part.indices();
-    auto lengths = where(k < part.parts - 1, W(stretch), W(columns - (part.parts - 1) * stretch));
-    const auto mean = [&](const auto& t) { return sum(where(k < part.parts, t * (lengths / W(columns)), 0)); };
+    auto weights = where(k < part.parts - 1, W(stretch), W(columns - (part.parts - 1) * stretch)) * (1 / W(columns));
+    const auto mean = [&](const auto& t) { return sum(where(k < part.parts, t * weights, 0)); };
     auto deviations = part.all(shares, 0, 0), offsets = zeros_like(deviations);
     if constexpr (CENTRED) {
       first = load<unordered>(part.list(shares, 1));
@@ -79,13 +82,15 @@ struct Standardiser {
       rest = mean(offsets);
       offsets -= rest;
     }
-    find_scale([&](W u) { return mean(deviations * u * (deviations * u) + offsets * u * (offsets * u)); }, 0);
+    find_scale([&](W u) { return mean(squared(deviations * u) + squared(offsets * u)); }, 0);
   }
 
   auto centred(const auto& x) const { return x - first - rest; }
   auto operator()(const auto& x) const { return centred(x) * scale; }
 
  private:
+  static auto squared(const auto& t) { return t * t; }
+
   // variance_in(unit) is the variance of the row times `unit`.
   void find_scale(const auto& variance_in, W epsilon) {
     W variance = variance_in(1) + epsilon;
