@@ -1,9 +1,15 @@
 // Warming and bundling of whole functions, library calls included.
+#include <optional>
+#include <set>
 #include <tegula/kernels.hpp>
 
 #include "base/settings.hpp"
+#include "bundle/contents.hpp"
+#include "bundle/recording.hpp"
 #include "compile/multiprocessor.hpp"
 #include "fixture.hpp"
+#include "launch/notes.hpp"
+#include "launch/specialisation.hpp"
 #include "runtime/child.hpp"
 #include "runtime/kernels/add.tg.hpp"
 
@@ -107,53 +113,106 @@ void card_dependent_calls(const Stream& stream) {
   matmul(stream, Tensor(a, {640, 1024}), Tensor(b, {1024, 1024}), Tensor(c, {640, 1024}));
 }
 
-CHILD_CASE("calls the library") {
-  const int architecture = std::stoi(detail::environment("ARCHITECTURE"));
-  if (architecture == 0) return card_dependent_calls(Stream(Device::cpu()));
-  const detail::Multiprocessor& limits = *detail::multiprocessor_of(architecture);
-  fake::Control& card = fake::control();
-  card.architecture = architecture;
-  card.multiprocessors = std::stoi(detail::environment("MULTIPROCESSORS"));
-  card.name = detail::environment("CARD");
-  card.shared_limit = (limits.shared_kib - 1) << 10;
-  card.warps = limits.warps;
-  card.programs = limits.programs;
-  card_dependent_calls(Stream(Device::cuda()));
-  CHECK(!card.launches.empty());
-}
-
 struct Card {
   std::string name;
   int architecture, multiprocessors;
 
-  std::string run(std::vector<std::string> settings) const {
-    settings.insert(settings.end(), {"CARD=" + name, "ARCHITECTURE=" + std::to_string(architecture),
-                                     "MULTIPROCESSORS=" + std::to_string(multiprocessors)});
-    return run_child("calls the library", settings);
+  /// Makes the fake driver's next context one of this card.
+  void plug_in() const {
+    const detail::Multiprocessor& limits = *detail::multiprocessor_of(architecture);
+    fake::Control& driver = fake::control();
+    driver.name = name;
+    driver.architecture = architecture;
+    driver.multiprocessors = multiprocessors;
+    driver.shared_limit = (limits.shared_kib - 1) << 10;
+    driver.warps = limits.warps;
+    driver.programs = limits.programs;
   }
 };
+
+const Card kCards[] = {{"cpu", 0, 0},
+                       {"NVIDIA A10", 86, 72},
+                       {"NVIDIA GeForce RTX 3060", 86, 28},
+                       {"NVIDIA L4", 89, 58},
+                       {"NVIDIA H100 80GB HBM3", 90, 132},
+                       {"NVIDIA H100 PCIe", 90, 114}};
+
+CHILD_CASE("calls the library") {
+  const Card& card = kCards[std::stoi(detail::environment("CARD"))];
+  if (card.architecture == 0) return card_dependent_calls(Stream(Device::cpu()));
+  card.plug_in();
+  card_dependent_calls(Stream(Device::cuda()));
+  CHECK(!fake::control().launches.empty());
+}
 
 TEST_CASE("a bundle of library calls serves every card of the architectures that it names") {
   const detail::TemporaryFolder folder;
   const std::string recording = folder.path() + "/used.tgr", bundle = folder.path() + "/k.tgb";
-  const Card cards[] = {{"NVIDIA H100 80GB HBM3", 90, 132},  {"NVIDIA H100 PCIe", 90, 114}, {"NVIDIA A10", 86, 72},
-                        {"NVIDIA GeForce RTX 3060", 86, 28}, {"NVIDIA L4", 89, 58},         {"", 0, 0}};
   BundleBuilder builder;
-  SUBCASE("recorded on one card") {
-    cards[2].run({"TEGULA_RECORD=" + recording});
+  SUBCASE("recorded with no GPU") {
+    run_child("calls the library", {"CARD=0", "TEGULA_RECORD=" + recording});
     builder.add_file(recording);
   }
-  SUBCASE("recorded with no GPU") {
-    cards[5].run({"TEGULA_RECORD=" + recording});
+  SUBCASE("recorded on one card") {
+    run_child("calls the library", {"CARD=1", "TEGULA_RECORD=" + recording});
     builder.add_file(recording);
   }
   SUBCASE("rehearsed") { builder.add(card_dependent_calls); }
   builder.build({"sm_86", "sm_90", "compute_89", "cpu"}).save(bundle);
-  for (const Card& card : cards) {
-    CAPTURE(card.name);
-    card.run({"TEGULA_BUNDLE=" + bundle, "TEGULA_CACHE=off", "TEGULA_CXX=/none", "TEGULA_NVRTC=/none"});
+  for (std::size_t card = 0; card < std::size(kCards); ++card) {
+    CAPTURE(kCards[card].name);
+    run_child("calls the library", {"CARD=" + std::to_string(card), "TEGULA_BUNDLE=" + bundle, "TEGULA_CACHE=off",
+                                    "TEGULA_CXX=/none", "TEGULA_NVRTC=/none"});
   }
   CHECK_ERROR(InvalidArgument, "does not know the cards of sm_990", builder.build({"sm_990"}));
+}
+
+// The calls whose choices depend most on the card. They are only rehearsed, since compiling them would take minutes.
+void steps_of_a_model(const Stream& stream) {
+  const auto vast = [&] { return stream.alloc<bf16>(std::size_t{1} << 32); };
+  const auto x = vast(), w = vast(), y = vast(), v = vast();
+  const auto keys = stream.alloc<int>(1 << 22), sorted = stream.alloc<int>(1 << 22);
+  for (const int tokens : {1, 7, 40, 300, 2048}) {
+    for (const auto& [out, in] : {std::pair(6144, 4096), {2048, 8192}}) {
+      linear(stream, Tensor(x, {tokens, in}), Tensor(w, {out, in}), Tensor(y, {tokens, out}));
+      matmul(stream, Tensor(x, {tokens, in}), Tensor(w, {out, in}).transposed(), Tensor(y, {tokens, out}));
+      matmul(stream, Tensor(x, {tokens, in - 1}), Tensor(w, {in - 1, out}), Tensor(y, {tokens, out}));
+    }
+    attention(stream, Tensor(x, {2, 32, tokens, 128}), Tensor(w, {2, 8, 4096, 128}), Tensor(v, {2, 8, 4096, 128}),
+              Tensor(y, {2, 32, tokens, 128}));
+    softmax(stream, x, y, tokens, 128256);
+  }
+  radix_sort(stream, keys, sorted, 1 << 22);
+}
+
+CHILD_CASE("rehearses a model") {
+  detail::RehearsalNotes notes;
+  notes.rehearse(Device::cpu().backend(), steps_of_a_model);
+  CHECK(!notes.variants.empty());
+}
+
+TEST_CASE("a recording has each kernel that a card picks for a model, whatever its size, clocks and cache") {
+  const detail::TemporaryFolder folder;
+  const std::string path = folder.path() + "/used.tgr";
+  run_child("rehearses a model", {"TEGULA_RECORD=" + path});
+  std::set<std::pair<std::string, int>> recorded;
+  for (const detail::RecordedUse& use : detail::read_recording(detail::read_file(path, 1 << 30), path)) {
+    for (const int architecture : use.architectures)
+      recorded.emplace(detail::bundle_identity(use.instance), architecture);
+  }
+  std::vector<Card> cards = {{"NVIDIA A100", 80, 108}, {"NVIDIA B200", 100, 148}, {"NVIDIA GeForce RTX 5070", 120, 48}};
+  cards.insert(cards.end(), std::begin(kCards) + 1, std::end(kCards));
+  for (const Card& card : cards) {
+    const FakeGpu gpu;
+    card.plug_in();
+    detail::RehearsalNotes notes;
+    notes.rehearse(Device::cuda().backend(), steps_of_a_model);
+    CHECK(notes.variants.size() > 10);
+    for (const detail::NotedVariant& variant : notes.variants) {
+      const std::string identity = detail::bundle_identity(variant.kernel.specialisation().instance);
+      CHECK_MESSAGE(recorded.contains({identity, card.architecture}), identity, " on ", card.name);
+    }
+  }
 }
 
 }  // namespace
