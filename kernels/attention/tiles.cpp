@@ -171,6 +171,14 @@ AttentionTiles attention_tiles(const DeviceProperties& device, const AttentionSh
           is_as_tuned ? winner_for(Job::Attention, device.name, {bytes, size, length, causal}) : nullptr) {
     tile.queries = winner->rows, tile.keys = winner->columns, tile.stages = winner->stages;
   }
+  // In a chain of overlapping launches, those that follow keep this one's division of L1 and shared memory. A short
+  // call loses less by a small ring than they would by a small L1.
+  constexpr double kMostShortBytes = 16 << 20;
+  const double cache_bytes = 2.0 * shape.sequences * shape.shared_heads * shape.keys * size * bytes;
+  if (asked.constant_tables && shape.hopper && tile.queries == 16 && tile.stages != 0 &&
+      cache_bytes <= kMostShortBytes) {
+    tile.keys = std::min(tile.keys, size > 64 ? 32 : 64), tile.stages = 2;
+  }
   if (asked.queries != 0) tile.queries = asked.queries;
   if (asked.keys != 0) tile.keys = asked.keys;
   if (asked.queries != 0 && asked.keys != 0 && shape.hopper && shape.aligned && shape.cache_bytes == 2) tile.stages = 0;
