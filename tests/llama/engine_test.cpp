@@ -142,14 +142,16 @@ void check_steps(const Stream& stream, const llama::Config& config, const std::v
 TEST_CASE("ragged and chunked prefill, then decode by graphs, give a plain model's logits") {
   for (const Device device : every_device(Simulators::Absent)) {
     CAPTURE(device);
-    llama::Config config{301, 64, 96, 2, 4, 2, 32, 200};
     // The first sequence crosses a page in decode, and the second in its prompt.
-    const std::vector<std::vector<int>> steps{{40, 0, 0}, {22, 37, 1}, {1, 30, 9}, {1, 1, 1},
-                                              {1, 1, 1},  {1, 0, 0},   {1, 0, 0}};
-    check_steps(Stream(device), config, steps);
-    if (!device.is_cuda()) continue;
-    config = {4099, 576, 1536, 2, 9, 3, 64, 200, true, true, true, true};
-    check_steps(Stream(device), config, steps);
+    check_steps(Stream(device), {301, 64, 96, 2, 4, 2, 32, 200},
+                {{40, 0, 0}, {22, 37, 1}, {1, 30, 9}, {1, 1, 1}, {1, 1, 1}, {1, 0, 0}, {1, 0, 0}});
+  }
+}
+
+TEST_CASE("a model with biases, tied embeddings and odd sizes, on a GPU") {
+  for (const Device device : gpu_if_any()) {
+    check_steps(Stream(device), {4099, 576, 1536, 2, 9, 3, 64, 200, true, true, true, true},
+                {{130, 37, 1}, {1, 0, 0}, {1, 0, 0}});
   }
 }
 
