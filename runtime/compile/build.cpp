@@ -157,8 +157,12 @@ class Builder {
     Build hasty = on_gpu(Stage::kTrace);
     hasty.is_hasty = true;
     // What passes through an array is lost to the planner, unless the loops over it are unrolled.
+    // From sm_100, a hasty compile also leaves a lambda's captures there, and reads them by generic addresses.
+    const auto reads_stack = [&] {
+      return code_.ptx.find("ld.local") != kAbsent || code_.ptx.find("cvta.local") != kAbsent;
+    };
     if (!attempt(hasty, "trace", code_) ||
-        (code_.ptx.find("ld.local") != kAbsent && !attempt(on_gpu(Stage::kTrace), "unrolled trace", code_))) {
+        (reads_stack() && !attempt(on_gpu(Stage::kTrace), "unrolled trace", code_))) {
       reasons_.emplace_back("it could not be traced");
       return false;
     }

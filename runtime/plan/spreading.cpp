@@ -36,6 +36,7 @@ std::optional<Layout> forwards(const Node& user, const Node& operand, Layout lay
 
 // The layout that its operand needs for that.
 std::optional<Layout> backwards(const Node& user, const Node& operand, Layout layout) {
+  if (operand.kind == Node::Kind::kOpaque) return {};  // Its shape is not known.
   if (user.is(Operation::kMove))
     return moved_layout(layout, user.dims, operand.dims.rank, inverse_sources(user, operand.dims.rank));
   if (user.is(Operation::kRelabel)) return layout;

@@ -74,5 +74,14 @@ TEST_CASE("each benchmark kernel has a configuration that fits each card with no
   }
 }
 
+TEST_CASE("the addresses that a pipeline's lambda captures are planned on every card") {
+  if (!has_nvrtc() || std::ranges::count(toolchain().nvrtc_architectures, 120) == 0) return;
+  const DynamicKernel kernel(Source::file("tools/bench/kernels/ported/tutorial_pipelined.tg.hpp"), "tutorial_pipelined",
+                             {{"T", "f16"}, {"BM", "64"}, {"BN", "64"}, {"STAGES", "2"}});
+  const Code code = kernel.compile("sm_120", {nullptr, nullptr, nullptr, 64, 64, 64, 64, 1, 64, 1, 64, 1});
+  REQUIRE(code.plan.accesses.size() == 3);
+  for (const AccessPlan& access : code.plan.accesses) CHECK(access.width == 8);
+}
+
 }  // namespace
 }  // namespace tegula::test
