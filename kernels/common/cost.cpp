@@ -12,11 +12,13 @@ namespace {
 constexpr double kLaunchCycles = 11000;
 constexpr double kL2BytesACycle = 80;  // into one multiprocessor
 constexpr double kMemoryEfficiency = 0.95;
-constexpr double kIdleGain = 0.2;  // Idle multiprocessors leave the others more power and more of L2.
+constexpr double kIdleGain = 0.3;  // Idle multiprocessors leave the others more power and more of L2.
 // A part's sums are written and announced, and at last all the parts are read.
-constexpr double kWriteCycles = 1200, kWrittenBytesACycle = 13;
-constexpr double kReadCycles = 2600, kReadPartCycles = 100, kReadBytesACycle = 33;
-constexpr int kMostParts = 16;
+constexpr double kWriteCycles = 1000, kWrittenBytesACycle = 11.4;
+constexpr double kReadCycles = 2300, kReadPartCycles = 390, kReadBytesACycle = 46;
+constexpr double kPaddingCost = 3.2;  // on a full card, beyond that of a byte that is copied
+constexpr int kMostParts = 16, kMostUnevenParts = 6;
+constexpr double kSplittingKernel = 1.025;  // how much slower its whole waves are
 
 // Two limits that are near each other delay a kernel more than either alone.
 double slower_of(double a, double b, double sharpness) {
@@ -65,7 +67,8 @@ class Scheduler {
     if (!can_split || asked == 1 || card_.is_cpu()) return best_;
     const int most = static_cast<int>(std::min<std::int64_t>({kMostParts, slots_ / rest_, demand_.steps}));
     for (int parts = most; parts > 1; parts -= 1 + parts / 4) split_evenly(parts);
-    if (demand_.has_tails && most <= 3) split_off_tails(std::max(2, most));
+    if (!demand_.has_tails || most > kMostUnevenParts) return best_;
+    for (int parts = std::max(2, most); parts <= kMostUnevenParts; ++parts) split_off_tails(parts);
     return best_;
   }
 
@@ -76,16 +79,17 @@ class Scheduler {
     const auto sharing = static_cast<double>(cdiv(active, multiprocessors));
     const double idle = card_.is_cpu() ? 0 : std::max(0.0, 1 - static_cast<double>(active) / multiprocessors);
     const double arithmetic = std::max(sharing * demand_.step_cycles, demand_.step_cycles + demand_.step_latency);
-    return slower_of(arithmetic * (1 - kIdleGain * idle), sharing * demand_.step_bytes / kL2BytesACycle, 8);
+    const double bytes = demand_.step_bytes + kPaddingCost * (1 - idle) * demand_.padding_bytes;
+    return slower_of(arithmetic * (1 - kIdleGain * idle), sharing * bytes / kL2BytesACycle, 8);
   }
 
   [[nodiscard]] double whole_tile(std::int64_t active) const {
     return static_cast<double>(demand_.steps) * step_cycles(active) + demand_.tile_cycles;
   }
 
-  [[nodiscard]] double total(double last_wave) const {
+  [[nodiscard]] double total(double last_wave, double slowdown = 1) const {
     const double waves = waves_ != 0 ? static_cast<double>(waves_) * whole_tile(slots_) : 0;
-    return kLaunchCycles + slower_of(waves + last_wave, demand_.memory_bytes / card_.memory_rate, 3);
+    return kLaunchCycles + slower_of(slowdown * waves + last_wave, demand_.memory_bytes / card_.memory_rate, 3);
   }
 
   // Programs that fill a multiprocessor stay, so that their loads run ahead from one tile into the next.
@@ -119,7 +123,8 @@ class Scheduler {
     const double tails = turns_with(parts) * (static_cast<double>(tail) * step + writing_a_part());
     const double reading =
         kReadCycles + static_cast<double>(parts - 1) * (kReadPartCycles + demand_.part_bytes / kReadBytesACycle);
-    const double cycles = total(std::max(static_cast<double>(head) * step, tails) + reading + demand_.tile_cycles);
+    const double last_wave = std::max(static_cast<double>(head) * step, tails) + reading + demand_.tile_cycles;
+    const double cycles = total(last_wave, kSplittingKernel);
     if (cycles >= best_.cycles) return;
     best_.cycles = cycles, best_.programs = waves_ != 0 || best_.choice.programs != 0 ? slots_ : active_with(parts);
     best_.split_tiles = static_cast<int>(rest_), best_.parts = static_cast<int>(parts);
@@ -138,9 +143,10 @@ Card::Card(const DeviceProperties& of) : device(of) {
   // Bytes a cycle for each multiprocessor, on the usual cards of an architecture. They do not come from the card's own
   // clocks, because a bundle must foresee every choice from the architecture and the count of multiprocessors.
   const int architecture = device.architecture;
-  const double usual = architecture == 100 || architecture == 103                      ? 27
-                       : architecture == 80 || architecture == 90 || architecture == 0 ? 12.8
-                                                                                       : 5;
+  const double usual = architecture == 100 || architecture == 103 ? 27
+                       : architecture == 90                       ? 15
+                       : architecture == 80 || architecture == 0  ? 12.8
+                                                                  : 5;
   memory_rate = kMemoryEfficiency * usual * device.multiprocessors;
 }
 

@@ -34,6 +34,7 @@ struct Demand {
   double step_cycles = 0;         ///< One step's arithmetic, on a multiprocessor that has enough programs.
   double step_latency = 0;        ///< The cycles that a step leaves it idle if its program is alone there.
   double step_bytes = 0;          ///< What one step reads from L2.
+  double padding_bytes = 0;       ///< Those of them that lie past an edge, which TMA fills in slowly.
   double tile_cycles = 0;         ///< A tile's prologue and epilogue.
   double memory_bytes = 0;        ///< What the whole launch must move to and from memory.
   double part_bytes = 0;          ///< The sums of one part of a tile; 0 if a tile's steps cannot be split.

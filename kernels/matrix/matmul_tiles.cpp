@@ -50,7 +50,7 @@ class ProductCosts {
       // Swapped, a row-major b of TF32 is the left operand, which needs no transposing.
       if (tile.swapped || unit_ == MatrixUnit::Threads || bytes_ != 4 || shape_.b_transposed) continue;
       if (unit_ == MatrixUnit::Groups) std::swap(tile.rows, tile.columns);
-      tile.swapped = true, tile.efficiency *= kEfficiencyThroughRegisters;
+      tile.swapped = true;
       add(tile);
     }
     return schedules;
@@ -158,29 +158,36 @@ class ProductCosts {
   }
 
   [[nodiscard]] Demand demand_of(const TileChoice& choice, const ProductTile& like) const {
-    constexpr double kTileCycles = 400, kResultBytesACycle = 27;
-    constexpr double kMissingRow = 2;  // what TMA takes longer to fill a row past the edge than to copy one
+    constexpr double kTileCycles = 250, kResultBytesACycle = 23.6;
+    constexpr double kEfficiencyThroughRegisters = 0.95;  // of a left operand of TF32 that the threads must read
+    constexpr double kTransposedElementBytes = 5.6;       // what an element costs that is stored alone
     constexpr int kOtherRegisters = 48, kProducerRegisters = 48;
     const double lanes = static_cast<double>(choice.rows) * choice.columns;
     const auto result_bytes = static_cast<double>(size_of(shape_.result));
     const auto m = static_cast<double>(shape_.m), n = static_cast<double>(shape_.n), k = static_cast<double>(shape_.k);
     const double sums = lanes * sum_bytes_ * (sums_twice_ ? 2 : 1) / 4 / (32 * std::max(1, choice.warps));
     const std::int64_t down = cdiv(shape_.m, choice.rows);
-    const double missing = static_cast<double>(down * choice.rows - shape_.m) / std::sqrt(static_cast<double>(down));
-    const double lines = choice.rows + choice.columns + (is_hopper_ ? kMissingRow * missing : 0);
+    // The tiles at the edge hold up the others, so their padding counts for more than its share.
+    const double padding = static_cast<double>(down * choice.rows - shape_.m) / std::sqrt(static_cast<double>(down));
+    const double line_bytes = static_cast<double>(choice.depth) * bytes_;
     // A row that starts within a line of L2 takes two.
     const bool straddles = (!shape_.a_transposed || shape_.b_transposed) && shape_.k * bytes_ % 128 != 0;
+    const bool is_left_transposed = choice.swapped != 0 ? !shape_.b_transposed : shape_.a_transposed;
+    const bool passes_registers = unit_ != MatrixUnit::Threads && bytes_ == 4 && is_left_transposed;
+    const double efficiency = like.efficiency * (passes_registers ? kEfficiencyThroughRegisters : 1);
+    const double stored_bytes = choice.swapped != 0 ? std::max(result_bytes, kTransposedElementBytes) : result_bytes;
     const bool is_plain_loop = choice.stages == 0;
+    // A tile that takes all the registers has none left to add parts with.
     const double registers = kOtherRegisters + (unit_ == MatrixUnit::Groups ? 1 : 2) * sums;
     return {.tiles = shape_.batch * down * cdiv(shape_.n, choice.columns),
             .steps = cdiv(shape_.k, choice.depth),
-            .step_cycles = lanes * choice.depth / (card_.multiply_adds(unit_, bytes_) * like.efficiency),
+            .step_cycles = lanes * choice.depth / (card_.multiply_adds(unit_, bytes_) * efficiency),
             .step_latency = like.latency,
-            .step_bytes = card_.is_cpu() ? 0 : lines * choice.depth * bytes_ * (straddles ? 1.6 : 1),
-            .tile_cycles =
-                kTileCycles + lanes * result_bytes / kResultBytesACycle * (choice.swapped != 0 ? kSwappedStores : 1),
+            .step_bytes = card_.is_cpu() ? 0 : (choice.rows + choice.columns) * line_bytes * (straddles ? 1.6 : 1),
+            .padding_bytes = is_hopper_ ? padding * line_bytes : 0,
+            .tile_cycles = kTileCycles + lanes * stored_bytes / kResultBytesACycle,
             .memory_bytes = static_cast<double>(shape_.batch) * ((m + n) * k * bytes_ + m * n * result_bytes),
-            .part_bytes = shape_.takes_split ? lanes * sum_bytes_ : 0,
+            .part_bytes = shape_.takes_split && (registers <= 255 || asked_.splits > 1) ? lanes * sum_bytes_ : 0,
             .has_tails = true,
             // A plain loop gets all the stages that fit, with a program to each 8 warps.
             .shared_bytes = is_plain_loop ? static_cast<std::int64_t>(card_.device.shared_bytes_per_program) *
@@ -270,7 +277,7 @@ std::array<bool, 2> needs_adjacent_depth(const DeviceProperties& device, Element
 
 unsigned split_flags(const DeviceProperties& device, const ProductShape& shape, const Schedule& schedule) {
   constexpr std::int64_t kMostRows = 1024;
-  const bool streams = device.architecture >= 90 && shape.m <= kMostRows;
+  const bool streams = device.architecture >= 90 && shape.batch * shape.m <= kMostRows;
   return (schedule.split_tiles != 0 ? unsigned{kernels::kSplitsTiles} : 0) |
          (streams ? unsigned{kernels::kStreamsRight} : 0) |
          (schedule.choice.swapped != 0 ? unsigned{kernels::kSwapsOperands} : 0);

@@ -24,7 +24,8 @@ void check_product(int store_bytes, std::int64_t m, bool b_transposed = false, c
 }
 
 TEST_CASE("GPU code of matmul") {
-  for (const std::int64_t m : {4096, 256, 16}) check_product<bf16, bf16>(4, m);
+  for (const std::int64_t m : {4096, 256}) check_product<bf16, bf16>(4, m);
+  check_product<bf16, bf16>(2, 16);  // A tile that is made as its transpose is stored an element at a time.
   check_product<float, float>(8, 4096);
   check_product<float, float>(8, 4096, true, {.tf32 = true});
   check_product<double, double>(16, 4096);

@@ -173,29 +173,59 @@ TEST_CASE("epilogues") {
   });
 }
 
-TEST_CASE("matmul of every tile that the library can choose, at a GPU's sizes") {
+TEST_CASE("matmul at a GPU's sizes, with and without wgmma") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
     for (const bool portable : {false, true}) {
-      for (ProductProblem p :
-           {ProductProblem{2048, 2040, 16}, {1400, 1408, 24}, {1024, 1000, 40}, {16, 1024, 2048}, {64, 64, 8192}}) {
+      for (ProductProblem p : {ProductProblem{2048, 2040, 16}, {1024, 1000, 40}, {16, 1024, 2048}, {64, 64, 8192}}) {
         p.options.portable = portable;
         check_matmul<bf16>(stream, p);
       }
     }
-    // An operand is copied, to align it or to transpose it.
+    // Programs with no tile take the ends of several.
+    const MatmulOptions few{.rows = 64, .columns = 64, .depth = 64, .stages = 4, .warps = 4, .programs = 7};
+    check_matmul<bf16>(stream, {.m = 192, .n = 256, .k = 4096, .options = few});
+  }
+}
+
+TEST_CASE("matmul in tiles whose extents are not powers of two, on a GPU") {
+  for (const Device device : gpu_if_any()) {
+    const Stream stream(device);
+    if (device.properties().architecture != 90) continue;
+    const auto in_tiles = [](int rows, int columns, int bytes, int warps, bool swapped) {
+      ProductProblem p{.m = 2 * rows - 3, .n = 2 * columns - 8, .k = 592, .b_transposed = true};
+      p.options = {.rows = rows, .columns = columns, .depth = 128 / bytes, .stages = 4, .warps = warps};
+      p.options.splits = 2, p.options.swapped = swapped;
+      return p;
+    };
+    check_matmul<bf16>(stream, in_tiles(128, 144, 2, 8, false));
+    check_matmul<bf16>(stream, in_tiles(208, 128, 2, 8, true));
+    check_matmul<bf16>(stream, in_tiles(8, 64, 2, 4, true));
+    check_matmul<f8e4m3, bf16>(stream, in_tiles(96, 128, 1, 8, true));
+    check_matmul<std::int8_t, std::int32_t>(stream, in_tiles(24, 64, 1, 4, true));
+    check_matmul<bf16>(stream, {.m = 136, .n = 4096, .k = 256});
+  }
+}
+
+TEST_CASE("matmul of operands that are copied or swapped, on a GPU") {
+  for (const Device device : gpu_if_any()) {
+    const Stream stream(device);
     check_matmul<bf16>(stream, {515, 513, 517});
     check_matmul<float>(stream, {300, 400, 200, 2, true, false, true, 0, {.tf32 = true}});
     check_matmul<float>(stream, {.m = 400, .n = 1024, .k = 256, .options = {.tf32 = true}});
-    check_matmul<bf16>(stream, {.m = 136, .n = 1000, .k = 1024, .b_transposed = true});
     check_matmul<std::int8_t, std::int32_t>(stream, {.m = 300, .n = 333, .k = 777, .a_transposed = true});
-    // Programs with no tile take the ends of several.
-    const MatmulOptions few{.rows = 64, .columns = 64, .depth = 64, .stages = 4, .warps = 4, .programs = 7};
-    check_matmul<bf16>(stream, {.m = 192, .n = 256, .k = 16384, .options = few});
-    check_matmul<float>(stream, {2048, 2048, 12});
-    check_matmul<double>(stream, {1400, 1408, 36});
-    check_matmul<double>(stream, {.m = 1000, .n = 1001, .k = 71, .b_transposed = true});
     check_matmul<f8e5m2, bf16>(stream, {1500, 1536, 16});
+  }
+}
+
+TEST_CASE("matmul of floats and doubles, at a GPU's sizes") {
+  for (const Device device : gpu_if_any()) {
+    const Stream stream(device);
+    check_matmul<float>(stream, {2048, 2048, 12});
+    check_matmul<float>(stream, {100, 200, 4096});
+    check_matmul<double>(stream, {1400, 1408, 36});
+    check_matmul<double>(stream, {128, 256, 4096});
+    check_matmul<double>(stream, {.m = 1000, .n = 1001, .k = 71, .b_transposed = true});
   }
 }
 
