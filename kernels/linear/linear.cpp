@@ -6,7 +6,7 @@
 #include <tegula/kernels/linear_tiles.tg.hpp>
 #include <tegula/kernels/matmul.hpp>
 #include <tegula/kernels/rows.hpp>
-#include <tegula/kernels/unpack_int4.tg.hpp>
+#include <tegula/kernels/unpack_weights.tg.hpp>
 
 #include "common/tilings.hpp"
 #include "linear/linear_tiling.hpp"
@@ -148,6 +148,23 @@ struct LinearLaunch {
   }
 };
 
+void unpack(const Stream& stream, const LinearOperand& w, const LinearShape& shape, const Array& out) {
+  constexpr int kColumns = 4096;  // of a program
+  const Grid grid(extent_of(out, 1), cdiv(shape.depth, kColumns));
+  const std::int64_t stored = extent_of(w.values, 0), stride = step_of(w.values, 1);
+  const Argument strides = Argument::bytes_of(scale_strides(w));
+  if (shape.is_int4()) {
+    retyped(kernels::UnpackInt4<bf16>({kColumns / 8, shape.w_group / 8}, {.vector = 1}), shape.x)
+        .launch(
+            stream, grid,
+            {first_of(w.values), first_of(w.scales), first_of(w.zero_points), first_of(out), stored, stride, strides});
+  } else {
+    const int band = shape.has_blocks() ? kernels::kScaleBlock : 1;
+    retyped(kernels::UnpackScaled<bf16, f8e4m3>({kColumns / kernels::kScaleBlock, band}), shape.x, shape.w)
+        .launch(stream, grid, {first_of(w.values), first_of(w.scales), first_of(out), stored, stride, strides});
+  }
+}
+
 void launch_layer(const char* function, const Stream& stream, const LinearOperand& x, const LinearOperand& w,
                   const Array& y, const LinearExtras& extras) {
   Call call(function);
@@ -157,13 +174,8 @@ void launch_layer(const char* function, const Stream& stream, const LinearOperan
   if (!unpacks_first(device, shape, extras)) {
     return LinearLaunch{stream, x, w, y, extras, shape, linear_tiling(call, device, shape, extras)}.run();
   }
-  constexpr int kBlock = 512;
-  const std::int64_t rows = extent_of(w.values, 1), words = extent_of(w.values, 0);
-  const ScratchArray unpacked(stream, shape.x, {rows, shape.depth});
-  retyped(kernels::UnpackInt4<bf16>({kBlock, shape.w_group / 8}, {.vector = 1}), shape.x)
-      .launch(stream, {rows, cdiv(words, kBlock)},
-              {first_of(w.values), first_of(w.scales), first_of(w.zero_points), first_of(unpacked), words,
-               step_of(w.values, 1), Argument::bytes_of(scale_strides(w))});
+  const ScratchArray unpacked(stream, shape.x, {extent_of(w.values, 1), shape.depth});
+  unpack(stream, w, shape, unpacked);
   LinearExtras of_unpacked = extras;
   of_unpacked.constant_weights = false;
   launch_layer(function, stream, x, unpacked, y, of_unpacked);

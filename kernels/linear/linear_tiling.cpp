@@ -34,7 +34,10 @@ LinearTiling in_registers(const LinearShape& shape) {
   const int tokens = static_cast<int>(shape.tokens);
   if (shape.x != shape.w) return {.tokens = 1, .features = 4 / shape.halves(), .depth = 64 * columns, .warps = 2};
   const std::int64_t loads = cdiv(shape.depth, columns);
-  const int across = power_of_two_for(loads, 64, tokens == 1 && loads > 512 ? 512 : 256);
+  int across = power_of_two_for(loads, 64, 256);  // loads along a row in one step
+  if (tokens == 1 && cdiv(loads, 256) % 2 == 0) across = 512;
+  // Programs that come in many waves do better in two steps, of which one's loads overlap the other's sums.
+  if (tokens == 1 && loads == 256 && shape.features * shape.halves() >= 8192) across = 128;
   return {.tokens = tokens,
           .features = std::min(8 / tokens, 2048 / across) / shape.halves(),
           .depth = across * columns,
@@ -68,8 +71,8 @@ LinearTiling for_few_tokens(const DeviceProperties& device, const LinearShape& s
                                        : (has_long_steps ? 512 : 256) / shape.halves();
   if (shape.is_int4())
     tiling.depth = std::min<int>(tiling.depth, std::max<std::int64_t>(32, 4 * (shape.w_group & -shape.w_group)));
-  if (size_of(shape.x) == 4 || (device.architecture != 90 && shape.gated && tiling.tokens == kFewTokens))
-    tiling.warps = 8;
+  const bool needs_registers = shape.gated && (tiling.tokens == kFewTokens || size_of(shape.x) == 1);
+  if (size_of(shape.x) == 4 || (device.architecture != 90 && needs_registers)) tiling.warps = 8;
   fit_stages(device, shape, has_long_steps ? 3 : has_fixed_steps ? 6 : 4, tiling);
   if (batch_invariant) return tiling;
   const std::int64_t steps = cdiv(shape.depth, tiling.depth);
@@ -122,7 +125,9 @@ void require_sound(const Call& call, const LinearShape& shape, const LinearTilin
 LinearTiling chosen_tiling(const DeviceProperties& device, const LinearShape& shape, bool batch_invariant) {
   if (device.architecture == 0) return for_cpu(shape, batch_invariant);
   const bool same_types = shape.x == shape.w;
-  const int most_in_registers = size_of(shape.x) == 1 || batch_invariant ? 0 : same_types ? 2 : 1;
+  const int most_in_registers = size_of(shape.x) == 1 || batch_invariant ? 0
+                                : same_types && shape.depth <= 2048      ? 2
+                                                                         : 1;
   if (shape.tokens <= most_in_registers) return in_registers(shape);
   if (shape.tokens > kFewTokens && same_types && !shape.has_blocks() && !shape.gated && !batch_invariant) return {};
   if (shape.tokens > kFewTokens && size_of(shape.x) < 4) {
@@ -136,7 +141,7 @@ LinearTiling chosen_tiling(const DeviceProperties& device, const LinearShape& sh
 
 bool unpacks_first(const DeviceProperties& device, const LinearShape& shape, const LinearExtras& extras) {
   constexpr std::int64_t kFewestTokens = 512, kMostWeights = std::int64_t{1} << 27;
-  return shape.is_int4() && device.architecture != 0 && extras.tiling == LinearTiling{} && !extras.batch_invariant &&
+  return shape.x != shape.w && device.architecture != 0 && extras.tiling == LinearTiling{} && !extras.batch_invariant &&
          shape.tokens >= kFewestTokens && shape.features * (shape.gated ? 2 : 1) * shape.depth <= kMostWeights;
 }
 

@@ -6,7 +6,7 @@
 
 namespace tegula::detail::untyped {
 
-/// Whether 4-bit weights are best unpacked to scratch memory, by a launch of their own.
+/// Whether quantised weights are best unpacked to scratch memory, by a launch of their own.
 bool unpacks_first(const DeviceProperties& device, const LinearShape& shape, const LinearExtras& extras);
 
 /// The caller's tiling, checked, or else the library's. It is all zeros if the layer is best left to `matmul_with`.

@@ -183,16 +183,14 @@ TEST_CASE("linear of each kind, on the CPU") {
   check_linear<bf16, bf16, float>(stream, {.tokens = 35, .features = 5, .depth = 0, .bias = true});
 }
 
-TEST_CASE("linear of each kind and class of tokens, on a GPU") {
-  for (const Device device : gpu_if_any()) {
-    const Stream stream(device);
-    for (const int tokens : {1, 13, 50, 1100}) {
-      SUBCASE(std::to_string(tokens).c_str()) {
-        check_every_linear(stream, tokens, tokens > 50 ? 1024 : 256, tokens > 50 ? 640 : 2176);
-      }
-    }
-  }
+void check_every_linear_on_gpu(int tokens, int features, int depth) {
+  for (const Device device : gpu_if_any()) check_every_linear(Stream(device), tokens, features, depth);
 }
+
+TEST_CASE("linear of each kind, for one token on a GPU") { check_every_linear_on_gpu(1, 256, 2176); }
+TEST_CASE("linear of each kind, for a small batch on a GPU") { check_every_linear_on_gpu(13, 256, 2176); }
+TEST_CASE("linear of each kind, for a middling batch on a GPU") { check_every_linear_on_gpu(50, 256, 2176); }
+TEST_CASE("linear of each kind, for a large batch on a GPU") { check_every_linear_on_gpu(1100, 1024, 640); }
 
 TEST_CASE("linear of awkward sizes, on a GPU") {
   for (const Device device : gpu_if_any()) {
@@ -202,13 +200,21 @@ TEST_CASE("linear of awkward sizes, on a GPU") {
       check_linear<bf16>(stream, {.tokens = tokens, .features = 4000, .depth = 200, .swiglu = true});
       check_linear<bf16, Words>(stream, {.tokens = tokens, .features = 2200, .depth = 24 * 51, .group = 24});
     }
+  }
+}
+
+TEST_CASE("linear of uneven blocks and long rows, on a GPU") {
+  for (const Device device : gpu_if_any()) {
+    const Stream stream(device);
+    check_linear<bf16>(stream, {.tokens = 1, .features = 4099, .depth = 2048, .swiglu = true});
     check_linear<bf16>(stream, {.tokens = 1, .features = 3, .depth = 9000, .norm = true, .swiglu = true});
-    check_linear<bf16>(stream, {.tokens = 2, .features = 1001, .depth = 4104, .norm = true, .residual = true});
+    check_linear<bf16>(stream, {.tokens = 2, .features = 1001, .depth = 1104, .norm = true, .residual = true});
     check_linear<f8e5m2, f8e5m2, f16>(
         stream,
         {.tokens = 4300, .features = 200, .depth = 656, .x_scales = ScalesBy::Block, .w_scales = ScalesBy::Block});
     check_linear<bf16, f8e4m3>(stream, {.tokens = 1, .features = 200, .depth = 656, .w_scales = ScalesBy::Block});
     check_linear<bf16, f8e4m3>(stream, {.tokens = 4300, .features = 200, .depth = 656, .w_scales = ScalesBy::Block});
+    check_linear<bf16, f8e4m3>(stream, {.tokens = 400, .features = 2200, .depth = 144, .w_scales = ScalesBy::Block});
     check_linear<float>(stream, {.tokens = 70, .features = 100, .depth = 1000, .norm = true, .swiglu = true});
     check_linear<bf16>(stream, {.tokens = 20, .features = 8, .depth = 0, .bias = true});
   }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <tegula/kernels.hpp>
@@ -48,11 +49,14 @@ void eight_bit_layer(Bench& bench, LayerSize size, bool blocks) {
   const auto &x = bench.normal<f8e4m3>(m * k), &w = bench.normal<f8e4m3>(n * k);
   const auto& x_scales = scales_of_size(bench, groups * m, 1);  // adjacent along the tokens, as PyTorch needs them
   const auto& w_scales = scales_of_size(bench, bands * groups, size.weight_size());
+  std::array<float, 256> decoded{};  // A table is several times as quick as the conversion.
+  for (int code = 0; code < 256; ++code) decoded[code] = f8e4m3::from_bits(code);
   measure_layer(
       bench, size,
       [&](auto i, auto at) { return x.host[i * k + at] * x_scales.host[blocks ? at / kScaleGroup * m + i : i]; },
       [&](auto, auto j, auto at) {
-        return w.host[j * k + at] * w_scales.host[blocks ? j / kScaleGroup * groups + at / kScaleGroup : j];
+        return decoded[w.host[j * k + at].bits] *
+               w_scales.host[blocks ? j / kScaleGroup * groups + at / kScaleGroup : j];
       },
       [&](const Tensor<bf16>& y) {
         linear(bench.stream, Scaled{Tensor(x.device, {m, k}), Tensor(x_scales.device, {groups, m}).transposed()},

@@ -18,23 +18,19 @@ from sweep import Workload, grid, swept_case
 
 _ONE_TOKEN = (
     Tiling(1, 4, 2048, 4, 1),
-    Tiling(1, 8, 1024, 2, 1),
     Tiling(1, 8, 4096, 4, 1),
-    Tiling(1, 16, 1024, 4, 1),
 )
 _FEW_TOKENS = (
     Tiling(16, 64, 128, 4, 6),
     Tiling(16, 32, 128, 2, 6),
     Tiling(16, 16, 128, 1, 6),
     Tiling(16, 64, 128, 4, 4, splits=4),
-    Tiling(16, 128, 128, 4, 4, splits=8),
 )
-_DEEP = (Tiling(16, 64, 256, 4, 5), Tiling(16, 32, 512, 2, 3))
+_DEEP = (Tiling(16, 64, 256, 4, 5),)
 _MANY_TOKENS = (
     Tiling(128, 128, 128, 8, 4),
     Tiling(128, 64, 128, 4, 4),
     Tiling(256, 128, 128, 8, 3),
-    Tiling(256, 128, 64, 8, 4),
 )
 _CHECK = tensors.rows_within(1e-2)
 
@@ -134,14 +130,12 @@ def _experts(groups: int, m: int, n: int, k: int) -> Workload:
             (Tiling(128, 256, 64, 8, 3), 1),
             (Tiling(128, 256, 64, 8, 4), 1),
             (Tiling(128, 128, 64, 4, 3), 2),
-            (Tiling(64, 256, 64, 4, 4), 1),
         ]
     else:
         shapes = [
             (Tiling(16, 64, 256, 4, 3), 2),
             (Tiling(16, 128, 128, 4, 3), 2),
             (Tiling(16, 64, 128, 4, 3), 4),
-            (Tiling(64, 128, 128, 4, 4), 1),
         ]
     variants = {
         "torch": grid(lambda: torch._grouped_mm(a, b.mT, offsets)),

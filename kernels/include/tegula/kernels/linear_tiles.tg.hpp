@@ -83,25 +83,25 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
     }
   };
 
+  const auto left = [](const auto& inputs, const auto& weights, const auto& scales) {
+    if constexpr (kPacked<W> != 1) {
+      const auto [scale, zero] = scales;
+      return dequantised<X, BN, BK / kRun, kRun>(weights, scale, zero);
+    } else if constexpr (sizeof(W) != sizeof(X)) {
+      return cast<X>(weights);
+    } else {
+      return either<TURNED>(weights, inputs);
+    }
+  };
+  const auto right = [](const auto& inputs, const auto& weights) { return trans(either<TURNED>(inputs, weights)); };
+
   // Scales that change with the depth multiply a step's product. Any other product goes straight into the sums.
   constexpr bool kBlocks = kPacked<W> == 1 && (GROUP != 0 || X_GROUP != 0);
-  const auto start = [](const auto& inputs, const auto& weights, const auto& scales, const auto& sums) {
-    const auto product = [&](const auto&... addend) {
-      if constexpr (kPacked<W> != 1) {
-        const auto [scale, zero] = scales;
-        return dot<in_flight>(dequantised<X, BN, BK / kRun, kRun>(weights, scale, zero), trans(inputs), addend...);
-      } else if constexpr (sizeof(W) != sizeof(X)) {
-        return dot<in_flight>(cast<X>(weights), trans(inputs), addend...);
-      } else if constexpr (TURNED) {
-        return dot<in_flight>(weights, trans(inputs), addend...);
-      } else {
-        return dot<in_flight>(inputs, trans(weights), addend...);
-      }
-    };
+  const auto onto = [](const auto& sums, const auto& start_product) {
     if constexpr (kBlocks) {
-      return product();
+      return start_product();
     } else {
-      return product(sums);
+      return start_product(sums);
     }
   };
   const auto finish = [](auto& product, const auto& scales, auto& sums) {
@@ -113,7 +113,7 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
     }
   };
 
-  // Makes tile (i, j) of y from step k on. each_step(f) calls f with the operands of each step's one or two products.
+  // Makes tile (i, j) of y from step k on. each_step(f) calls f with the operands of each step's two products, or one.
   const auto make_tile = [&](int64_t i, int64_t j, int k, const auto& each_step) {
     auto token = i * BT + arange<0, BT>();
     auto feature = j * BN + arange<0, BN>();
@@ -126,16 +126,23 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
       }
     };
     auto next = both_scales();
-    each_step([&](const auto& inputs, const auto& weights, const auto&... more) {
+    each_step([&](const auto& inputs, const auto& weights, const auto& more_inputs, const auto& more_weights) {
       const auto [scales, more_scales] = next;
       k += PAIRED ? 2 : 1;
-      next = both_scales();
-      auto product = start(inputs, weights, scales, sums);
+      auto product = onto(sums, [&, &scales = scales](const auto&... addend) {
+        return dot<in_flight>(left(inputs, weights, scales), right(inputs, weights), addend...);
+      });
       if constexpr (GATED || PAIRED) {
-        auto second = start(more..., more_scales, up_sums);
+        auto second = onto(up_sums, [&, &more_scales = more_scales](const auto&... addend) {
+          return dot<in_flight>(left(more_inputs, more_weights, more_scales), right(more_inputs, more_weights),
+                                addend...);
+        });
         finish(product, scales, sums);
+        // The branch also keeps the assembler from waiting for both products before it scales the first.
+        if (k < tile_count<1>(x)) next = both_scales();
         finish(second, more_scales, GATED ? up_sums : sums);
       } else {
+        next = both_scales();
         finish(product, scales, sums);
       }
     });
@@ -194,7 +201,7 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
           for (auto [inputs, weights, more_inputs, more_weights] : operands)
             add(inputs, weights, more_inputs, more_weights);
         } else {
-          for (auto [inputs, weights] : operands) add(inputs, weights);
+          for (auto [inputs, weights] : operands) add(inputs, weights, 0, 0);
         }
       });
     }
@@ -222,7 +229,7 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
           const auto arrived_inputs = *inputs;
           add(arrived_inputs, gate, arrived_inputs, up);
         } else {
-          add(*inputs, weights);
+          add(*inputs, weights, 0, 0);
         }
         ++inputs;
       }

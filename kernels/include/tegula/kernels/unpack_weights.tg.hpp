@@ -1,4 +1,4 @@
-// 4-bit weights as plain numbers, for a product so large that to unpack them once is cheaper than in every tile.
+// Quantised weights as plain numbers, for a product so large that to unpack them once is cheaper than in every tile.
 #pragma once
 #include "linear_parts.tg.hpp"
 
@@ -30,5 +30,16 @@ void unpack_int4(const uint32_t* packed, const T* scales, const uint8_t* zero_po
   store<unordered>(reinterpret_cast<EightWeights<T>*>(out) + row * words + j, weights, live);
 }
 TG_KERNEL(UnpackInt4, unpack_int4, BLOCK = 512, GROUP = 16);
+
+/// The same for 8-bit floats, in stretches of BLOCKS x 128. One scale covers BAND rows.
+template <class T, class W, int BLOCKS, int BAND>
+void unpack_scaled(const W* w, const float* scales, T* out, int64_t columns, int64_t w_stride, ScaleStrides strides) {
+  const int64_t row = program_id(Axis::X);
+  auto block = column(program_id(Axis::Y) * BLOCKS + arange<0, BLOCKS>());
+  auto j = block * kScaleBlock + arange<0, kScaleBlock>();
+  auto scale = load(scales + row / BAND * strides.row + block * strides.group, block * kScaleBlock < columns);
+  store<unordered>(out + row * columns + j, load(w + row * w_stride + j, j < columns) * scale, j < columns);
+}
+TG_KERNEL(UnpackScaled, unpack_scaled, BLOCKS = 32, BAND = 1);
 
 }  // namespace tegula::kernels
