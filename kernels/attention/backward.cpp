@@ -46,7 +46,7 @@ void attention_backward(const Stream& stream, const AttentionArrays& values, con
                        .portable = o.portable,
                        .programs_per_multiprocessor = o.programs_per_multiprocessor};
   const auto launch = [&](const DynamicKernel& kernel, Grid grid, Arguments arguments) {
-    retyped(kernel, q.element()).launch(stream, grid, arguments);
+    retyped(kernel, values.q.element()).launch(stream, grid, arguments);
   };
   constexpr int kRows = 32;
   const ScratchArray statistics(stream, ElementType::F32, {batch, heads, 2, cdiv(queries, kRows) * kRows});

@@ -97,12 +97,15 @@ Options ForwardAttention::options_for(const AttentionTiles& tiles) const {
 }
 
 void ForwardAttention::launch_by_heads(const AttentionTiles& tiles, const Array& q) const {
-  const std::int64_t count = sequences_ * heads * cdiv(extent_of(q, 1), tiles.queries);
+  const kernels::TileOrder order{static_cast<unsigned>(sequences_ * heads),
+                                 static_cast<unsigned>(cdiv(extent_of(q, 1), tiles.queries)),
+                                 static_cast<unsigned>(tiles.band)};
+  const std::int64_t count = std::int64_t{order.rows} * order.blocks;
   const kernels::Attention<bf16, kernels::PlainAttention> kernel(
       {tile_size, tiles.queries, tiles.keys, tiles.stages, options.causal, tiles.late}, options_for(tiles));
   varied(retyped(kernel, q.element()))
       .launch(stream, tiles.programs == 0 ? count : std::min<std::int64_t>(count, tiles.programs),
-              {q, x_.k, x_.v, x_.out, log_sum_exp_, options.scale, tiles.band, variant_argument()});
+              {q, x_.k, x_.v, x_.out, log_sum_exp_, options.scale, Argument::bytes_of(order), variant_argument()});
 }
 
 void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q) const {

@@ -30,7 +30,7 @@ constexpr HeadTile kGroupHeadTiles[] = {
 constexpr HeadTile kWarpHeadTiles[] = {{false, 64, 64, 2, 128, 0.2, 600}, {false, 64, 32, 2, 256, 0.5, 600},
                                        {false, 64, 16, 2, 256, 0.8, 600}, {true, 16, 64, 2, 128, 0.4, 600},
                                        {true, 16, 32, 2, 256, 0.9, 600},  {true, 64, 64, 2, 128, 0.22, 600},
-                                       {true, 64, 32, 2, 256, 0.6, 600},  {true, 64, 16, 2, 256, 0.9, 600}};
+                                       {true, 64, 32, 2, 192, 0.6, 600},  {true, 64, 16, 2, 256, 0.9, 600}};
 constexpr HeadTile kCpuHeadTiles[] = {{false, 64, 64, 1, 256, 1, 0},
                                       {true, 4, 64, 1, 256, 8, 0},
                                       {true, 16, 64, 1, 256, 3, 0},
@@ -86,7 +86,10 @@ class AttentionCosts {
     const int resident = std::max(1, schedule_of(tile).resident);
     AttentionTiles tiles{tile.packed, tile.queries, tile.keys, choice_of(tile).warps, tile.stages, is_late(tile)};
     if (tile.packed) {
-      tiles.programs = card_.device.multiprocessors * (card_.is_cpu() ? 2 : std::min(resident, 2));
+      // Sequences of unequal lengths end more evenly in more and smaller programs.
+      const bool is_uneven = shape_.must_pack && shape_.sequences > 1 && tile.queries == 16 && tile.stages == 3;
+      if (is_uneven) tiles.stages = 2;
+      tiles.programs = card_.device.multiprocessors * (is_uneven ? 3 : card_.is_cpu() ? 2 : std::min(resident, 2));
       return tiles;
     }
     const std::int64_t shared_heads = shape_.sequences * shape_.shared_heads, bytes = 4 * shape_.size * shape_.keys + 1;

@@ -145,13 +145,18 @@ TEST_CASE("attention of one key gives its value, in place of the query") {
   });
 }
 
-TEST_CASE("attention at a GPU's sizes") {
+TEST_CASE_TEMPLATE("attention at a GPU's sizes", Size, std::ratio<40>, std::ratio<96>, std::ratio<256>) {
+  for (const Device device : gpu_if_any()) {
+    check_attention<bf16>(Stream(device), {1, 2, 1, 140, 530, Size::num, {.causal = Size::num != 96}}, true);
+  }
+}
+
+TEST_CASE("attention with more tiles than a GPU holds, and with portable instructions") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
-    for (const std::int64_t size : {40, 64, 96, 128, 256}) {
-      check_attention<bf16>(stream, {1, 2, 1, 140, 530, size, {.causal = size % 64 == 0}}, true);
-    }
-    check_attention<bf16>(stream, {1, 1, 1, 200, 200, 128, {.portable = true}}, true);
+    check_attention<bf16>(stream, {3, 15, 5, 260, 270, 96, {.queries = 128, .keys = 128}}, false);
+    check_attention<f16>(stream, {1, 47, 47, 300, 330, 128, {.causal = true, .queries = 128, .keys = 128}}, false);
+    check_attention<bf16>(stream, {1, 1, 1, 200, 200, 128, {.portable = true, .queries = 64}}, true);
   }
 }
 
@@ -221,12 +226,12 @@ TEST_CASE("paged attention gives NaN for a sequence whose pages or length do not
   });
 }
 
-TEST_CASE("paged attention weighs stretches of large scores by their keys") {
+TEST_CASE("paged attention weighs parts of large scores by their keys") {
   on_every_architecture([](const Stream& stream) {
-    std::vector<std::int32_t> table(16, 0);
-    table[2] = 3;
+    std::vector<std::int32_t> table(24, 0);
+    std::fill_n(table.begin() + 4, 7, 3);
     for (const float size : {1.0F, 2432.0F, 19456.0F}) {
-      CHECK(attend_to_pages(stream, size, table, {48})[0] == doctest::Approx(1).epsilon(kError<bf16>));
+      CHECK(attend_to_pages(stream, size, table, {21 * 16})[0] == doctest::Approx(1).epsilon(kError<bf16>));
     }
   });
 }

@@ -9,10 +9,11 @@ double shown_if(bool seen, double score) { return seen ? score : -INFINITY; }
 /// On the CPU a variant runs in one of the two kernels, and on a GPU in both.
 void check_variant(const Stream& stream, bool paged, bool causal, const AttentionVariant& variant,
                    const ScoreRule& rule, const std::vector<float>& sinks = {}) {
-  const AttentionOptions options{.causal = causal, .variant = variant};
+  AttentionOptions options{.causal = causal, .variant = variant};
   const bool both = stream.device().is_cuda();
   if (paged || both) check_serving<bf16>(stream, {{{70, 500}, {1, 2300}, {3, 2}}, 2, 1, 64, 16, options, rule, sinks});
-  if (!paged || both) check_plain_batch<bf16>(stream, {{{420, 450}}, 2, 1, both ? 128 : 64, 0, options, rule, sinks});
+  options.queries = 128, options.keys = 64;  // which selects the kernel for many queries
+  if (!paged || both) check_plain_batch<bf16>(stream, {{{620, 650}}, 2, 1, 64, 0, options, rule, sinks});
 }
 
 TEST_CASE("attention variant: a window with sinks") {

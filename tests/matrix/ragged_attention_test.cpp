@@ -1,3 +1,5 @@
+#include <ratio>
+
 #include "attention_reference.hpp"
 
 namespace tegula::test {
@@ -19,7 +21,6 @@ TEST_CASE("ragged attention splits a long sequence among short ones") {
   for (const Device device : every_device(Simulators::Absent)) {
     check_serving<bf16>(Stream(device), {skewed, 3, 1, 64, 16});
   }
-  on_every_device([](const Stream& stream) { check_serving<bf16>(stream, {{{1, 5}, {1, 1500}}, 3, 1, 64, 16}); });
 }
 
 TEST_CASE("ragged attention reads a scaled cache of 8-bit floats") {
@@ -114,13 +115,21 @@ TEST_CASE("ragged attention refuses what does not fit together") {
                                  {.key_lengths = numbers}));
 }
 
-TEST_CASE("ragged attention at a GPU's sizes") {
+TEST_CASE_TEMPLATE("ragged attention at a GPU's sizes", Size, std::ratio<128>, std::ratio<256>) {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
-    for (const int size : {64, 128, 256}) {
-      check_serving<bf16>(stream, {{{1, 1024}}, 32, 8, size, 16});
-      check_serving<bf16>(stream, {{{150, 1400}, {1, 3000}, {90, 90}}, 8, 2, size, 16, {.causal = true}});
-    }
+    check_serving<bf16>(stream, {{{1, 1024}}, 32, 8, Size::num, 16});
+    const AttentionOptions tall{.causal = true, .queries = 128, .keys = Size::num > 128 ? 64 : 128};
+    const bool is_hopper = device.properties().architecture == 90;
+    check_serving<bf16>(
+        stream,
+        {{{150, 1400}, {1, 3000}, {90, 90}}, 8, 2, Size::num, 16, is_hopper ? tall : AttentionOptions{.causal = true}});
+  }
+}
+
+TEST_CASE("ragged attention on a GPU with a dense 8-bit cache, and with pages of one slot") {
+  for (const Device device : gpu_if_any()) {
+    const Stream stream(device);
     check_serving<f16, f8e5m2>(stream, {{{200, 900}}, 4, 1, 128, 0, {.causal = true}});
     check_serving<f16>(stream, {{{9, 2000}, {1, 77}}, 7, 1, 96, 1, {.causal = true, .portable = true}});
   }

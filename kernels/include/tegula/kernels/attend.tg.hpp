@@ -108,7 +108,7 @@ auto attend(const auto& load_queries, const auto& head, const auto& position, Se
   if constexpr (HasSink<Variant>) {
     if (blocks.first == 0) softmax.start_with(reshape<BM>(zeros<float, BM, 1>() + variant.sink(head)));
   }
-  const auto masked = [&](auto scores) {
+  const auto masked = [&](auto scores, bool is_whole) {
     const int first = blocks.block * BN;
     // A variant's tables are read within their bounds.
     [[maybe_unused]] const auto at = [&](const auto& key) {
@@ -118,7 +118,7 @@ auto attend(const auto& load_queries, const auto& head, const auto& position, Se
     const auto key = expand_dims<0>(first + arange<0, BN>());
     [[maybe_unused]] const auto real_key = min(key, blocks.keys - 1);
     if constexpr (HasScore<Variant>) scores = variant.score(scores * scale, at(real_key));
-    if (!blocks.is_whole()) {
+    if (!is_whole) {
       if constexpr (HasMask<Variant>) {
         if (first + BN > blocks.keys) {
           scores = where(variant.sees(at(real_key)), scores, -infinity<float>);
@@ -141,31 +141,33 @@ auto attend(const auto& load_queries, const auto& head, const auto& position, Se
     const auto queries = load_queries();
     for (auto [keys, values] : steps) {
       blocks.advance();
-      auto scores = masked(dot(queries, trans(widened<T>(keys))));
+      auto scores = masked(dot(queries, trans(widened<T>(keys))), blocks.is_whole());
       softmax.absorb(scores, widened<T>(values));
     }
   } else if constexpr (!LATE) {
     const auto queries = load_queries();
     while (blocks.advance()) {
-      auto scores = masked(dot(queries, trans(widened<T>(keys_of(blocks.block)))));
+      auto scores = masked(dot(queries, trans(widened<T>(keys_of(blocks.block)))), blocks.is_whole());
       softmax.absorb(scores, widened<T>(values_of(blocks.block)));
     }
   } else if (blocks.advance()) {
     const auto queries = load_queries();
-    auto opening = masked(dot(queries, trans(keys_of(blocks.block))));
+    auto opening = masked(dot(queries, trans(keys_of(blocks.block))), blocks.is_whole());
     auto decay = softmax.weigh(opening);
     auto weights = cast<T>(opening);
     int last = blocks.block;
-    for (; blocks.advance(); last = blocks.block) {
+    const auto step = [&](bool is_whole) {
       const auto keys = keys_of(blocks.block);
-      const auto values = values_of(last);
       auto products = dot<in_flight>(queries, trans(keys));
+      const auto values = values_of(last);
       auto sums = dot<in_flight>(weights, values, softmax.mixed * column(decay));
-      auto scores = masked(products.get());
+      auto scores = masked(products.get(), is_whole);
       decay = softmax.weigh(scores);
       softmax.mixed = sums.get();
       weights = cast<T>(scores);
-    }
+    };
+    // After a branch inside a step, the assembler would wait for `sums` before the softmax.
+    for (; blocks.advance(); last = blocks.block) blocks.is_whole() ? step(true) : step(false);
     softmax.mixed = dot(weights, values_of(last), softmax.mixed * column(decay));
   }
   return softmax;

@@ -7,7 +7,7 @@ namespace tegula::kernels {
 
 /// A block of queries of one of the batch's heads.
 struct QueryTile {
-  int row, block;
+  unsigned row, block;
 };
 
 /// The order in which programs take the tiles. Late blocks see the most keys, so it evens out the programs' shares.
@@ -16,18 +16,18 @@ struct QueryTile {
 /// dealt backwards. With no bands, a program takes pairs of tiles from the two ends of the list, which all cost the
 /// same.
 struct TileOrder {
-  int rows, blocks, band;
+  unsigned rows, blocks, band;
 
-  int number(int round) const {
-    const int programs = num_programs(0), own = program_id(0);
+  unsigned number(unsigned round) const {
+    const unsigned programs = num_programs(0), own = program_id(0);
     if (band == 0) return 2 * (round / 2 * programs + own) + round % 2;
     return round * programs + (round % 2 == 0 ? own : programs - 1 - own);
   }
-  bool has(int round) const { return number(round) < rows * blocks; }
-  QueryTile operator[](int round) const {
-    const int n = number(round), tile = band != 0 ? n : n % 2 == 0 ? n / 2 : rows * blocks - 1 - n / 2;
-    const int most = max(band, 1), first = tile / (most * blocks) * most, rank = tile - first * blocks;
-    const int width = min(most, rows - first);
+  bool has(unsigned round) const { return number(round) < rows * blocks; }
+  QueryTile operator[](unsigned round) const {
+    const unsigned n = number(round), tile = band != 0 ? n : n % 2 == 0 ? n / 2 : rows * blocks - 1 - n / 2;
+    const unsigned most = max(band, 1U), first = tile / (most * blocks) * most, rank = tile - first * blocks;
+    const unsigned width = min(most, rows - first);
     return {first + rank % width, blocks - 1 - rank / width};
   }
 };
@@ -35,10 +35,10 @@ struct TileOrder {
 /// Any grid works. `log_sum_exp` may be null.
 template <class T, class Variant, int D, int BM, int BN, int OWN_STAGES, bool CAUSAL, bool LATE>
 void attention(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, D> k, Tiled<const T, 1, 1, BN, D> v,
-               Tiled<T, 1, 1, BM, D> out, float* log_sum_exp, float scale, int band, Variant variant) {
-  const int queries = extent<2>(q), keys = extent<2>(k), heads = extent<1>(q), group = heads / int(extent<1>(k));
-  const TileOrder order{int(extent<0>(q)) * heads, int(tile_count<2>(q)), band};
-  for (int round = 0; order.has(round); ++round) {
+               Tiled<T, 1, 1, BM, D> out, float* log_sum_exp, float scale, TileOrder order, Variant variant) {
+  const int queries = extent<2>(q), keys = extent<2>(k);
+  const unsigned heads = extent<1>(q), group = heads / unsigned(extent<1>(k));
+  for (unsigned round = 0; order.has(round); ++round) {
     const QueryTile tile = order[round];
     const int block = tile.block, batch = tile.row / heads, head = tile.row % heads, shared_head = head / group;
     const auto keys_of = [&](int j) {
@@ -49,8 +49,8 @@ void attention(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, D> k, Til
       if constexpr (OWN_STAGES != 0) return fetch(v[batch][shared_head], j, 0);
       if constexpr (OWN_STAGES == 0) return load(v[batch][shared_head], j, 0);
     };
-    const int first = first_position<CAUSAL>(queries, keys) + block * BM,
-              last = first + min(BM, queries - block * BM) - 1;
+    const int first = first_position<CAUSAL>(queries, keys) + block * BM;
+    const int last = first + min(BM, queries - block * BM) - 1;
     const SeenBlocks<BN, CAUSAL, Variant> seen{variant, batch, keys, head, {first, last}, 0, 1};
     const auto load_queries = [&] { return load<(OWN_STAGES != 0 ? for_dot : 0U)>(q[batch][head], block, 0); };
     const auto position = min(first + column(arange<0, BM>()), last);

@@ -83,25 +83,21 @@ void attention_backward(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, 
   auto d_key = accumulator<BN, D>(), d_value = accumulator<BN, D>();
   for (auto [query, d_mixed, logs, overlap] : steps) {
     const int head = place(steps.step()).first, i = place(steps.step()).second;
-    auto scores = dot<in_flight>(key, trans(query));
-    auto d_weights = dot<in_flight>(value, trans(d_mixed));
-    auto weights = scores.get();
+    auto weights = dot(key, trans(query));
     if (is_far) {
       auto at = i * BM + arange<0, BM>();
       weights -= load(peaks + (first_row + head) * queries + at, at < queries);
     }
-    weights = exp2(weights * (scale * 1.44269504F) - logs);
-    if (int lead = i * BM - first_to_see, live = keys - block * BN; (CAUSAL && lead < BN) || live < BN) {
-      weights = where(seen<BM, BN, CAUSAL>(live, lead), weights, 0);
-    }
-    const auto d_scores = cast<T>(weights * (d_weights.get() - overlap));
-    const auto rounded = cast<T>(weights);
-    auto more_d_value = dot<in_flight>(rounded, d_mixed, d_value);
-    const auto share = dot(trans(d_scores), key);
-    d_value = more_d_value.get();
-    auto more_d_key = dot<in_flight>(d_scores, query, d_key);
-    atomic_add<unordered>(d_q[batch][head], i, 0, share);
-    d_key = more_d_key.get();
+    auto d_weights = dot(value, trans(d_mixed), accumulator<BN, BM>() - overlap, [&, logs = logs] {
+      weights = exp2(weights * (scale * 1.44269504F) - logs);
+      if (int lead = i * BM - first_to_see, live = keys - block * BN; (CAUSAL && lead < BN) || live < BN) {
+        weights = where(seen<BM, BN, CAUSAL>(live, lead), weights, 0);
+      }
+    });
+    auto d_scores = cast<T>(weights * d_weights);
+    d_value = dot(cast<T>(weights), d_mixed, d_value);
+    auto share = dot(trans(d_scores), key);
+    d_key = dot(d_scores, query, d_key, [&] { atomic_add<unordered>(d_q[batch][head], i, 0, share); });
   }
   store<unordered>(d_k[batch][shared_head], block, 0, d_key * scale);
   store<unordered>(d_v[batch][shared_head], block, 0, d_value);
