@@ -154,8 +154,9 @@ TEST_CASE_TEMPLATE("attention at a GPU's sizes", Size, std::ratio<40>, std::rati
 TEST_CASE("attention with more tiles than a GPU holds, and with portable instructions") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
-    check_attention<bf16>(stream, {3, 15, 5, 260, 270, 96, {.queries = 128, .keys = 128}}, false);
-    check_attention<f16>(stream, {1, 47, 47, 300, 330, 128, {.causal = true, .queries = 128, .keys = 128}}, false);
+    const int keys = device.properties().architecture == 90 ? 128 : 32;
+    check_attention<bf16>(stream, {3, 15, 5, 260, 270, 96, {.queries = 128, .keys = keys}}, false);
+    check_attention<f16>(stream, {1, 47, 47, 300, 330, 128, {.causal = true, .queries = 128, .keys = keys}}, false);
     check_attention<bf16>(stream, {1, 1, 1, 200, 200, 128, {.portable = true, .queries = 64}}, true);
   }
 }
