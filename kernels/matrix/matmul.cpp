@@ -127,8 +127,8 @@ class Product {
     const Schedule schedule = choose_tiles(device, shape_, asked_);
     const TileChoice& tile = schedule.choice;
     const auto [turns_a, turns_b] = needs_adjacent_depth(device, shape_.element, asked_, tile);
-    ProductOperand a(a_, shape_.a_transposed && !turns_a, is_worth_aligning(shape_.n));
-    ProductOperand b(b_, shape_.b_transposed || turns_b, is_worth_aligning(shape_.m));
+    ProductOperand a(a_, shape_.a_transposed && !turns_a, shape_.is_aligned);
+    ProductOperand b(b_, shape_.b_transposed || turns_b, shape_.is_aligned);
     // Unless it is told how many programs will fit, the compiler saves registers by reading parts a few words at a
     // time.
     const bool is_foreseen = shape_.is_plain && shape_.is_aligned && asked_.rows == 0;

@@ -146,10 +146,16 @@ class ProductCosts {
     return (lines(choice.rows) + lines(choice.columns)) * choice.depth * bytes_;
   }
 
-  // Stores by TMA pass through shared memory, as may an epilogue's tiles, and operands that are unaligned or converted.
+  // Operands that are unaligned or converted pass through shared memory of their own, as may an epilogue's tiles.
   [[nodiscard]] std::int64_t beside_the_ring(const TileChoice& choice) const {
     const bool is_converted = unit_ == MatrixUnit::Warps && is_eight_bit_float(shape_.element);
-    if (!shape_.is_plain || !shape_.is_aligned || shape_.is_checked || is_converted) return 34 << 10;
+    const std::int64_t restaged = is_converted ? 2 * stage_bytes(choice) : shape_.is_aligned ? 0 : stage_bytes(choice);
+    const std::int64_t least = shape_.is_checked ? 48 << 10 : shape_.is_plain ? 0 : 34 << 10;
+    return std::max(least, restaged + staged_for_stores(choice));
+  }
+
+  // Each warp has one or two boxes on their way to TMA.
+  [[nodiscard]] std::int64_t staged_for_stores(const TileChoice& choice) const {
     if (!is_hopper_ || choice.swapped != 0) return 2 << 10;
     const std::int64_t row_bytes = static_cast<std::int64_t>(size_of(shape_.result)) * choice.columns;
     const std::int64_t panel = row_bytes % 128 == 0 ? 128 : row_bytes % 64 == 0 ? 64 : 32;
