@@ -76,7 +76,8 @@ def _check_code(examples: page.Examples, shop: Workshop) -> None:
         shop.run([*shop.compiler, "-fsyntax-only", "kernels.cpp"])
     if programs:
         embedded = sorted({*kernel_files, _DEMO_KERNEL.name})
-        shop.run([shop.tegula, "embed", *embedded, "-o", "text.cpp"])
+        folders = [word for word in shop.compiler if word.startswith("-I")]
+        shop.run([shop.tegula, "embed", *embedded, *folders, "-o", "text.cpp"])
     for program in programs:
         shop.run([*shop.compiler, program, "text.cpp", *shop.libraries, "-o", "app"])
         print(shop.run(["./app"]), end="")
