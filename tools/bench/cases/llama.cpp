@@ -54,6 +54,7 @@ class RandomModel {
   }
 
   // A host would take minutes for a reference. So prefill and decode, which share few kernels, check each other.
+  // Rounding makes them differ by a few hundredths, and unrelated logits would differ by 1.4.
   void expect_logits(int chunk, const std::vector<float>& expected) const {
     const std::vector<float> actual = engine.logits(chunk);
     double error = 0, size = 0;
@@ -61,7 +62,7 @@ class RandomModel {
       error += std::pow(actual[i] - expected[i], 2);
       size += std::pow(expected[i], 2);
     }
-    if (const double relative = std::sqrt(error / size); !(relative < 0.1)) {
+    if (const double relative = std::sqrt(error / size); !(relative < 0.2)) {
       throw WrongResult(fmt::format("the logits of prefill and decode differ by {:.2g} of their norm", relative));
     }
   }

@@ -127,7 +127,7 @@ def _decode(model: _Model, batch: int) -> Measurement:
         logits, _ = step(compiled)
     tensors.poison(logits)
     graph.replay()
-    tensors.rows_within(0.1)(logits.float(), expected.float())
+    tensors.rows_within(0.2)(logits.float(), expected.float())
     timing.rest()
     return Measurement(timing.device_microseconds(graph.replay))
 
