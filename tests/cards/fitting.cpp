@@ -27,7 +27,9 @@ std::string misfit_of(const detail::NotedVariant& variant, int architecture) try
 
 std::string misfit_of(const Fitting& fitting) {
   std::string all = fitting.name + " does not fit sm_" + std::to_string(fitting.architecture) + ":";
-  for (const detail::NotedVariant& variant : fitting.configurations) {
+  // A sweep ends with its smallest tiles, which are the likeliest to fit and the quickest to compile.
+  for (auto each = fitting.configurations.rbegin(); each != fitting.configurations.rend(); ++each) {
+    const detail::NotedVariant& variant = *each;
     const std::string misfit = misfit_of(variant, fitting.architecture);
     if (misfit.empty()) return "";
     all += "\n  " + variant.kernel.name() + " " + detail::options_text(variant.kernel.options()) + " " + misfit;

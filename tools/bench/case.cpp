@@ -77,7 +77,13 @@ void Bench::measure(const Workload& workload) {
     workload.run();
     return measure_fastest(workload.sweep, workload.check);
   }
-  verify(workload.run, workload.check);
+  try {
+    verify(workload.run, workload.check);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Launch || workload.sweep.empty()) throw;
+    tools::tell(fmt::format("  the usual configuration does not fit this card: {:.300}", error.what()));
+    return measure_fastest(workload.sweep, workload.check);
+  }
   const double microseconds = time(workload.run, {});
   verify(workload.run, workload.check);
   report(microseconds);

@@ -104,7 +104,8 @@ class Bench {
     return array;
   }
 
-  /// Checks the workload, times it on the device, and checks it again.
+  /// Checks the workload, times it on the device, and checks it again. If the card cannot hold its usual
+  /// configuration, the fastest of its sweep stands in.
   void measure(const Workload& workload);
 
   /// For a kernel with no choice of its own: reports the fastest configuration. One that does not compile or fit is

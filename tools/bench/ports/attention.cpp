@@ -139,7 +139,8 @@ void add_attention_ports(std::vector<Port>& ports, bool small) {
     ports.push_back(paged_port("paged_decode", decode, decode.cache(), form, small ? one : flat));
   }
   ports.push_back(small ? flash_backward_port(2, 3, 75, 32, {{32, 64, 0, 4}})
-                        : flash_backward_port(4, 16, 4096, 128, {{64, 128, 0, 8}, {32, 128, 0, 8}, {64, 64, 0, 4}}));
+                        : flash_backward_port(4, 16, 4096, 128,
+                                              {{64, 128, 0, 8}, {32, 128, 0, 8}, {64, 64, 0, 4}, {32, 64, 0, 8}}));
 }
 
 }  // namespace tegula::bench

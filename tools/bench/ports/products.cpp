@@ -210,7 +210,8 @@ void add_product_ports(std::vector<Port>& ports, bool small) {
     ports.push_back(moe_port({4096, 64, 6, 2816, 2048}, form, sweep));
     ports.push_back(convolution_port({32, 56, 56, 256, 256, 1}, form, sweep));
   }
-  ports.push_back(block_fp8_port(4096, 4096, 7168, 128, {{64, 128, 128, 4}, {128, 128, 128, 8}, {128, 64, 128, 8}}));
+  ports.push_back(block_fp8_port(4096, 4096, 7168, 128,
+                                 {{64, 128, 128, 4}, {128, 128, 128, 8}, {128, 64, 128, 8}, {64, 64, 128, 4}}));
   ports.push_back(awq_port(1024, 14336, 4096, 128, {{128, 128, 64, 8}, {128, 128, 64, 4}, {256, 128, 64, 8}}));
 }
 
