@@ -70,7 +70,9 @@ LinearShape checked_layer(Call& call, const LinearOperand& x, const LinearOperan
                     .w = w.values.element(),
                     .x_group = 0,
                     .w_group = 0,
-                    .gated = extras.swiglu};
+                    .gated = extras.swiglu,
+                    .aligned = is_aligned(x.values) && is_aligned(w.values) && is_aligned(y) &&
+                               is_aligned(extras.residual.value_or(y))};
   const bool int4 = shape.is_int4() && w.scales && w.scales->element() == shape.x;
   require_type(call, "x", x);
   if (!int4) require_type(call, "w", w);

@@ -12,6 +12,7 @@ struct LinearShape {
   ElementType x, w;
   std::int64_t x_group, w_group;  // the columns that share a scale, or 0 for all
   bool gated;
+  bool aligned;  // Every row starts and ends at a multiple of 16 bytes.
 
   [[nodiscard]] bool is_int4() const { return w == ElementType::U32; }
   /// Whether 8-bit floats have scales that change with the depth.

@@ -50,7 +50,9 @@ void fit_stages(const DeviceProperties& device, const LinearShape& shape, int mo
   const bool hopper = device.architecture == 90;
   // Other cards pass 8-bit operands through shared memory as 16-bit ones, or lack the registers for long steps.
   if (!hopper) tiling.depth = std::min(tiling.depth, x_bytes == 1 ? 64 : 128);
-  const int reserved_kib = tiling.tokens > kFewTokens || x_bytes != 2 ? 34 : 20;  // for stores and cluster sums
+  // The threads copy unaligned rows themselves, which takes registers, and shared memory to change layouts in.
+  if (!shape.aligned) tiling.depth = std::min(tiling.depth, x_bytes == 1 ? 128 : 64);
+  const int reserved_kib = !shape.aligned ? 42 : tiling.tokens > kFewTokens || x_bytes != 2 ? 34 : 20;
   const std::int64_t room = static_cast<std::int64_t>(device.shared_bytes_per_program) - (reserved_kib << 10);
   const auto stages = [&] {
     return room / (tiling.tokens * x_bytes * tiling.depth +
@@ -87,7 +89,7 @@ LinearTiling for_many_tokens(const DeviceProperties& device, const LinearShape& 
   const bool hopper = device.architecture == 90, eight_bit = size_of(shape.x) == 1, converted = shape.x != shape.w;
   LinearTiling tiling{.tokens = 128, .features = 128 / shape.halves(), .depth = eight_bit ? 128 : 64, .warps = 8};
   // Twice the features fit the registers unless a second accumulator or the weights' conversion needs them.
-  if (hopper && !eight_bit && !shape.has_blocks() && (shape.gated || !converted) &&
+  if (hopper && shape.aligned && !eight_bit && !shape.has_blocks() && (shape.gated || !converted) &&
       2 * tiles_of(shape, tiling) >= 3 * device.multiprocessors) {
     tiling.features *= 2;
   }

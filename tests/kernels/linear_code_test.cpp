@@ -22,8 +22,8 @@ struct DryLayer {
     return {matrix<T>({rows, kIn}), matrix<float>({scale_rows, scale_columns})};
   }
 
-  void gated() {
-    linear(stream, matrix<bf16>({tokens, kIn}), matrix<bf16>({2 * kOut, kIn}), matrix<bf16>({tokens, kOut}),
+  void gated(int out = kOut) {
+    linear(stream, matrix<bf16>({tokens, kIn}), matrix<bf16>({2 * out, kIn}), matrix<bf16>({tokens, out}),
            {.norm = matrix<bf16>(kIn), .swiglu = true});
   }
 
@@ -55,6 +55,7 @@ TEST_CASE("GPU code of linear layers") {
     CHECK(run.launches[0].widest("load") == 16);
   }
   check_fits(0, [](const Stream& stream) { DryLayer(stream, 2048).gated(); });
+  check_fits(0, [](const Stream& stream) { DryLayer(stream, 2048).gated(DryLayer::kOut + 1); });
   if (!tests_every_card()) return;
   for (const int tokens : {1, 16, 64, 2048}) {
     CAPTURE(tokens);

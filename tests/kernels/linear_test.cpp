@@ -206,6 +206,7 @@ TEST_CASE("linear of awkward sizes, on a GPU") {
 TEST_CASE("linear of uneven blocks and long rows, on a GPU") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
+    check_linear<bf16>(stream, {.tokens = 1500, .features = 2001, .depth = 72, .swiglu = true, .residual = true});
     check_linear<bf16>(stream, {.tokens = 1, .features = 4099, .depth = 2048, .swiglu = true});
     check_linear<bf16>(stream, {.tokens = 1, .features = 3, .depth = 9000, .norm = true, .swiglu = true});
     check_linear<bf16>(stream, {.tokens = 2, .features = 1001, .depth = 1104, .norm = true, .residual = true});
