@@ -61,9 +61,11 @@ class ProductCosts {
     return schedules.empty() ? of(choice_of(candidates().back())) : std::ranges::min(schedules, {}, &Schedule::cycles);
   }
 
-  /// Whether the kernel, and the operands' layout, allow a tile from the tuner.
+  /// Whether the kernel, the operands' layout and the room for this type of result allow a tile from the tuner.
   [[nodiscard]] bool suits(const TileChoice& choice) const {
-    return suits(ProductTile{choice.rows, choice.columns, 0, 0, 0, 0, 0, choice.swapped != 0});
+    const auto shared_bytes = static_cast<std::size_t>(choice.stages * stage_bytes(choice) + beside_the_ring(choice));
+    return (card_.is_cpu() || shared_bytes <= card_.device.shared_bytes_per_program) &&
+           suits(ProductTile{choice.rows, choice.columns, 0, 0, 0, 0, 0, choice.swapped != 0});
   }
 
   /// For a tile from the caller or the tuner. Whether it fits is for the compiler to say.

@@ -47,9 +47,9 @@ class TuneLibrary(CommandTest):
                 PRODUCT, status, TEGULA_LIBRARY_TUNING="t.json", TEGULA_LOG="1"
             ).stderr
 
-        winner = "rows=8 columns=8 depth=16 stages=1 warps=1"
-        self.assertIn("BM=8, BN=8, BK=16", run_with(winner, 64))
-        self.assertNotIn("BM=8, BN=8, BK=16", run_with(winner, 16))
+        winner = "rows=8 columns=16 depth=16 stages=1 warps=1"
+        self.assertIn("BM=8, BN=16, BK=16", run_with(winner, 64))
+        self.assertNotIn("BM=8, BN=16, BK=16", run_with(winner, 16))
         self.assertIn("`columns` is 0", run_with("rows=8 depth=16", 64, 1))
 
     def test_a_selection_takes_the_winner_of_its_class(self) -> None:
