@@ -9,6 +9,8 @@ namespace {
 
 // At the limit of 255 registers, the compiler may keep a few words on the stack.
 constexpr std::size_t kAttentionStack = 16;
+// Beside producer warps a thread has only 232, and the largest tiles keep a few more.
+constexpr std::size_t kBesideProducer = 32;
 constexpr std::int64_t kQueries = 4096;
 
 Buffer<bf16> vast_heads(const Stream& s) { return s.alloc<bf16>(std::size_t{1} << 30); }
@@ -55,7 +57,7 @@ TEST_CASE("GPU code of paged attention") {
 
 TEST_CASE("GPU code of ragged prefill") {
   for (const int size : head_sizes(128)) {
-    const auto runs = check_fits(kAttentionStack, [&](const Stream& s) {
+    const auto runs = check_fits(kBesideProducer, [&](const Stream& s) {
       const auto in = vast_heads(s), out = vast_heads(s);
       const auto table = s.alloc<std::int32_t>(8 * 64);
       const Tensor cache(in, {512, 8, 16, size});
@@ -79,7 +81,7 @@ TEST_CASE("a variant's outer product of positions leaves the loads running ahead
     attention(s, x, x, x, heads_of(out, 128), nullptr, {.causal = true, .variant = kernels::Alibi{slopes.data()}});
   });
   CHECK(run.launches.at(0).code->plan.stages > 1);
-  CHECK(run.launches.at(0).code->stack_bytes <= 2 * kAttentionStack);
+  CHECK(run.launches.at(0).code->stack_bytes <= kBesideProducer);
 }
 
 }  // namespace
