@@ -15,13 +15,14 @@ void layer_norm_backward(const T* in, const T* weight, const T* d_out, T* d_in, 
   const auto mean = [share = 1 / Wide<T>(columns)](const auto& t) { return sum<1, keep>(t) * share; };
   auto d_weight = zeros<Wide<T>, ROWS, COLUMNS>(), d_bias = d_weight;
   for (auto [i, in_array] : tiles<ROWS>(rows)) {
+    auto row = column(i);
     auto live = column(in_array) && j < columns;
-    const auto read = [&] { return load(in + column(i) * in_pitch + j, live); };
-    auto dy = load(d_out + column(i) * d_out_pitch + j, live);
-    auto first = load(in + column(i) * in_pitch, column(in_array));
+    const auto read = [&] { return load(in + row * in_pitch + j, live); };
+    auto dy = load(d_out + row * d_out_pitch + j, live);
+    auto first = load(in + row * in_pitch, column(in_array));
     standardise<true>(read, first, live, columns, epsilon, [&](const auto& standard, const auto& scale) {
       auto normal = where(live, standard, 0), g = dy * w;
-      store<unordered>(d_in + column(i) * d_in_pitch + j, (g - mean(g) - normal * mean(g * normal)) * scale, live);
+      store<unordered>(d_in + row * d_in_pitch + j, (g - mean(g) - normal * mean(g * normal)) * scale, live);
       d_weight += dy * normal;
     });
     d_bias += dy;
