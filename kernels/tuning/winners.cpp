@@ -58,7 +58,11 @@ std::vector<Winner> read_winners() {
     append(read_tuning_file(file), file, winners);
   }
   const std::string origin = "the library's tuning table";
-  append(parse_tuning_table(kOwnWinners, origin), origin, winners);
+  std::vector<TuningEntry> own = parse_tuning_table(kOwnWinners, origin);
+  append(own, origin, winners);
+  // They are an H100's, and the H200 is the same chip with other memory.
+  for (TuningEntry& entry : own) entry.subject.device = "NVIDIA H200";
+  append(own, origin, winners);
   return winners;
 }
 
