@@ -157,9 +157,11 @@ class Builder {
     Build hasty = on_gpu(Stage::kTrace);
     hasty.is_hasty = true;
     // What passes through an array is lost to the planner, unless the loops over it are unrolled.
-    // From sm_100, a hasty compile also leaves a lambda's captures there, and reads them by generic addresses.
+    // From sm_100, a hasty compile also leaves a lambda's captures there, behind generic loads. That hides a pointer's
+    // alignment, which a tensor's accesses do not need.
+    const bool may_hide_addresses = build_.target.architecture >= 100 && build_.categories.find('t') == kAbsent;
     const auto reads_stack = [&] {
-      return code_.ptx.find("ld.local") != kAbsent || code_.ptx.find("cvta.local") != kAbsent;
+      return code_.ptx.find("ld.local") != kAbsent || (may_hide_addresses && code_.ptx.find("cvta.local") != kAbsent);
     };
     if (!attempt(hasty, "trace", code_) ||
         (reads_stack() && !attempt(on_gpu(Stage::kTrace), "unrolled trace", code_))) {
