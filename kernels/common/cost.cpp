@@ -31,7 +31,8 @@ int resident_programs(const DeviceProperties& device, const TileChoice& choice, 
   if (demand.shared_bytes > static_cast<std::int64_t>(device.shared_bytes_per_program)) return 0;
   if (device.threads_per_multiprocessor == 0) return 1;  // A simulated GPU has no such limits.
   const int threads = 32 * std::max(1, choice.warps);
-  const auto by_memory = device.shared_bytes_per_multiprocessor / (demand.shared_bytes + kReserved);
+  const auto by_memory =
+      device.shared_bytes_per_multiprocessor / (std::max<std::int64_t>(0, demand.shared_bytes) + kReserved);
   const int most = std::min({device.programs_per_multiprocessor, device.threads_per_multiprocessor / threads,
                              device.registers_per_multiprocessor / (threads * std::max(32, demand.registers)),
                              static_cast<int>(by_memory)});

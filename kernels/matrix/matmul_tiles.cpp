@@ -75,11 +75,11 @@ class ProductCosts {
              std::abs(tile.warps - choice.warps) + static_cast<int>(tile.stages != choice.stages) +
              static_cast<int>(tile.swapped != (choice.swapped != 0));
     };
-    Demand demand = demand_of(choice, std::ranges::min(candidates(), {}, distance));
-    demand.shared_bytes = std::min<std::int64_t>(demand.shared_bytes, card_.device.shared_bytes_per_program);
-    demand.registers = std::min(demand.registers, 2048 / std::clamp(choice.warps, 1, 32));
     TileChoice costed = as_asked(choice);
-    costed.warps = std::clamp(choice.warps, 1, 32);
+    costed.warps = choice.warps == 0 ? Tiling().warps : std::clamp(choice.warps, 1, 32);
+    Demand demand = demand_of(costed, std::ranges::min(candidates(), {}, distance));
+    demand.shared_bytes = std::min<std::int64_t>(demand.shared_bytes, card_.device.shared_bytes_per_program);
+    demand.registers = std::min(demand.registers, 2048 / costed.warps);
     Schedule schedule = schedule_with_copies(costed, demand);
     schedule.choice.warps = choice.warps;
     return schedule;

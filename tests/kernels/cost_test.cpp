@@ -60,6 +60,20 @@ TEST_CASE("every product gets a tile that fits the card, and a schedule that cov
   CHECK(split > 1000);
 }
 
+TEST_CASE("a caller's tile gets a schedule, whatever it leaves open") {
+  const model::ProductShape shape{.m = 700, .n = 900, .k = 5000};
+  for (const DeviceProperties& card : kDescribedCards) {
+    for (const int warps : {0, 1, 4, 32}) {
+      for (const int stages : {0, 1, 32}) {
+        const model::Schedule s = model::choose_tiles(
+            card, shape, {.rows = 64, .columns = 32, .depth = 16, .stages = stages, .warps = warps});
+        CHECK(s.choice.warps == warps);
+        CHECK(covers_each_step_once(s, cdiv(shape.m, 64) * cdiv(shape.n, 32), cdiv(shape.k, 16)));
+      }
+    }
+  }
+}
+
 TEST_CASE("the model splits only a last wave that leaves multiprocessors idle") {
   const model::Card card(kDescribedCards[0]);
   const auto schedule = [&](std::int64_t tiles, std::int64_t steps) {
