@@ -31,6 +31,8 @@ constexpr HeadTile kWarpHeadTiles[] = {{false, 64, 64, 2, 128, 0.2, 600}, {false
                                        {false, 64, 16, 2, 256, 0.8, 600}, {true, 16, 64, 2, 128, 0.4, 600},
                                        {true, 16, 32, 2, 256, 0.9, 600},  {true, 64, 64, 2, 128, 0.22, 600},
                                        {true, 64, 32, 2, 192, 0.6, 600},  {true, 64, 16, 2, 256, 0.9, 600}};
+// It leaves no registers or shared memory for conversions or for a producer.
+constexpr HeadTile kTallWarpTile{false, 128, 128, 2, 128, 0.17, 0};
 constexpr HeadTile kCpuHeadTiles[] = {{false, 64, 64, 1, 256, 1, 0},
                                       {true, 4, 64, 1, 256, 8, 0},
                                       {true, 16, 64, 1, 256, 3, 0},
@@ -57,6 +59,8 @@ class AttentionCosts {
       if (shape_.has_table && tile.keys > 64) continue;  // A thread holds an entry for each of its keys.
       all.push_back(tile);
     }
+    const bool is_plain = shape_.aligned && !shape_.must_pack && !shape_.has_mask;
+    if (!shape_.hopper && !card_.is_cpu() && is_plain && shape_.size == 128) all.push_back(kTallWarpTile);
     return all;
   }
 
