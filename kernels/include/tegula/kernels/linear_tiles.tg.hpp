@@ -129,6 +129,7 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
     each_step([&](const auto& inputs, const auto& weights, const auto& more_inputs, const auto& more_weights) {
       const auto [scales, more_scales] = next;
       k += PAIRED ? 2 : 1;
+      if constexpr (!GATED && !PAIRED) next = both_scales();
       auto product = onto(sums, [&, &scales = scales](const auto&... addend) {
         return dot<in_flight>(left(inputs, weights, scales), right(inputs, weights), addend...);
       });
@@ -142,7 +143,6 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
         if (k < tile_count<1>(x)) next = both_scales();
         finish(second, more_scales, GATED ? up_sums : sums);
       } else {
-        next = both_scales();
         finish(product, scales, sums);
       }
     });
