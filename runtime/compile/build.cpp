@@ -151,20 +151,23 @@ class Builder {
     return guess(Stage::kPtx) && attempt(build_, "guessed plan", code_);
   }
 
+  // A hasty trace may leave values where the planner cannot follow them: in arrays whose loops it has not unrolled, or
+  // in the parameters of a long kernel that it has not inlined. From sm_100 it also leaves a lambda's captures behind
+  // generic loads. That hides a pointer's alignment, which a tensor's accesses do not need.
+  [[nodiscard]] bool hides_values() const {
+    const std::string& ptx = code_.ptx;
+    const bool may_hide_addresses = build_.target.architecture >= 100 && build_.categories.find('t') == kAbsent;
+    return ptx.find("ld.local") != kAbsent || ptx.find("// tg.op") < ptx.find(".entry") ||
+           (may_hide_addresses && ptx.find("cvta.local") != kAbsent);
+  }
+
   bool trace() {
     build_.plan = {.warps = build_.plan.warps};
     build_.sites = &sites_.emplace(*build_.instance.text);
     Build hasty = on_gpu(Stage::kTrace);
     hasty.is_hasty = true;
-    // What passes through an array is lost to the planner, unless the loops over it are unrolled.
-    // From sm_100, a hasty compile also leaves a lambda's captures there, behind generic loads. That hides a pointer's
-    // alignment, which a tensor's accesses do not need.
-    const bool may_hide_addresses = build_.target.architecture >= 100 && build_.categories.find('t') == kAbsent;
-    const auto reads_stack = [&] {
-      return code_.ptx.find("ld.local") != kAbsent || (may_hide_addresses && code_.ptx.find("cvta.local") != kAbsent);
-    };
     if (!attempt(hasty, "trace", code_) ||
-        (reads_stack() && !attempt(on_gpu(Stage::kTrace), "unrolled trace", code_))) {
+        (hides_values() && !attempt(on_gpu(Stage::kTrace), "unrolled trace", code_))) {
       reasons_.emplace_back("it could not be traced");
       return false;
     }
