@@ -56,6 +56,8 @@ class AttentionCosts {
       if (shape_.size > tile.largest_head || (shape_.must_pack && !tile.packed) || (tile.stages == 0 && !is_direct))
         continue;
       if (shape_.has_mask && tile.stages != 0) tile.stages = 0, tile.score_cycles *= 2;  // A pipeline skips no blocks.
+      // Three programs of small heads share a multiprocessor, and hide each other's softmax.
+      if (shape_.size <= 64 && tile.keys == 128 && tile.stages != 0) tile.score_cycles *= 0.7;
       if (shape_.has_table && tile.keys > 64) continue;  // A thread holds an entry for each of its keys.
       all.push_back(tile);
     }

@@ -36,7 +36,7 @@ void merge_parts(float* sums, float* weights, int count, int rows, const auto& f
 
 /// The grid is {shared heads, shares}. A length over the capacity, or a page that the cache lacks, gives NaN. The last
 /// part of a tile to arrive merges them all. `arrivals` is 0 before and after.
-/// It is inlined by force, since the planner would otherwise lose the alignment of so long a kernel's arguments.
+/// It is inlined by force, since so long a kernel would otherwise be traced twice.
 template <class T, class Cache, class Variant, int SIZE, int D, int GROUP, int SLOTS, int BM, int BN, int OWN_STAGES,
           bool CAUSAL, bool LATE, bool ALIGNED, bool UNIFORM, int MERGED_PARTS, int MERGED_ROWS>
 TG_INLINED void ragged_attention(const T* q, const Cache* k, const Cache* v, T* out, float* log_sum_exp,
