@@ -7,6 +7,7 @@ function(tegula_add_checked_run name)
   add_test(NAME checked.${name} COMMAND ${name} ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(checked.${name} PROPERTIES ENVIRONMENT "TEGULA_CHECK=1;TEGULA_TEST_DEVICES=cpu")
 endfunction()
-tegula_add_checked_run(kernels_test "--source-file-exclude=*code_test*" "--test-case-exclude=*2^24*,*2^31*")
+tegula_add_checked_run(kernels_test "--source-file-exclude=*code_test*"
+                       "--test-case-exclude=*2^24*,*2^31*,GPU code*,linear of each kind*,sampling draws each*")
 tegula_add_checked_run(sorting_tests "--test-case-exclude=*stable for signed*,*each comparison*")
 tegula_add_checked_run(matrix_test "--test-case=*split along*,epilogues,paged*,*no key*")

@@ -108,7 +108,9 @@ auto attend(const auto& load_queries, const auto& head, const auto& position, Se
   if constexpr (HasSink<Variant>) {
     if (blocks.first == 0) softmax.start_with(reshape<BM>(zeros<float, BM, 1>() + variant.sink(head)));
   }
-  const auto masked = [&](auto scores, bool is_whole) {
+  // NVRTC 12.4 checks a discarded branch that does not depend on the lambda's own parameters.
+  const auto masked = [&]<class Own = Variant>(auto scores, bool is_whole) {
+    [[maybe_unused]] const Own& own = variant;
     const int first = blocks.block * BN;
     // A variant's tables are read within their bounds.
     [[maybe_unused]] const auto at = [&](const auto& key) {
@@ -117,13 +119,13 @@ auto attend(const auto& load_queries, const auto& head, const auto& position, Se
     };
     const auto key = expand_dims<0>(first + arange<0, BN>());
     [[maybe_unused]] const auto real_key = min(key, blocks.keys - 1);
-    if constexpr (HasScore<Variant>) scores = variant.score(scores * scale, at(real_key));
+    if constexpr (HasScore<Own>) scores = own.score(scores * scale, at(real_key));
     if (!is_whole) {
-      if constexpr (HasMask<Variant>) {
+      if constexpr (HasMask<Own>) {
         if (first + BN > blocks.keys) {
-          scores = where(variant.sees(at(real_key)), scores, -infinity<float>);
+          scores = where(own.sees(at(real_key)), scores, -infinity<float>);
         } else if (!blocks.unmasked) {
-          scores = where(variant.sees(at(key)), scores, -infinity<float>);
+          scores = where(own.sees(at(key)), scores, -infinity<float>);
         }
       }
       if constexpr (CAUSAL) scores = where(arange<0, BN>() <= position - first, scores, -infinity<float>);
