@@ -8,6 +8,6 @@ function(tegula_add_checked_run name)
   set_tests_properties(checked.${name} PROPERTIES ENVIRONMENT "TEGULA_CHECK=1;TEGULA_TEST_DEVICES=cpu")
 endfunction()
 tegula_add_checked_run(kernels_test "--source-file-exclude=*code_test*"
-                       "--test-case-exclude=*2^24*,*2^31*,GPU code*,linear of each kind*,sampling draws each*")
+                       "--test-case-exclude=*2^24*,*2^31*,GPU code*,linear of each kind*,sampling draws each*,a level or*")
 tegula_add_checked_run(sorting_tests "--test-case-exclude=*stable for signed*,*each comparison*")
 tegula_add_checked_run(matrix_test "--test-case=*split along*,epilogues,paged*,*no key*")

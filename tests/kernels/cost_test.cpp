@@ -2,6 +2,7 @@
 #include <array>
 #include <random>
 
+#include "attention/tiles.hpp"
 #include "kernels/arrays.hpp"
 #include "matrix/matmul_tiles.hpp"
 
@@ -92,6 +93,25 @@ TEST_CASE("the model splits only a last wave that leaves multiprocessors idle") 
   CHECK(tails.split_tiles == 88);
   CHECK(tails.head > 2 * tails.tail);
   CHECK(tails.head < 3 * tails.tail);
+}
+
+TEST_CASE("long attention takes the tall tile only for heads that are over 64") {
+  for (const bool causal : {false, true}) {
+    for (const int size : {64, 128}) {
+      const model::AttentionShape shape{.sequences = 4,
+                                        .shared_heads = 32,
+                                        .group = 1,
+                                        .queries = 4096,
+                                        .keys = 4096,
+                                        .size = size,
+                                        .hopper = true,
+                                        .causal = causal};
+      const model::AttentionTiles tiles = model::attention_tiles(kDescribedCards[0], shape, {});
+      CHECK(tiles.queries == size);
+      CHECK(tiles.keys == 128);
+      CHECK(tiles.stages == (size == 64 ? 2 : 0));
+    }
+  }
 }
 
 TEST_CASE("a tile that does not fit the card is never the cheapest") {
