@@ -20,6 +20,9 @@ std::vector<int> head_sizes(int usual) {
   return tests_every_card() ? std::vector{64, 128, 132, 192, 256} : std::vector{usual};
 }
 
+// With it, the largest tile keeps more on the stack, and ragged prefill may get no producer.
+bool has_oldest_nvrtc() { return has_nvrtc() && toolchain().nvrtc_version < 12050; }
+
 TEST_CASE("GPU code of attention") {
   const auto forward = [](int size) {
     return [size](const Stream& s) {
@@ -28,7 +31,11 @@ TEST_CASE("GPU code of attention") {
       attention(s, x, x, x, heads_of(out, size), nullptr, {.causal = true});
     };
   };
-  check_code(16, 4, forward(128));
+  if (has_oldest_nvrtc()) {
+    check_fits(2 * kBesideProducer, forward(128));
+  } else {
+    check_code(16, 4, forward(128));
+  }
   for (const int size : head_sizes(132)) check_fits(kAttentionStack, forward(size));
 }
 
@@ -67,6 +74,7 @@ TEST_CASE("GPU code of ragged prefill") {
     for (const DryRun& run : runs) {
       REQUIRE(run.launches.size() == 1);
       const DryLaunch& launch = run.launches[0];
+      if (has_oldest_nvrtc()) continue;
       CHECK(has(launch.name, "OWN_STAGES=0") == (launch.code->plan.stages > 1));  // Producer warps make its loads.
     }
   }
