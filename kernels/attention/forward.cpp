@@ -10,7 +10,6 @@
 namespace tegula::detail::untyped {
 namespace {
 
-bool is_given(const Argument& pointer) { return pointer.value().region.address != nullptr; }
 bool has_aligned_rows(const Array& x) { return stride_of(x, 0) == 1 && is_aligned(x); }
 
 kernels::HeadStrides strides_of(const Array& x) {
@@ -145,16 +144,15 @@ void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q
   const DynamicKernel& typed = varied(retyped(kernel, q.element(), x_.k.element()));
   const auto scratch = stream.scratch<float>(shares == 1 ? 0 : shared_heads * shares * tiles.queries * (tile_size + 2));
   const auto arrivals = shares == 1 ? Buffer<unsigned>() : kept_counters(stream, typed.options());
-  const auto pointer = [](const Array& x) { return Argument::pointer(Span<std::byte>(x.view().data), x.element()); };
   typed.launch(stream, {shared_heads, units},
-               {pointer(q),
-                pointer(x_.k),
-                pointer(x_.v),
-                pointer(x_.out),
+               {first_of(q),
+                first_of(x_.k),
+                first_of(x_.v),
+                first_of(x_.out),
                 log_sum_exp_,
                 options.query_starts,
                 lengths_,
-                pages_ != nullptr ? pointer(*pages_) : nullptr,
+                pages_ != nullptr ? first_of(*pages_) : nullptr,
                 options.key_scales,
                 options.value_scales,
                 scratch,

@@ -1,6 +1,7 @@
 // Looking at tensors, and at the same memory under other extents.
 #pragma once
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tegula/kernels/array.hpp>
 
@@ -17,6 +18,12 @@ bool is_aligned(const Array& array);
 /// Such as "4x16x128".
 std::string shape_of(const Dimensions& extents);
 inline std::string shape_of(const Array& array) { return shape_of(array.view().extents); }
+
+/// A pointer to its first element, for kernels that take the strides apart.
+inline Argument first_of(const Array& array) {
+  return Argument::pointer(Span<std::byte>(array.view().data), array.element());
+}
+inline Argument first_of(const std::optional<Array>& array) { return array ? first_of(*array) : Argument(); }
 
 Array viewed_as(const Array& array, const Dimensions& extents, const Dimensions& strides);
 

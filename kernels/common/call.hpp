@@ -13,6 +13,7 @@
 
 namespace tegula::detail::untyped {
 
+inline bool is_given(const Argument& pointer) { return pointer.value().region.address != nullptr; }
 inline ElementType element_of(const Argument& memory) { return memory.value().element; }
 inline int bytes_of(const Argument& memory) { return static_cast<int>(size_of(element_of(memory))); }
 

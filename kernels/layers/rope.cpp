@@ -41,7 +41,7 @@ void read_angles(Call& call, const RopeAngles& angles, const Array& heads) {
   require_same_strides(call, "`cosines` and `sines`", angles.cosines, angles.sines);
   call.reads("cosines", angles.cosines);
   call.reads("sines", angles.sines);
-  if (angles.positions.value().region.address != nullptr) {
+  if (is_given(angles.positions)) {
     call.reads("positions", angles.positions, tokens);
   } else if (rows < tokens) {
     call.refuse("`cosines` has " + std::to_string(rows) + " rows for " + std::to_string(tokens) +

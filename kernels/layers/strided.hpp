@@ -6,10 +6,6 @@
 
 namespace tegula::detail::untyped {
 
-inline Argument first_of(const Array& array) {
-  return Argument::pointer(Span<std::byte>(array.view().data), array.element());
-}
-
 /// It has this many axes, and its elements are adjacent along the last.
 inline void require_rows(const Call& call, const char* parameter, const Array& array, int rank) {
   require_rank(call, parameter, array, rank, rank);

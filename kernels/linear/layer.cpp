@@ -80,7 +80,7 @@ LinearShape checked_layer(Call& call, const LinearOperand& x, const LinearOperan
   require_rows(call, "x", x.values);
   require_rows(call, "w", w.values);
   require_rows(call, "y", y);
-  const std::int64_t rows = shape.features * (shape.gated ? 2 : 1);
+  const std::int64_t rows = shape.features * shape.halves();
   if (extent_of(x.values, 1) != shape.tokens || extent_of(w.values, 1) != rows ||
       extent_of(w.values, 0) * (int4 ? 8 : 1) != shape.depth) {
     call.refuse("x is " + shape_of(x.values) + ", w is " + shape_of(w.values) + " and y is " + shape_of(y) +

@@ -24,13 +24,6 @@ struct LinearShape {
   }
 };
 
-inline bool is_given(const Argument& pointer) { return pointer.value().region.address != nullptr; }
-
-inline Argument first_of(const Array& array) {
-  return Argument::pointer(Span<std::byte>(array.view().data), array.element());
-}
-inline Argument first_of(const std::optional<Array>& array) { return array ? first_of(*array) : Argument(); }
-
 /// A matrix whose rows are each adjacent elements.
 void require_rows(const Call& call, const char* parameter, const Array& matrix);
 

@@ -81,10 +81,9 @@ struct LinearLaunch {
                                          .runs = static_cast<int>(shape.depth / run),
                                          .epsilon = static_cast<float>(extras.epsilon),
                                          .constant_weights = extras.constant_weights};
-    const kernels::LinearRows<bf16, bf16, bf16> kernel(
-        {tokens, tiling.features * (shape.gated ? 2 : 1), tiling.depth / wanted, run, shape.w_group,
-         is_given(extras.norm), shape.gated},
-        {.warps = tiling.warps, .fast_math = !on_cpu(), .vector = 1});
+    const kernels::LinearRows<bf16, bf16, bf16> kernel({tokens, tiling.features * shape.halves(), tiling.depth / wanted,
+                                                        run, shape.w_group, is_given(extras.norm), shape.gated},
+                                                       {.warps = tiling.warps, .fast_math = !on_cpu(), .vector = 1});
     retyped(kernel, shape.x, shape.w, y.element())
         .launch(
             stream, {cdiv(shape.features, tiling.features), cdiv(shape.tokens, tokens)},
@@ -93,7 +92,7 @@ struct LinearLaunch {
   }
 
   void on_tensor_cores(const Array& inputs) const {
-    const int halves = shape.gated ? 2 : 1;
+    const int halves = shape.halves();
     const bool split = tiling.splits > 1, stay = tiling.programs != 0;
     const bool turned = on_cpu() || tiling.tokens <= 64 || shape.x != shape.w;
     const bool paired = shape.has_blocks() && tiling.depth > kernels::kScaleBlock;

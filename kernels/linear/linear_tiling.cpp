@@ -144,7 +144,7 @@ LinearTiling chosen_tiling(const DeviceProperties& device, const LinearShape& sh
 bool unpacks_first(const DeviceProperties& device, const LinearShape& shape, const LinearExtras& extras) {
   constexpr std::int64_t kFewestTokens = 512, kMostWeights = std::int64_t{1} << 27;
   return shape.x != shape.w && device.architecture != 0 && extras.tiling == LinearTiling{} && !extras.batch_invariant &&
-         shape.tokens >= kFewestTokens && shape.features * (shape.gated ? 2 : 1) * shape.depth <= kMostWeights;
+         shape.tokens >= kFewestTokens && shape.features * shape.halves() * shape.depth <= kMostWeights;
 }
 
 LinearTiling linear_tiling(const Call& call, const DeviceProperties& device, const LinearShape& shape,

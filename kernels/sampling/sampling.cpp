@@ -31,7 +31,7 @@ void sample(const Stream& stream, const Array& logits, const Span<const Sampling
 
   const int group = std::max<int>(kLeastGroup, std::bit_ceil<unsigned>(cdiv(columns, kGroups)));
   const int batch = std::max(1, 1024 / group);
-  const Argument first = Argument::pointer(Span<std::byte>(logits.view().data), logits.element());
+  const Argument first = first_of(logits);
   const auto peaks = stream.scratch<float>(2 * rows * kGroups);
   const Span<float> masses = peaks.subspan(rows * kGroups);
   retyped(kernels::SummariseLogits<float>({group, kGroups, batch}, {.warps = 8, .fast_math = true}), logits.element())

@@ -29,6 +29,8 @@ const Statement* first_inside_map(const Ptx& ptx, const StatementTest& test) {
   return first_reached(ptx, ptx.all("tg.map_begins"), "tg.map_ends", test);
 }
 
+bool is_atomic(const Statement& each) { return each.assembly >= 0 && (each.name() == "atom" || each.name() == "red"); }
+
 }  // namespace
 
 const Statement* plain_store(const Ptx& ptx) {
@@ -47,8 +49,7 @@ const Statement* plain_read_inside_map(const Ptx& ptx) {
 
 const Statement* joint_access_inside_map(const Ptx& ptx) {
   return first_inside_map(ptx, [](const Statement& each) {
-    const bool is_atomic = each.assembly >= 0 && (each.name() == "atom" || each.name() == "red");
-    return is_atomic || each.opcode == "tg.store" || each.opcode == "tg.load_for_all" ||
+    return is_atomic(each) || each.opcode == "tg.store" || each.opcode == "tg.load_for_all" ||
            (each.opcode == "tg.load" && each.number(2) > 1);
   });
 }
@@ -56,8 +57,7 @@ const Statement* joint_access_inside_map(const Ptx& ptx) {
 const Statement* write_before_await(const Ptx& ptx) {
   if (!ptx.has("tg.await")) return nullptr;
   return first_reached(ptx, ptx.all("tg.starts_early"), "tg.await", [](const Statement& each) {
-    const bool is_atomic = each.assembly >= 0 && (each.name() == "atom" || each.name() == "red");
-    return each.opcode == "tg.store" || (is_atomic && each.opcode.find(".shared") == std::string_view::npos);
+    return each.opcode == "tg.store" || (is_atomic(each) && each.opcode.find(".shared") == std::string_view::npos);
   });
 }
 

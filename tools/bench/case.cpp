@@ -41,6 +41,11 @@ void Cases::add(std::string name, Work work, std::function<void(Bench&)> body, P
   cases_.push_back({std::move(name), work, std::move(body), process});
 }
 
+std::uint64_t shape_seed() {
+  const char* const seed = std::getenv("TEGULA_BENCH_SEED");
+  return seed != nullptr && *seed != '\0' ? std::strtoull(seed, nullptr, 10) : 1;
+}
+
 void* Bench::host_bytes(std::size_t size) {
   auto* memory = static_cast<std::byte*>(std::calloc(size + 1, 1));
   if (memory == nullptr) throw std::bad_alloc();

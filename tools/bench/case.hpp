@@ -204,6 +204,9 @@ class Cases {
   std::vector<Case> cases_;
 };
 
+/// What generated shapes are drawn from: TEGULA_BENCH_SEED, or 1.
+std::uint64_t shape_seed();
+
 /// Each file of cases defines one of these at namespace scope.
 class Registration {
  public:

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <tegula/kernels.hpp>
 #include <tegula/kernels/attention_variants.tg.hpp>
 
@@ -123,10 +122,8 @@ void add_variants(Cases& cases) {
 }
 
 const Registration kAttentionShapeCases([](Cases& cases) {
-  const char* const seed = std::getenv("TEGULA_BENCH_SEED");
   const std::vector<DrawnHeads> shapes =
-      cases.small() ? std::vector<DrawnHeads>{{2, 4, 2, 1, 300, 32, false}}
-                    : draw_heads(seed != nullptr && *seed != '\0' ? std::strtoull(seed, nullptr, 10) : 1);
+      cases.small() ? std::vector<DrawnHeads>{{2, 4, 2, 1, 300, 32, false}} : draw_heads(shape_seed());
   for (const DrawnHeads& s : shapes) {
     cases.add(fmt::format("attention_shapes/bf16/{}x{}x{}x{}x{}x{}{}", s.batch, s.heads, s.shared_heads, s.queries,
                           s.keys, s.size, s.causal ? "_causal" : ""),

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <tegula/kernels/matmul.hpp>
 
 #include "bench/case.hpp"
@@ -127,10 +126,8 @@ void measure_drawn(Bench& bench, const DrawnProduct& p) {
 }
 
 const Registration kMatmulShapeCases([](Cases& cases) {
-  const char* const seed = std::getenv("TEGULA_BENCH_SEED");
   const std::vector<DrawnProduct> products =
-      cases.small() ? std::vector<DrawnProduct>{{"bf16", "tn", 40, 72, 48, 2}}
-                    : draw_products(seed != nullptr && *seed != '\0' ? std::strtoull(seed, nullptr, 10) : 1);
+      cases.small() ? std::vector<DrawnProduct>{{"bf16", "tn", 40, 72, 48, 2}} : draw_products(shape_seed());
   for (const DrawnProduct& p : products) {
     const std::string batch = p.batch > 1 ? fmt::format("{}x", p.batch) : "";
     cases.add(fmt::format("matmul_shapes/{}/{}{}x{}x{}_{}", p.type, batch, p.m, p.n, p.k, p.layout),
