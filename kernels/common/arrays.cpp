@@ -49,6 +49,13 @@ void require_rank(const Call& call, const char* parameter, const Array& array, i
               (least == most ? "" : " to " + std::to_string(most)) + " axes.");
 }
 
+void require_rows(const Call& call, const char* parameter, const Array& array, int rank) {
+  require_rank(call, parameter, array, rank, rank);
+  if (is_empty(array) || extent_of(array, 0) == 1 || stride_of(array, 0) == 1) return;
+  call.refuse(std::string("`") + parameter + "` has a last stride of " + std::to_string(stride_of(array, 0)) +
+              ", and the elements of a row must be adjacent. Copy it with `transform` first.");
+}
+
 ScratchArray::ScratchArray(const Stream& stream, ElementType type, const Dimensions& extents)
     : ScratchArray(stream.scratch<std::byte>(bytes_for(type, extents)), type, extents) {}
 

@@ -25,9 +25,14 @@ inline Argument first_of(const Array& array) {
 }
 inline Argument first_of(const std::optional<Array>& array) { return array ? first_of(*array) : Argument(); }
 
+inline Array array_of(const Argument& memory, const Dimensions& extents, const Dimensions& strides = {}) {
+  return {Span<std::byte>(memory.value().region), element_of(memory), extents, strides};
+}
 Array viewed_as(const Array& array, const Dimensions& extents, const Dimensions& strides);
 
 void require_rank(const Call& call, const char* parameter, const Array& array, int least, int most);
+/// It has this many axes, and its elements are adjacent along the last.
+void require_rows(const Call& call, const char* parameter, const Array& array, int rank);
 
 /// Uninitialised memory in C order, for one stream.
 class ScratchArray : public Array {

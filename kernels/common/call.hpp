@@ -56,7 +56,7 @@ class Call {
   };
 
   const char* function_;
-  std::array<Declared, 11> arrays_;  // as many as rope_and_append has
+  std::array<Declared, 16> arrays_;  // as many as `linear` can have
   std::size_t declared_ = 0;
 };
 

@@ -10,8 +10,8 @@
 #include <tegula/kernels/route.tg.hpp>
 #include <tegula/kernels/transform.hpp>
 
+#include "common/arrays.hpp"
 #include "common/plan.hpp"
-#include "layers/strided.hpp"
 
 namespace tegula::detail::untyped {
 

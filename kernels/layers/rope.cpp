@@ -6,7 +6,7 @@
 #include <tegula/kernels/rope.tg.hpp>
 
 #include "common/plan.hpp"
-#include "layers/strided.hpp"
+#include "layers/append.hpp"
 
 namespace tegula::detail::untyped {
 namespace {
@@ -83,44 +83,53 @@ void rope(const Stream& stream, const Argument& in, const Argument& cosines, con
   call.reads("sines", sines, tokens * pairs);
   call.writes("out", out, n, {"in"});
   if (n == 0) return;
-  const auto shaped = [](const Argument& memory, const Dimensions& extents) {
-    return Array(Span<std::byte>(memory.value().region), element_of(memory), extents);
-  };
-  rope_by_positions(stream, shaped(in, {tokens, heads, head_size}),
-                    {shaped(cosines, {tokens, pairs}), shaped(sines, {tokens, pairs}), Pointer<const std::int32_t>()},
-                    shaped(out, {tokens, heads, head_size}), pairing, tiling);
+  rope_by_positions(
+      stream, array_of(in, {tokens, heads, head_size}),
+      {array_of(cosines, {tokens, pairs}), array_of(sines, {tokens, pairs}), Pointer<const std::int32_t>()},
+      array_of(out, {tokens, heads, head_size}), pairing, tiling);
 }
 
-void rope_and_append(const Stream& stream, const Array& q, const KeysAndValues& fresh, const RopeAngles& angles,
-                     const Argument& slots, const KeysAndValues& caches, const AppendOptions& options) {
-  record_call(rope_and_append, stream, q, fresh, angles, slots, caches, options);
-  Call call("rope_and_append");
-  const auto& [k, v] = fresh;
+void read_append(Call& call, const Append& append, const Array& keys) {
+  const auto& [angles, slots, caches, options] = append;
   const Array& cache = caches.keys;
-  require_rows(call, "q", q, 3);
-  const std::int64_t tokens = extent_of(q, 2), heads = extent_of(q, 1), head_size = extent_of(q, 0);
-  const std::int64_t shared_heads = extent_of(k, 1), pages = extent_of(cache, 3), page_size = extent_of(cache, 1);
-  require_extents(call, "k", k, {tokens, shared_heads, head_size});
-  require_extents(call, "v", v, {tokens, shared_heads, head_size});
-  require_extents(call, "key_cache", cache, {pages, shared_heads, page_size, head_size});
+  const std::int64_t shared_heads = extent_of(keys, 1), page_size = extent_of(cache, 1);
+  require_extents(call, "key_cache", cache, {extent_of(cache, 3), shared_heads, page_size, extent_of(keys, 0)});
   require_extents(call, "value_cache", caches.values, cache.view().extents);
   require_same_strides(call, "`key_cache` and `value_cache`", cache, caches.values);
   if (const ElementType cached = cache.element();
-      cached != q.element() && cached != ElementType::F8E4M3 && cached != ElementType::F8E5M2) {
-    call.refuse("the caches are of " + std::string(name_of(cached)) + ". Use the type of `q`, or an 8-bit float.");
+      cached != keys.element() && cached != ElementType::F8E4M3 && cached != ElementType::F8E5M2) {
+    call.refuse("the caches are of " + std::string(name_of(cached)) + ". Use the keys' type, or an 8-bit float.");
   }
   if (page_size < 1 || page_size > std::numeric_limits<std::int32_t>::max()) {
     call.refuse("a page has " + std::to_string(page_size) + " slots. It must have from 1 to 2^31 - 1.");
   }
   if (options.key_scales) call.reads("key_scales", options.key_scales, shared_heads);
   if (options.value_scales) call.reads("value_scales", options.value_scales, shared_heads);
+  read_angles(call, angles, keys);
+  call.reads("slots", slots, extent_of(keys, 2));
+}
+
+void write_caches(Call& call, const Append& append) {
+  call.writes("key_cache", append.caches.keys);
+  call.writes("value_cache", append.caches.values);
+}
+
+void rope_and_append(const Stream& stream, const Array& q, const KeysAndValues& fresh, const Append& append) {
+  record_call(rope_and_append, stream, q, fresh, append);
+  Call call("rope_and_append");
+  const auto& [k, v] = fresh;
+  const auto& [angles, slots, caches, options] = append;
+  const Array& cache = caches.keys;
+  require_rows(call, "q", q, 3);
+  const std::int64_t tokens = extent_of(q, 2), heads = extent_of(q, 1), head_size = extent_of(q, 0);
+  const std::int64_t shared_heads = extent_of(k, 1), pages = extent_of(cache, 3), page_size = extent_of(cache, 1);
+  require_extents(call, "k", k, {tokens, shared_heads, head_size});
+  require_extents(call, "v", v, {tokens, shared_heads, head_size});
+  read_append(call, append, k);
   call.reads("k", k);
   call.reads("v", v);
-  read_angles(call, angles, q);
-  call.reads("slots", slots, tokens);
   call.writes("q", q);
-  call.writes("key_cache", cache);
-  call.writes("value_cache", caches.values);
+  write_caches(call, append);
   if (tokens * head_size == 0) return;
 
   const std::int64_t pairs = head_size / 2;
@@ -138,7 +147,8 @@ void rope_and_append(const Stream& stream, const Array& q, const KeysAndValues& 
        first_of(v), stride_of(v, 2), stride_of(v, 1),
        cosines, sines, stride_of(angles.cosines, 1), extent_of(angles.cosines, 1), angles.positions, slots,
        first_of(cache), first_of(caches.values), stride_of(cache, 3), stride_of(cache, 2), stride_of(cache, 1),
-       pages, page_size, options.key_scales, options.value_scales, heads, shared_heads, pairs});
+       pages, page_size, options.key_scales, options.value_scales, heads, shared_heads, pairs,
+       options.constant_tables});
   // clang-format on
 }
 

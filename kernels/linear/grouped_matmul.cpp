@@ -2,8 +2,9 @@
 #include <string>
 #include <tegula/kernel.hpp>
 #include <tegula/kernels/grouped_matmul.tg.hpp>
+#include <tegula/kernels/linear.hpp>
 
-#include "linear/layer.hpp"
+#include "common/arrays.hpp"
 
 namespace tegula::detail::untyped {
 namespace {
@@ -26,9 +27,9 @@ void grouped_matmul(const Stream& stream, const Array& a, const Array& b, const 
   constexpr std::int64_t kMostCount = std::int64_t{1} << 30;
   record_call(grouped_matmul, stream, a, b, sizes, c);
   Call call("grouped_matmul");
-  require_rows(call, "a", a);
+  require_rows(call, "a", a, 2);
   require_rank(call, "b", b, 3, 3);
-  require_rows(call, "c", c);
+  require_rows(call, "c", c, 2);
   const std::int64_t groups = extent_of(b, 2), m = extent_of(a, 1), n = extent_of(b, 0), k = extent_of(a, 0);
   if (extent_of(b, 1) != k || extent_of(c, 1) != m || extent_of(c, 0) != n) {
     call.refuse("a is " + shape_of(a) + ", b is " + shape_of(b) + " and c is " + shape_of(c) +

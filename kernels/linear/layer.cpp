@@ -4,6 +4,8 @@
 #include <string>
 #include <tegula/kernels/linear_parts.tg.hpp>
 
+#include "linear/rope_option.hpp"
+
 namespace tegula::detail::untyped {
 namespace {
 
@@ -54,13 +56,6 @@ std::int64_t int4_group(const Call& call, const LinearOperand& w) {
 
 }  // namespace
 
-void require_rows(const Call& call, const char* parameter, const Array& matrix) {
-  require_rank(call, parameter, matrix, 2, 2);
-  if (extent_of(matrix, 0) <= 1 || stride_of(matrix, 0) == 1 || is_empty(matrix)) return;
-  call.refuse(std::string("the columns of `") + parameter + "` have stride " + std::to_string(stride_of(matrix, 0)) +
-              ". A row's elements must be adjacent; copy it with `transform`, or call `matmul`.");
-}
-
 LinearShape checked_layer(Call& call, const LinearOperand& x, const LinearOperand& w, const Array& y,
                           const LinearExtras& extras) {
   LinearShape shape{.tokens = extent_of(y, 1),
@@ -77,9 +72,9 @@ LinearShape checked_layer(Call& call, const LinearOperand& x, const LinearOperan
   require_type(call, "x", x);
   if (!int4) require_type(call, "w", w);
   require_type(call, "y", y);
-  require_rows(call, "x", x.values);
-  require_rows(call, "w", w.values);
-  require_rows(call, "y", y);
+  require_rows(call, "x", x.values, 2);
+  require_rows(call, "w", w.values, 2);
+  require_rows(call, "y", y, 2);
   const std::int64_t rows = shape.features * shape.halves();
   if (extent_of(x.values, 1) != shape.tokens || extent_of(w.values, 1) != rows ||
       extent_of(w.values, 0) * (int4 ? 8 : 1) != shape.depth) {
@@ -108,13 +103,18 @@ LinearShape checked_layer(Call& call, const LinearOperand& x, const LinearOperan
     call.reads("norm", extras.norm, shape.depth);
   }
   if (extras.residual) {
-    require_rows(call, "residual", *extras.residual);
+    require_rows(call, "residual", *extras.residual, 2);
     if (extent_of(*extras.residual, 1) != shape.tokens || extent_of(*extras.residual, 0) != shape.features) {
       call.refuse("`residual` is " + shape_of(*extras.residual) + ", and must be " + shape_of(y) + " as y is.");
     }
     call.reads("residual", *extras.residual);
   }
+  if (extras.rope) {
+    if (shape.gated || extras.residual) call.refuse("`rope` excludes `swiglu` and `residual`. Use separate calls.");
+    read_append(call, *extras.rope, heads_of(call, y, *extras.rope).fresh.keys);
+  }
   call.writes("y", y, {"residual"});
+  if (extras.rope) write_caches(call, *extras.rope);
   return shape;
 }
 

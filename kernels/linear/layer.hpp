@@ -24,9 +24,6 @@ struct LinearShape {
   }
 };
 
-/// A matrix whose rows are each adjacent elements.
-void require_rows(const Call& call, const char* parameter, const Array& matrix);
-
 /// Refuses what `linear` does not take.
 LinearShape checked_layer(Call& call, const LinearOperand& x, const LinearOperand& w, const Array& y,
                           const LinearExtras& extras);

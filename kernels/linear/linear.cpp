@@ -10,6 +10,7 @@
 
 #include "common/tilings.hpp"
 #include "linear/linear_tiling.hpp"
+#include "linear/rope_option.hpp"
 
 namespace tegula::detail::untyped {
 namespace {
@@ -65,6 +66,11 @@ struct LinearLaunch {
     return counts & -counts;
   }
 
+  [[nodiscard]] bool is_product() const { return tiling == LinearTiling{}; }
+  [[nodiscard]] bool includes_rope() const {
+    return extras.rope && !is_product() && tiling.stages == 0 && suits_epilogue(y, *extras.rope, tiling.features);
+  }
+
   void in_registers() const {
     // A thread loads 16 bytes of weights.
     const std::int64_t wanted = std::min<std::int64_t>(tiling.depth, 16 * 8 / shape.weight_bytes(8));
@@ -81,14 +87,18 @@ struct LinearLaunch {
                                          .runs = static_cast<int>(shape.depth / run),
                                          .epsilon = static_cast<float>(extras.epsilon),
                                          .constant_weights = extras.constant_weights};
-    const kernels::LinearRows<bf16, bf16, bf16> kernel({tokens, tiling.features * shape.halves(), tiling.depth / wanted,
-                                                        run, shape.w_group, is_given(extras.norm), shape.gated},
-                                                       {.warps = tiling.warps, .fast_math = !on_cpu(), .vector = 1});
+    const Append* const rope = includes_rope() ? &*extras.rope : nullptr;
+    const kernels::RopeTables tables = rope != nullptr ? tables_for(y, *rope) : kernels::RopeTables{};
+    const kernels::LinearRows<bf16, bf16, bf16> kernel(
+        {tokens, tiling.features * shape.halves(), tiling.depth / wanted, run, shape.w_group, is_given(extras.norm),
+         shape.gated, rope != nullptr ? extent_of(rope->caches.keys, 0) : 0,
+         rope != nullptr && rope->options.pairs == RopePairs::Adjacent},
+        {.warps = tiling.warps, .fast_math = !on_cpu(), .vector = 1});
     retyped(kernel, shape.x, shape.w, y.element())
-        .launch(
-            stream, {cdiv(shape.features, tiling.features), cdiv(shape.tokens, tokens)},
-            {first_of(x.values), first_of(w.values), first_of(y), extras.norm, extras.bias, first_of(extras.residual),
-             first_of(x.scales), first_of(w.scales), first_of(w.zero_points), Argument::bytes_of(sizes)});
+        .launch(stream, {cdiv(shape.features, tiling.features), cdiv(shape.tokens, tokens)},
+                {first_of(x.values), first_of(w.values), first_of(y), extras.norm, extras.bias,
+                 first_of(extras.residual), first_of(x.scales), first_of(w.scales), first_of(w.zero_points),
+                 Argument::bytes_of(sizes), Argument::bytes_of(tables)});
   }
 
   void on_tensor_cores(const Array& inputs) const {
@@ -133,8 +143,7 @@ struct LinearLaunch {
   }
 
   void run() const {
-    const bool is_product = tiling == LinearTiling{};
-    if (!is_product && tiling.stages == 0) return in_registers();
+    if (!is_product() && tiling.stages == 0) return in_registers();
     std::optional<ScratchArray> normed;
     if (is_given(extras.norm)) {
       // Left to itself, the norm spreads a few long rows over the card, and sums them in another order.
@@ -143,7 +152,7 @@ struct LinearLaunch {
                extras.batch_invariant ? Tiling{.block = 4096, .warps = 8} : Tiling{});
     }
     const Array& inputs = normed ? *normed : x.values;
-    is_product ? as_product(inputs) : on_tensor_cores(inputs);
+    is_product() ? as_product(inputs) : on_tensor_cores(inputs);
   }
 };
 
@@ -171,7 +180,11 @@ void launch_layer(const char* function, const Stream& stream, const LinearOperan
   if (is_empty(y)) return;
   const DeviceProperties& device = stream.device().properties();
   if (!unpacks_first(device, shape, extras)) {
-    return LinearLaunch{stream, x, w, y, extras, shape, linear_tiling(call, device, shape, extras)}.run();
+    const LinearLaunch launch{stream, x, w, y, extras, shape, linear_tiling(call, device, shape, extras)};
+    launch.run();
+    if (!extras.rope || launch.includes_rope()) return;
+    const auto [q, fresh] = heads_of(call, y, *extras.rope);
+    return rope_and_append(stream, q, fresh, *extras.rope);
   }
   const ScratchArray unpacked(stream, shape.x, {extent_of(w.values, 1), shape.depth});
   unpack(stream, w, shape, unpacked);
@@ -207,12 +220,9 @@ void gemv_int4(const Stream& stream, const Argument& packed, const Argument& sca
     const int words = tiling.width != 0 ? tiling.width : std::min(tiling.block, 128);
     extras.tiling = {.tokens = 1, .features = tiling.block / words, .depth = 8 * words, .warps = tiling.warps};
   }
-  const auto matrix = [](const Argument& memory, std::int64_t height, std::int64_t width) {
-    return Array(Span<std::byte>(memory.value().region), element_of(memory), {height, width});
-  };
-  LinearOperand w(matrix(packed, rows, columns / 8));
-  w.scales = matrix(scales, rows, columns / group);
-  launch_layer("gemv_int4", stream, matrix(x, 1, columns), w, matrix(y, 1, rows), extras);
+  LinearOperand w(array_of(packed, {rows, columns / 8}));
+  w.scales = array_of(scales, {rows, columns / group});
+  launch_layer("gemv_int4", stream, array_of(x, {1, columns}), w, array_of(y, {1, rows}), extras);
 }
 
 }  // namespace tegula::detail::untyped

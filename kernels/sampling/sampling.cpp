@@ -20,7 +20,7 @@ void sample(const Stream& stream, const Array& logits, const Span<const Sampling
   if (columns < 1 || columns > kGroups * kLanes) {
     call.refuse("a row of `logits` has " + std::to_string(columns) + " columns. It must have from 1 to 2^22.");
   }
-  if (columns > 1 && stride_of(logits, 0) != 1) call.refuse("the last axis of `logits` must have a stride of 1.");
+  require_rows(call, "logits", logits, logits.view().extents.rank());
   if (settings.region().address == nullptr || settings.size() < static_cast<std::size_t>(rows)) {
     call.refuse("`settings` must hold an entry for each of the " + std::to_string(rows) + " rows.");
   }

@@ -1,5 +1,6 @@
 // The tuner's problems for attention: whole prompts, short and long, for the usual sizes of head.
 #include "attention/tiles.hpp"
+#include "common/arrays.hpp"
 #include "tuning/problems.hpp"
 
 namespace tegula::detail::untyped {
@@ -11,11 +12,8 @@ void set_up_attention(Workbench& bench, AttentionShape shape) {
   }
   const Dimensions extents(shape.sequences, shape.shared_heads, shape.keys, shape.size);
   const std::int64_t count = shape.sequences * shape.shared_heads * shape.keys * shape.size;
-  const auto heads = [&](const Argument& memory) {
-    return Array(Span<std::byte>(memory.value().region), ElementType::BF16, extents);
-  };
-  const auto input = [&] { return heads(bench.random(ElementType::BF16, count, 1)); };
-  const Array q = input(), k = input(), v = input(), out = heads(bench.output(ElementType::BF16, count));
+  const auto input = [&] { return array_of(bench.random(ElementType::BF16, count, 1), extents); };
+  const Array q = input(), k = input(), v = input(), out = array_of(bench.output(ElementType::BF16, count), extents);
   bench.is_approximate = true;
   bench.queue = [=, &bench](const TileChoice& choice) {
     attention(bench.stream, q, k, v, out, nullptr,

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <tegula/kernels/matmul.hpp>
 
+#include "common/arrays.hpp"
 #include "matrix/matmul_tiles.hpp"
 #include "tuning/problems.hpp"
 
@@ -13,12 +14,9 @@ void set_up_product(Workbench& bench, ProductShape shape) {
     shape.m = std::min<std::int64_t>(shape.m, 256), shape.n = std::min<std::int64_t>(shape.n, 512);
     shape.k = std::min<std::int64_t>(shape.k, 512);
   }
-  const auto matrix = [](const Argument& memory, const Dimensions& extents, const Dimensions& strides = {}) {
-    return Array(Span<std::byte>(memory.value().region), memory.value().element, extents, strides);
-  };
-  const Array a = matrix(bench.random(shape.element, shape.m * shape.k), {shape.m, shape.k});
-  const Array b = matrix(bench.random(shape.element, shape.n * shape.k), {shape.k, shape.n}, {1, shape.k});
-  const Array c = matrix(bench.output(shape.result, shape.m * shape.n), {shape.m, shape.n});
+  const Array a = array_of(bench.random(shape.element, shape.m * shape.k), {shape.m, shape.k});
+  const Array b = array_of(bench.random(shape.element, shape.n * shape.k), {shape.k, shape.n}, {1, shape.k});
+  const Array c = array_of(bench.output(shape.result, shape.m * shape.n), {shape.m, shape.n});
   bench.queue = [=, &bench](const TileChoice& choice) {
     matmul(bench.stream, a, b, c,
            {.rows = choice.rows,

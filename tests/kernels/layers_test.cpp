@@ -75,9 +75,10 @@ TEST_CASE("RoPE, in place, with either pairing") {
   });
 }
 
-/// Five tokens whose q, k and v share a row, as after one projection, and a cache of 3 pages of 5 slots.
+/// Five tokens whose q, k and v share a row, as after one projection, and a cache of 3 pages of 5 slots. With
+/// `projected`, they come from calls of `linear` by an identity matrix, which each take that many tokens.
 template <class Cached>
-void check_append(const Stream& stream, int heads, int shared, int size, RopePairs pairing) {
+void check_append(const Stream& stream, int heads, int shared, int size, RopePairs pairing, int projected = 0) {
   CAPTURE(size);
   constexpr int kTokens = 5, kPositions = 9, kPages = 3, kSlots = 5;
   const std::vector positions{8, 0, 3, 9, 2}, slots{7, 14, -1, 15, 0};
@@ -126,7 +127,25 @@ void check_append(const Stream& stream, int heads, int shared, int size, RopePai
     rope_and_append(stream, part(qkv, 0, heads), k, part(qkv, heads + shared, shared), cosines, sines,
                     stream.upload(positions), stream.upload(slots), keys, value_cache, options);
   };
-  append(part(qkv, heads, shared), values);
+  std::vector<bf16> identity(projected != 0 ? row * row : 0, 0.0F);
+  for (std::size_t i = 0; i < identity.size(); i += row + 1) identity[i] = 1.0F;
+  const auto project = [&](int first, int tokens, int columns) {
+    const Guarded w(stream, identity);
+    const Guarded all_positions(stream, positions), all_slots(stream, slots);
+    const RopeAndAppend rope(cosines, sines, all_positions.subspan(first), all_slots.subspan(first), keys, values,
+                             options);
+    linear(stream, Tensor(copy.subspan(first * row), {tokens, row}), Tensor(w, {columns, row}),
+           Tensor(qkv.subspan(first * row), {tokens, columns}), {.rope = rope});
+    stream.sync();
+  };
+  if (projected == 0) {
+    append(part(qkv, heads, shared), values);
+  } else {
+    stream.fill(qkv, bf16(NAN));
+    for (int t = 0; t < kTokens; t += projected) project(t, std::min(projected, kTokens - t), row);
+    CHECK_ERROR(InvalidArgument, "whole heads of", project(0, 1, row - 2));
+    CHECK_ERROR(InvalidArgument, "whole heads of", project(0, 1, size));
+  }
   check_close(qkv, expected, 0.1);
   const Doubles stored = doubles(cache.read());
   int wrong = 0;
@@ -149,6 +168,14 @@ TEST_CASE("RoPE by positions, with the append to a paged cache") {
     check_append<bf16>(stream, 9, 3, 64, RopePairs::Halves);
     check_append<f8e4m3>(stream, 20, 10, 22, RopePairs::Adjacent);
   });
+}
+
+TEST_CASE("RoPE and the append as an option of linear") {
+  on_every_device([](const Stream& stream) { check_append<bf16>(stream, 2, 2, 32, RopePairs::Halves, 2); });
+  for (const Device device : gpu_if_any()) check_append<bf16>(Stream(device), 9, 3, 64, RopePairs::Adjacent, 1);
+  const Stream cpu(Device::cpu());
+  check_append<bf16>(cpu, 3, 1, 16, RopePairs::Adjacent, 1);
+  check_append<f8e4m3>(cpu, 20, 10, 22, RopePairs::Adjacent, 5);  // The epilogue cannot do this one.
 }
 
 TEST_CASE("embedding, and SwiGLU of halves, on strided rows") {

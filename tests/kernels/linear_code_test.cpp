@@ -27,6 +27,15 @@ struct DryLayer {
            {.norm = matrix<bf16>(kIn), .swiglu = true});
   }
 
+  void with_rope() {
+    const auto angles = matrix<float>({8192, 64});
+    const Dimensions pages{100, 8, 16, 128};
+    const auto table = matrix<std::int32_t>(tokens).base();
+    linear(stream, matrix<bf16>({tokens, kIn}), matrix<bf16>({48 * 128, kIn}), matrix<bf16>({tokens, 48 * 128}),
+           {.norm = matrix<bf16>(kIn).base(),
+            .rope = RopeAndAppend(angles, angles, table, table, matrix<bf16>(pages), matrix<bf16>(pages))});
+  }
+
   void every_other_kind() {
     const auto x = matrix<bf16>({tokens, kIn}), y = matrix<bf16>({tokens, kOut});
     linear(stream, y, matrix<bf16>({kIn, kOut}), x, {.residual = x});
@@ -53,6 +62,9 @@ TEST_CASE("GPU code of linear layers") {
   for (const DryRun& run : check_fits(0, [](const Stream& stream) { DryLayer(stream, 1).gated(); })) {
     REQUIRE(run.launches.size() == 1);
     CHECK(run.launches[0].widest("load") == 16);
+  }
+  for (const DryRun& run : check_fits(0, [](const Stream& stream) { DryLayer(stream, 1).with_rope(); })) {
+    CHECK(run.launches.size() == 1);
   }
   check_fits(0, [](const Stream& stream) { DryLayer(stream, 2048).gated(); });
   check_fits(0, [](const Stream& stream) { DryLayer(stream, 2048).gated(DryLayer::kOut + 1); });

@@ -296,7 +296,7 @@ TEST_CASE("linear names what is wrong with its arguments") {
   const Tensor packed(words, {8, 32});
   CHECK_ERROR(InvalidArgument, "x is 2x256, w is 8x255 and y is 2x8", linear(stream, x, Tensor(inputs, {8, 255}), y));
   CHECK_ERROR(InvalidArgument, "[2 * out, in]", linear(stream, x, w, y, {.swiglu = true}));
-  CHECK_ERROR(InvalidArgument, "columns of `w` have stride 8",
+  CHECK_ERROR(InvalidArgument, "`w` has a last stride of 8",
               linear(stream, x, Tensor(inputs, {256, 8}).transposed(), y));
   CHECK_ERROR(InvalidArgument, "`x` and `y` overlap", linear(stream, x, w, Tensor(inputs, {2, 8})));
   CHECK_ERROR(InvalidArgument, "`residual` is 2x256", linear(stream, x, w, y, {.residual = x}));

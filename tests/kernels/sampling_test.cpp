@@ -120,7 +120,8 @@ TEST_CASE("a draw depends on its seed and position, and not on its row") {
   const auto positions = stream.alloc<int>(3), tokens = stream.alloc<int>(3);
   CHECK_ERROR(InvalidArgument, "`settings` must hold", sample(stream, Tensor(x, {3, 9}), settings, positions, tokens));
   CHECK_ERROR(InvalidArgument, "has 0 columns", sample(stream, Tensor(x, {2, 0}), settings, positions, tokens));
-  CHECK_ERROR(InvalidArgument, "stride of 1", sample(stream, Tensor(x, {2, 9}, {1, 2}), settings, positions, tokens));
+  CHECK_ERROR(InvalidArgument, "last stride of 2",
+              sample(stream, Tensor(x, {2, 9}, {1, 2}), settings, positions, tokens));
   CHECK_ERROR(InvalidArgument, "overlap", sample(stream, Tensor(x, {2, 9}), settings, tokens, tokens));
 }
 

@@ -173,19 +173,16 @@ class Engine {
                  options);
     };
     const std::int64_t size = c_.head_size, width = layers[0].qkv.rows;
-    const auto heads = [&](int first, int count) {
-      return tg::Tensor(qkv_.subspan(first * size), {tokens, count, size}, {width, size, 1});
-    };
-    const auto q = heads(0, c_.heads), k = heads(c_.heads, c_.shared_heads);
-    const auto v = heads(c_.heads + c_.shared_heads, c_.shared_heads);
+    const tg::Tensor q(qkv_, {tokens, c_.heads, size}, {width, size, 1});
     const tg::Tensor x(x_, {tokens, c_.hidden}), attended(attended_, q.extents());
     const tg::Tensor cosines(cosines_, {pages_ * kPageSize, size / 2}), sines(sines_, cosines.extents());
     const bool is_ragged = tokens > chunks;
 
     tg::embedding(s, tg::Tensor(embeddings_.weight, {c_.vocabulary, c_.hidden}), input(kTokens), x);
     for (const Layer& l : layers) {
-      project(x_, l.qkv, tg::Tensor(qkv_, {tokens, width}));
-      tg::rope_and_append(s, q, k, v, cosines, sines, input(kPositions), input(kSlots), l.keys, l.values);
+      const tg::RopeAndAppend rope(cosines, sines, input(kPositions), input(kSlots), l.keys, l.values,
+                                   {.constant_tables = true});
+      project(x_, l.qkv, tg::Tensor(qkv_, {tokens, width}), {.rope = rope});
       tg::paged_attention(
           s, q, l.keys, l.values, tg::Tensor(input(kPages), {chunks, pages_}), input(kLengths), attended,
           {.causal = true, .query_starts = is_ragged ? input(kStarts) : tg::Span<int>(), .constant_tables = true});

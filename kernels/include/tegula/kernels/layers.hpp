@@ -21,6 +21,9 @@ struct AppendOptions {
   RopePairs pairs = RopePairs::Halves;
   /// A positive divisor for each head of k and of v, to suit a cache of 8-bit floats. Give attention the same ones.
   Pointer<const float> key_scales = nullptr, value_scales = nullptr;
+  /// Your promise that no kernel that is still queued writes the cosines, sines, positions or slots. They are then read
+  /// while the previous launch is ending.
+  bool constant_tables = false;
 };
 
 namespace detail::untyped {
@@ -32,12 +35,17 @@ struct RopeAngles {
 struct KeysAndValues {
   Array keys, values;
 };
+struct Append {
+  RopeAngles angles;
+  Argument slots;
+  KeysAndValues caches;
+  AppendOptions options;
+};
 
 void embedding(const Stream&, const Array& table, const Argument& indices, const Array& out);
 void swiglu_of_halves(const Stream&, const Array& in, const Array& out);
 void rope_by_positions(const Stream&, const Array& in, const RopeAngles&, const Array& out, RopePairs, const Tiling&);
-void rope_and_append(const Stream&, const Array& q, const KeysAndValues& fresh, const RopeAngles&,
-                     const Argument& slots, const KeysAndValues& caches, const AppendOptions&);
+void rope_and_append(const Stream&, const Array& q, const KeysAndValues& fresh, const Append&);
 void dropout(const Stream&, const Argument& in, const Argument& out, std::int64_t n, double probability,
              std::uint64_t seed, const Tiling&);
 void rope(const Stream&, const Argument& in, const Argument& cosines, const Argument& sines, const Argument& out,
@@ -94,8 +102,8 @@ void rope_and_append(const Stream& stream, const Tensor<T>& q, const detail::Ten
                      const Tensor<Cached>& value_cache, const AppendOptions& options = {}) {
   static_assert(!std::is_const_v<T> && !std::is_const_v<Cached>, "q and the caches are written, and cannot be const");
   static_assert(detail::Reals<Tensor<T>>, "q is of f16, bf16, float or double");
-  detail::untyped::rope_and_append(stream, q, {k, v}, {cosines, sines, positions}, slots, {key_cache, value_cache},
-                                   options);
+  detail::untyped::rope_and_append(stream, q, {k, v},
+                                   {{cosines, sines, positions}, slots, {key_cache, value_cache}, options});
 }
 
 /// Row i of `out` becomes row indices[i] of `table`. A negative index gives zeros, and one beyond the table gives NaN.

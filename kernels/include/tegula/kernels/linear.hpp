@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <tegula/kernels/array.hpp>
+#include <tegula/kernels/layers.hpp>
 #include <tegula/kernels/tiling.hpp>
 #include <tegula/stream.hpp>
 
@@ -43,6 +44,23 @@ struct LinearTiling {
   friend bool operator==(const LinearTiling&, const LinearTiling&) = default;
 };
 
+/// The arguments of `rope_and_append` after q, k and v, for the projection that makes those.
+class RopeAndAppend {
+ public:
+  template <class Cached>
+  RopeAndAppend(const Tensor<const float>& cosines, const Tensor<const float>& sines,
+                PointerParameter<const std::int32_t> positions, PointerParameter<const std::int32_t> slots,
+                const Tensor<Cached>& key_cache, const Tensor<Cached>& value_cache, const AppendOptions& options = {})
+      : untyped_{{cosines, sines, positions}, slots, {key_cache, value_cache}, options} {
+    static_assert(!std::is_const_v<Cached>, "the caches are written, and cannot be const");
+  }
+
+  operator const detail::untyped::Append&() const noexcept { return untyped_; }
+
+ private:
+  detail::untyped::Append untyped_;
+};
+
 /// T is x's type or, if that has 8 bits, y's.
 template <class T, class Out = T>
 struct LinearOptions {
@@ -51,6 +69,9 @@ struct LinearOptions {
   Pointer<const T> bias = nullptr;  ///< One for each row of the weights.
   bool swiglu = false;  ///< The weights are the gate's rows and then as many more, and the result is silu(gate) * up.
   std::optional<Tensor<const Out>> residual = {};  ///< It is added last, and may be y itself.
+  /// The columns of y are the heads of q, k and v in turn, and `rope_and_append` is applied to them. It excludes
+  /// `swiglu` and `residual`.
+  std::optional<RopeAndAppend> rope = {};
   bool batch_invariant = false;  ///< The bits of a row of y do not depend on what other rows there are.
   bool fast_math = false;        ///< Sums of 8-bit floats stay in the tensor cores, which keep about 14 bits of them.
   /// Your promise that no work that is still queued writes w, its scales and zero points, or `norm`. They are
@@ -87,6 +108,7 @@ struct LinearExtras {
       : norm(Pointer<const OurTwin<T>>(options.norm.region())),
         bias(Pointer<const OurTwin<T>>(options.bias.region())),
         residual(options.residual),
+        rope(options.rope),
         epsilon(options.epsilon),
         swiglu(options.swiglu),
         batch_invariant(options.batch_invariant),
@@ -96,6 +118,7 @@ struct LinearExtras {
 
   Argument norm, bias;
   std::optional<Array> residual;
+  std::optional<Append> rope;
   double epsilon = 0;
   bool swiglu = false, batch_invariant = false, fast_math = false, constant_weights = false;
   LinearTiling tiling;

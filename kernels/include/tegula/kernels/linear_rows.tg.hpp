@@ -1,5 +1,6 @@
 // `linear` for a few tokens, whose time is that of reading the weights.
 #pragma once
+#include "rotary.tg.hpp"
 #include "runs.tg.hpp"
 
 namespace tegula::kernels {
@@ -31,11 +32,13 @@ float sum_in_lanes(int64_t n, const auto& term) {
 /// A program multiplies ROWS whole rows of w by TOKENS rows of x, so none waits for another. If GATED, its rows are
 /// the gate's and the up projection's in turn. A step takes RUNS runs of RUN columns, and `runs` and `w_stride` count
 /// those. GROUP columns of w have one scale, or with 0 a whole row has. There are at least as many features as a
-/// program makes. `residual`, `bias` and `zero_points` may be null.
-template <class X, class W, class Out, int TOKENS, int ROWS, int RUNS, int RUN, int GROUP, bool NORMED, bool GATED>
+/// program makes. `residual`, `bias` and `zero_points` may be null. With a HEAD_SIZE, which ROWS divides, the results
+/// go through a `RopeEpilogue`.
+template <class X, class W, class Out, int TOKENS, int ROWS, int RUNS, int RUN, int GROUP, bool NORMED, bool GATED,
+          int HEAD_SIZE, bool ADJACENT>
 void linear_rows(const X* x, const W* w, Out* y, const Bias<X, Out>* norm, const Bias<X, Out>* bias,
                  const Out* residual, const float* x_scales, const WeightScale<X, W>* w_scales,
-                 const uint8_t* zero_points, LinearRowsSizes sizes) {
+                 const uint8_t* zero_points, LinearRowsSizes sizes, RopeTables tables) {
   constexpr int kHalves = GATED ? 2 : 1, kFeatures = ROWS / kHalves;
   constexpr bool kAligned = RUN > kPacked<W>;
   start_next_launch();
@@ -43,8 +46,9 @@ void linear_rows(const X* x, const W* w, Out* y, const Bias<X, Out>* norm, const
   const int own = int(program_id(Axis::X)) * kFeatures, first = min(own, sizes.features - kFeatures);
   const int64_t first_token = program_id(Axis::Y) * TOKENS;
   x += first_token * sizes.x_stride;
+  const RopeEpilogue<max(HEAD_SIZE, 1), ADJACENT, ROWS> rope{tables, first};
   auto r = arange<0, ROWS>();
-  auto row = first + r / kHalves + r % kHalves * sizes.features;
+  auto row = either<HEAD_SIZE != 0>(rope.features(), first + r / kHalves + r % kHalves * sizes.features);
   auto token = column(first_token + arange<0, TOKENS>());
   auto feature = first + arange<0, kFeatures>();
   auto is_token = TOKENS == 1 || token < sizes.tokens;
@@ -62,6 +66,10 @@ void linear_rows(const X* x, const W* w, Out* y, const Bias<X, Out>* norm, const
   };
   if (!sizes.constant_weights) await_previous_launch();
   auto next = parameters(0);
+  [[maybe_unused]] const auto looked_up = [&] {
+    if constexpr (HEAD_SIZE != 0) return rope.look_up(token, is_token);
+    if constexpr (HEAD_SIZE == 0) return 0;
+  }();
   await_previous_launch();
   // As runs of one, these load with no test of their alignment, and so with no wait.
   auto is_result = is_token && feature >= own;
@@ -108,13 +116,16 @@ void linear_rows(const X* x, const W* w, Out* y, const Bias<X, Out>* norm, const
   if constexpr (NORMED) totals *= rsqrt(sum<1, keep>(squares) / (float(max(sizes.runs, 1)) * RUN) + sizes.epsilon);
   if (bias != nullptr) totals += load(bias + row);
   auto added = map([](auto run) { return run[0]; }, residuals);
-  if constexpr (GATED) {
+  if constexpr (HEAD_SIZE != 0) {
+    store<unordered>(y + token * sizes.y_stride + row, rope.template finish<Out, TOKENS>(totals, looked_up), is_token);
+  } else if constexpr (GATED) {
     auto [gate, up] = split(reshape<TOKENS, kFeatures, 2>(totals));
     store<unordered>(y + token * sizes.y_stride + feature, swiglu_of(gate, up) + added, is_result);
   } else {
     store<unordered>(y + token * sizes.y_stride + feature, totals + added, is_result);
   }
 }
-TG_KERNEL(LinearRows, linear_rows, TOKENS = 1, ROWS = 4, RUNS = 128, RUN = 8, GROUP = 0, NORMED = false, GATED = false);
+TG_KERNEL(LinearRows, linear_rows, TOKENS = 1, ROWS = 4, RUNS = 128, RUN = 8, GROUP = 0, NORMED = false, GATED = false,
+          HEAD_SIZE = 0, ADJACENT = false);
 
 }  // namespace tegula::kernels

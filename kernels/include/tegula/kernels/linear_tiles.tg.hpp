@@ -1,6 +1,7 @@
 // `linear` on the tensor cores.
 #pragma once
 #include "linear_parts.tg.hpp"
+#include "upright.tg.hpp"
 
 namespace tegula::kernels {
 
@@ -9,16 +10,6 @@ struct LinearTilesSizes {
   ScaleStrides x_scales, w_scales;
   bool has_residual, constant_weights;
 };
-
-/// The tile, or if TURNED its transpose.
-template <bool TURNED>
-auto turned(const auto& tile) {
-  if constexpr (TURNED) {
-    return trans(tile);
-  } else {
-    return tile;
-  }
-}
 
 /// Stores this program's sums as part `part` of `parts`. The last program to do so gets true, and in its sums the total
 /// of all the parts, in their order. `arrived` is 0 before and after.
@@ -107,7 +98,7 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
   const auto finish = [](auto& product, const auto& scales, auto& sums) {
     if constexpr (kBlocks) {
       const auto [w_scale, x_scale] = scales;
-      sums += product.get() * turned<TURNED>(column(x_scale * w_scale));
+      sums += product.get() * upright<TURNED>(column(x_scale * w_scale));
     } else {
       sums = product.get();
     }
@@ -164,7 +155,7 @@ void linear_tiles(Tiled<const X, BT, BK> x, Tiled<const W, 1, BN, BK / kPacked<W
     }
 
     const auto finished = [&](const auto& total, int64_t first) {
-      auto result = turned<TURNED>(total);
+      auto result = upright<TURNED>(total);
       if constexpr (sizeof(X) == 1 && X_GROUP == 0) {
         result *= column(load(x_scales + token * sizes.x_scales.row, token < tokens));
       }

@@ -1,21 +1,13 @@
 // Matrix products, batched along the first axis.
 #pragma once
 #include "shares.tg.hpp"
+#include "upright.tg.hpp"
 
 namespace tegula::kernels {
 
 /// A batch of matrices in tiles of ROWS x COLUMNS. If TRANSPOSED, the tensor holds their transposes.
 template <class T, int ROWS, int COLUMNS, bool TRANSPOSED>
 using Matrices = Tiled<const T, 1, (TRANSPOSED ? COLUMNS : ROWS), (TRANSPOSED ? ROWS : COLUMNS)>;
-
-template <bool TRANSPOSED>
-auto upright(const auto& tile) {
-  if constexpr (TRANSPOSED) {
-    return trans(tile);
-  } else {
-    return tile;
-  }
-}
 
 /// acc + x y or, if SWAPS, the transpose of that sum.
 template <bool SWAPS, bool TA, bool TB>

@@ -1,7 +1,5 @@
 #pragma once
-#include <tegula/dsl.hpp>
-
-#include "wide.tg.hpp"
+#include "rotary.tg.hpp"
 
 namespace tegula::kernels {
 
@@ -47,10 +45,7 @@ void rope(const T* in, int64_t in_token, int64_t in_head, const Wide<T>* cosines
   auto h = column(program_id(Axis::Y) * HEADS + arange<0, HEADS>());
   const auto angles = angles_at<HEADS, PAIRS>(cosines, sines, angle_stride, angle_rows, position, first, pairs);
   turn_pairs<HEADS, PAIRS, ADJACENT>(in + t * in_token + h * in_head, out + t * out_token + h * out_head, h < heads,
-                                     first, pairs, [&](auto x, auto y) {
-                                       auto [c, s] = angles;
-                                       return tuple(x * c - y * s, x * s + y * c);
-                                     });
+                                     first, pairs, [&](auto x, auto y) { return rotated(x, y, angles); });
 }
 TG_KERNEL(Rope, rope, HEADS = 16, PAIRS = 64, ADJACENT = false);
 
@@ -62,9 +57,9 @@ void rope_and_append(T* q, int64_t q_token, int64_t q_head, const T* k, int64_t 
                      int64_t angle_stride, int64_t angle_rows, const int32_t* positions, const int32_t* slots,
                      Cached* key_cache, Cached* value_cache, int64_t page_stride, int64_t head_stride,
                      int64_t slot_stride, int64_t pages, int page_size, const float* key_scales,
-                     const float* value_scales, int heads, int shared_heads, int64_t pairs) {
+                     const float* value_scales, int heads, int shared_heads, int64_t pairs, bool constant_tables) {
   start_next_launch();
-  await_previous_launch();
+  if (!constant_tables) await_previous_launch();
   const int64_t t = program_id(Axis::X), first = program_id(Axis::Z) * PAIRS;
   const int64_t position = positions == nullptr ? t : load(positions + t);
   const int slot = int(load(slots + t));
@@ -74,10 +69,8 @@ void rope_and_append(T* q, int64_t q_token, int64_t q_head, const T* k, int64_t 
   auto h = column((block - (is_query ? 0 : is_value ? values_from : keys_from)) * HEADS + arange<0, HEADS>());
 
   const auto angles = angles_at<HEADS, PAIRS>(cosines, sines, angle_stride, angle_rows, position, first, pairs);
-  const auto turned = [&](auto x, auto y) {
-    auto [c, s] = angles;
-    return tuple(x * c - y * s, x * s + y * c);
-  };
+  const auto turned = [&](auto x, auto y) { return rotated(x, y, angles); };
+  await_previous_launch();
   if (is_query) {
     auto head = q + t * q_token + h * q_head;
     return turn_pairs<HEADS, PAIRS, ADJACENT>(head, head, h < heads, first, pairs, turned);
