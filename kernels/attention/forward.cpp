@@ -49,9 +49,10 @@ ForwardAttention::ForwardAttention(const Stream& on, const AttentionArrays& arra
   if (asked.value_scales) call.reads("value_scales", asked.value_scales, shared_heads);
   call.writes("out", x_.out, {"q"});
   if (is_given(log_sum_exp)) call.writes("log_sum_exp", log_sum_exp, tokens_ * heads);
+  if (!has_no_work()) shape_ = work_out_shape();
 }
 
-AttentionShape ForwardAttention::shape() const {
+AttentionShape ForwardAttention::work_out_shape() const {
   const int cache_bytes = static_cast<int>(size_of(x_.k.element()));
   return {.sequences = sequences_,
           .shared_heads = shared_heads,
@@ -71,8 +72,7 @@ AttentionShape ForwardAttention::shape() const {
 }
 
 void ForwardAttention::launch() const {
-  if (is_empty(x_.out) || sequences_ == 0) return;
-  launch(attention_tiles(stream.device().properties(), shape(), options));
+  if (!has_no_work()) launch(attention_tiles(stream.device().properties(), shape_, options));
 }
 
 void ForwardAttention::launch(const AttentionTiles& tiles) const {
@@ -108,7 +108,7 @@ void ForwardAttention::launch_by_heads(const AttentionTiles& tiles, const Array&
 }
 
 void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q) const {
-  const AttentionShape work = shape();
+  const AttentionShape& work = shape_;
   const std::int64_t rows = std::max<std::int64_t>(1, work.queries * work.group);
   const std::int64_t count = options.query_starts ? std::min(tokens_ * work.group / tiles.queries + sequences_,
                                                              tokens_ * cdiv(work.group, tiles.queries))
@@ -124,10 +124,11 @@ void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q
   // A thread of the program that merges holds 64 sums at a time.
   const int held = 64 * 32 * tiles.warps / static_cast<int>(std::bit_ceil<unsigned>(tile_size));
   const int merged_rows = std::min<int>(std::bit_ceil<unsigned>(std::clamp<std::int64_t>(rows, 4, 32)), tiles.queries);
+  const bool merges = shares > 1;
   const kernels::RaggedAttention<bf16, bf16, kernels::PlainAttention> kernel(
       {size, tile_size, work.group, pages_ != nullptr ? extent_of(x_.k, 1) : 0, tiles.queries, tiles.keys, tiles.stages,
-       options.causal, tiles.late, work.aligned, is_uniform || sequences_ == 1, std::clamp(held / merged_rows, 1, 16),
-       merged_rows},
+       options.causal, tiles.late, work.aligned, is_uniform || sequences_ == 1,
+       merges ? std::clamp(held / merged_rows, 1, 16) : 0, merges ? merged_rows : 0},
       options_for(tiles));
 
   const auto queries_of = [&](const Array& x) -> kernels::HeadStrides {
@@ -142,8 +143,8 @@ void ForwardAttention::launch_packed(const AttentionTiles& tiles, const Array& q
       static_cast<int>(capacity_),  static_cast<int>(std::min<std::int64_t>(extent_of(x_.k, 3), highest<int>)),
       static_cast<int>(shares),     pages_ != nullptr ? stride_of(*pages_, 1) : 0};
   const DynamicKernel& typed = varied(retyped(kernel, q.element(), x_.k.element()));
-  const auto scratch = stream.scratch<float>(shares == 1 ? 0 : shared_heads * shares * tiles.queries * (tile_size + 2));
-  const auto arrivals = shares == 1 ? Buffer<unsigned>() : kept_counters(stream, typed.options());
+  const auto scratch = stream.scratch<float>(merges ? shared_heads * shares * tiles.queries * (tile_size + 2) : 0);
+  const auto arrivals = merges ? kept_counters(stream, typed.options()) : Buffer<unsigned>();
   typed.launch(stream, {shared_heads, units},
                {first_of(q),
                 first_of(x_.k),

@@ -14,12 +14,14 @@ class ForwardAttention : AttentionCall {
   ForwardAttention(const Stream& on, const AttentionArrays& arrays, const Array* pages, const Argument& lengths,
                    const Argument& log_sum_exp, const AttentionOptions& asked);
 
-  [[nodiscard]] AttentionShape shape() const;
+  [[nodiscard]] const AttentionShape& shape() const { return shape_; }
   void launch(const AttentionTiles& tiles) const;
   /// With the tiles that suit it.
   void launch() const;
 
  private:
+  [[nodiscard]] bool has_no_work() const { return is_empty(x_.out) || sequences_ == 0; }
+  [[nodiscard]] AttentionShape work_out_shape() const;
   void launch_by_heads(const AttentionTiles& tiles, const Array& q) const;
   void launch_packed(const AttentionTiles& tiles, const Array& q) const;
   [[nodiscard]] Options options_for(const AttentionTiles& tiles) const;
@@ -32,6 +34,7 @@ class ForwardAttention : AttentionCall {
   const Array* pages_;
   const Argument &lengths_, &log_sum_exp_;
   std::int64_t sequences_ = 0, tokens_ = 0, capacity_ = 0;
+  AttentionShape shape_{};
 };
 
 }  // namespace tegula::detail::untyped

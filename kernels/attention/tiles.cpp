@@ -6,8 +6,10 @@
 #include <limits>
 #include <span>
 #include <tegula/dsl.hpp>
+#include <tuple>
 
 #include "common/cost.hpp"
+#include "common/remembered.hpp"
 #include "tuning/winners.hpp"
 
 namespace tegula::detail::untyped {
@@ -30,7 +32,7 @@ constexpr HeadTile kGroupHeadTiles[] = {
 constexpr HeadTile kWarpHeadTiles[] = {{false, 64, 64, 2, 128, 0.2, 600}, {false, 64, 32, 2, 256, 0.5, 600},
                                        {false, 64, 16, 2, 256, 0.8, 600}, {true, 16, 64, 2, 128, 0.4, 600},
                                        {true, 16, 32, 2, 256, 0.9, 600},  {true, 64, 64, 2, 128, 0.22, 600},
-                                       {true, 64, 32, 2, 192, 0.6, 600},  {true, 64, 16, 2, 256, 0.9, 600}};
+                                       {true, 64, 32, 2, 160, 0.6, 600},  {true, 64, 16, 2, 256, 0.9, 600}};
 // It leaves no registers or shared memory for conversions or for a producer.
 constexpr HeadTile kTallWarpTile{false, 128, 128, 2, 128, 0.17, 0};
 constexpr HeadTile kCpuHeadTiles[] = {{false, 64, 64, 1, 256, 1, 0},
@@ -92,6 +94,7 @@ class AttentionCosts {
     const int resident = std::max(1, schedule_of(tile).resident);
     AttentionTiles tiles{tile.packed, tile.queries, tile.keys, choice_of(tile).warps, tile.stages, is_late(tile)};
     if (tile.packed) {
+      if (!may_split(tile)) return tiles;
       // Sequences of unequal lengths end more evenly in more and smaller programs.
       const bool is_uneven = shape_.must_pack && shape_.sequences > 1 && tile.queries == 16 && tile.stages == 3;
       if (is_uneven) tiles.stages = 2;
@@ -121,6 +124,11 @@ class AttentionCosts {
   /// Whether a program fills a multiprocessor, and can load for its next tile while it finishes this one.
   static bool may_stay(const HeadTile& tile) { return tile.stages == 0 && tile.queries >= 128 && !tile.packed; }
 
+  /// Sums that take half of a thread's registers leave too few to write a part with.
+  [[nodiscard]] bool may_split(const HeadTile& tile) const {
+    return tile.packed && (tile.queries < 128 || shape_.size <= 192);
+  }
+
   [[nodiscard]] bool is_late(const HeadTile& tile) const {
     return shape_.hopper && tile.stages == 0 && tile.queries >= 128 && shape_.size <= 128 && shape_.cache_bytes == 2;
   }
@@ -131,7 +139,7 @@ class AttentionCosts {
     const std::int64_t row = std::bit_ceil<unsigned>(shape_.size);
     const bool converts = !shape_.aligned || shape_.cache_bytes == 1 || (!shape_.hopper && shape_.size > 128);
     const std::int64_t ring = std::max(2, tile.stages) * 2 * tile.keys * row * shape_.cache_bytes;
-    return ring + (converts ? 34 << 10 : 6 << 10) + (tile.stages == 0 ? 2 * tile.queries * row : 0);
+    return ring + (converts ? 37 << 10 : 6 << 10) + (tile.stages == 0 ? 2 * tile.queries * row : 0);
   }
 
   [[nodiscard]] Demand demand_of(const HeadTile& tile) const {
@@ -153,7 +161,7 @@ class AttentionCosts {
             .step_bytes = 2 * tile.keys * size * shape_.cache_bytes,
             .tile_cycles = may_stay(tile) ? kFollowingCycles : kFreshCycles * (tile.queries >= 128 ? 1 : 0.6),
             .memory_bytes = static_cast<double>(heads * (2 * shape_.keys * shape_.cache_bytes + 4 * rows)) * size,
-            .part_bytes = tile.packed ? 4 * size * std::min<double>(static_cast<double>(rows), tile.queries) : 0,
+            .part_bytes = may_split(tile) ? 4 * size * std::min<double>(static_cast<double>(rows), tile.queries) : 0,
             .shared_bytes = shared_bytes_of(tile),
             .registers = tile.queries >= 128 || shape_.size > 96 || tile.stages == 0 ? 255 : 168};
   }
@@ -172,7 +180,8 @@ std::array<std::int64_t, 4> attention_class(const AttentionShape& shape) {
 AttentionTiles attention_tiles(const DeviceProperties& device, const AttentionShape& shape,
                                const AttentionOptions& asked) {
   const AttentionCosts costs(device, shape);
-  HeadTile tile = costs.cheapest(shape.must_pack || asked.queries == 0);
+  const bool may_pack = shape.must_pack || asked.queries == 0;
+  HeadTile tile = remembered(std::tuple(shape, &device, may_pack), [&] { return costs.cheapest(may_pack); });
   const auto [bytes, size, length, causal] = attention_class(shape);
   const bool is_as_tuned =
       !tile.packed && shape.aligned && !shape.has_mask && !asked.portable && shape.queries >= kShortPrompt / 2;

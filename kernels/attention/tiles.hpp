@@ -19,6 +19,8 @@ struct AttentionShape {
   bool aligned = true;
   bool has_mask = false, has_table = false;  // The variant has a mask, and that may read a table.
   bool hopper = false, causal = false;
+
+  friend bool operator==(const AttentionShape&, const AttentionShape&) = default;
 };
 
 struct AttentionTiles {

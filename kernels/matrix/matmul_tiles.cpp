@@ -5,8 +5,10 @@
 #include <cmath>
 #include <span>
 #include <tegula/kernels/shares.tg.hpp>
+#include <tuple>
 
 #include "common/call.hpp"
+#include "common/remembered.hpp"
 #include "matrix/candidates.hpp"
 #include "tuning/winners.hpp"
 
@@ -257,22 +259,9 @@ Schedule choose_tiles(const DeviceProperties& device, const ProductShape& shape,
     choice.swapped = static_cast<int>(asked.swapped);
     return ProductCosts(device, shape, asked).of(choice);
   }
-  // The model takes longer than a launch, and a program repeats a few shapes.
-  struct Remembered {
-    const DeviceProperties* device = nullptr;
-    ProductShape shape;
-    std::array<int, 5> options{};
-    Schedule schedule;
-  };
-  thread_local std::array<Remembered, 32> recent;
-  thread_local std::size_t oldest = 0;
-  const std::array<int, 5> options{asked.tf32, asked.fast_math, asked.portable, asked.splits, asked.programs};
-  for (const Remembered& each : recent) {
-    if (each.shape == shape && each.device == &device && each.options == options) return each.schedule;
-  }
-  const Schedule schedule = with_winner(device, shape, asked);
-  recent[oldest++ % recent.size()] = {&device, shape, options, schedule};
-  return schedule;
+  return remembered(
+      std::tuple(shape, &device, asked.tf32, asked.fast_math, asked.portable, asked.splits, asked.programs),
+      [&] { return with_winner(device, shape, asked); });
 }
 
 std::array<bool, 2> needs_adjacent_depth(const DeviceProperties& device, ElementType element,

@@ -32,12 +32,10 @@ void sort_pairs(const Call& call, const Stream& stream, const Pairs& in, const P
     retyped(few, key, value).launch(stream, 1, {in.keys, in.values, out.keys, out.values, n});
     return;
   }
-  Plan count = plan_for(call, stream, Job::CountDigits, tiling.first, n, {in.keys});
+  const Plan count = plan_for(call, stream, Job::CountDigits, tiling.first, n, {in.keys});
   const Plan plan = plan_for(call, stream, pairs ? Job::SortPairsByDigit : Job::SortByDigit, tiling.rest, n, {in.keys},
                              bytes_of(in.values));
   const ElementType place = unsigned_for(4 * n);
-  // The bits of floats, and wide totals, take more registers than two programs have.
-  if (tiling.first.block == 0 && (!holds_integers(key) || size_of(place) == 8)) count.programs_per_multiprocessor = 1;
   const int passes = bytes_of(in.keys);
   const std::int64_t tiles = cdiv(n, plan.block), counters = passes * std::int64_t{kernels::kDigits};
   constexpr int kLine = 32;  // The tickets have a cache line to themselves.
@@ -56,7 +54,8 @@ void sort_pairs(const Call& call, const Stream& stream, const Pairs& in, const P
   for (int byte = 0; byte < passes; ++byte) {
     const Pairs &source = byte == 0 ? in : byte % 2 == 0 ? out : spare, &target = byte % 2 == 0 ? spare : out;
     kernel.launch(stream, tiles,
-                  {source.keys, source.values, target.keys, target.values, counts, tickets, posts, byte, n});
+                  {source.keys, source.values, target.keys, target.values, counts, tickets, posts,
+                   Argument::bytes_of(kernels::RadixPass{byte}), n});
   }
 }
 

@@ -15,6 +15,7 @@ struct Candidate {
   Job step;
   double efficiency;  // on a full card, relative to the step's best
   Tiling tiling;
+  bool suits_blackwell = true;  // Its compiler spills some tiles at any number of warps.
 };
 
 // For elements of up to 4 bytes; wider ones get as many bytes a tile.
@@ -28,7 +29,7 @@ constexpr Candidate kOnGpu[] = {
     {Job::CountDigits,      1.0,  {.block = 16384, .warps = 16, .programs_per_multiprocessor = 2}},
     {Job::SortByDigit,      1.0,  {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 3, .width = 8}},
     {Job::SortPairsByDigit, 0.9,  {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 2, .width = 4}},
-    {Job::SortPairsByDigit, 1.0,  {.block = 16384, .warps = 16, .vector = 1, .programs_per_multiprocessor = 1, .width = 4, .ahead = 24}},
+    {Job::SortPairsByDigit, 1.0,  {.block = 16384, .warps = 16, .vector = 1, .programs_per_multiprocessor = 1, .width = 4, .ahead = 24}, false},
     {Job::SortTiles,        0.55, {.block = 4096,  .warps = 8}},
     {Job::SortTiles,        1.0,  {.block = 16384, .warps = 16, .programs_per_multiprocessor = 2}},
     {Job::Merge,            1.0,  {.block = 8192,  .warps = 16, .vector = 1, .programs_per_multiprocessor = 4, .width = 4}},
@@ -55,8 +56,8 @@ constexpr Candidate kOnCpu[] = {
 template <class Visit>
 void for_each_candidate(Job step, const DeviceProperties& device, int bytes, Visit visit) {
   const bool on_cpu = device.architecture == 0;
-  for (auto [own, efficiency, tiling] : on_cpu ? std::span<const Candidate>(kOnCpu) : kOnGpu) {
-    if (own != step) continue;
+  for (auto [own, efficiency, tiling, suits_blackwell] : on_cpu ? std::span<const Candidate>(kOnCpu) : kOnGpu) {
+    if (own != step || (device.architecture >= 100 && !suits_blackwell)) continue;
     if (step == Job::Histogram) {
       tiling.block = tiling.block * 4 / bytes;  // its lanes stay packed in registers
     } else if (!on_cpu && bytes > 4) {

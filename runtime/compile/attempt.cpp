@@ -28,7 +28,9 @@ bool logged(const Build& build, std::string_view purpose, Code& code, bool (*com
 
 }  // namespace
 
-bool attempt_assembly(const Build& build, Code& code) { return logged(build, "assembly", code, assemble_for_gpu); }
+bool attempt_assembly(const Build& build, Code& code) {
+  return logged(build, build.is_frugal ? "frugal assembly" : "assembly", code, assemble_for_gpu);
+}
 
 bool attempt(const Build& build, std::string_view purpose, Code& code) {
   const bool on_gpu = build.target.kind == TargetKind::Gpu;

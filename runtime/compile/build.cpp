@@ -11,6 +11,7 @@
 #include "compile/plain_accesses.hpp"
 #include "compile/resources.hpp"
 #include "compile/roles.hpp"
+#include "compile/spills.hpp"
 #include "plan/planner.hpp"
 
 namespace tegula::detail {
@@ -256,31 +257,14 @@ class Builder {
 
 int first_warps(const Instance& instance) { return instance.options.warps != 0 ? instance.options.warps : 4; }
 
-// Twice the warps halve the lanes that a thread holds, but past 8 they also halve the registers that it may have.
-Code with_fewer_spills(const Instance& instance, Target target, Facts facts, Code best) {
-  const int programs = std::max(1, instance.options.programs_per_multiprocessor);
-  for (int warps = 2 * best.plan.warps; best.spill_bytes != 0 && warps <= 32 && warps * programs <= 64; warps *= 2) {
-    try {
-      Code next = Builder(instance, target, facts, warps).compile();
-      if (next.spill_bytes >= best.spill_bytes) break;
-      next.plan.reasons.push_back(
-          text_of("it has {} warps, because {} spilled {} bytes a thread", warps, warps / 2, best.spill_bytes));
-      best = std::move(next);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Compile) throw;
-      break;  // The kernel has a limit of its own on warps.
-    }
-  }
-  return best;
-}
-
 }  // namespace
 
 Code build_variant(const Instance& instance, Target target, Facts facts) {
   Code code;
   run_compile([&] {
-    code = Builder(instance, target, facts, first_warps(instance)).compile();
-    if (instance.options.warps == 0) code = with_fewer_spills(instance, target, facts, std::move(code));
+    code = with_fewest_spills({instance, target, facts, {.warps = first_warps(instance)}}, [](const Build& build) {
+      return Builder(build.instance, build.target, build.facts, build.plan.warps).compile();
+    });
   });
   return code;
 }

@@ -23,6 +23,7 @@ struct Build {
   Plan plan = {};
   Stage stage = Stage::kWhole;
   bool is_hasty = false;         // A trace is quicker with its loops left rolled.
+  bool is_frugal = false;        // ptxas leaves out optimisations that take registers.
   const Sites* sites = nullptr;  // Without them the text is the user's own.
   bool line_info = instance.options.line_info;
   std::string categories = instance.categories;

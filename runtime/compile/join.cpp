@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tegula/dsl/hints.hpp>
 
 #include "base/format.hpp"
@@ -51,6 +52,22 @@ std::string with_own_barrier(const RoleCode& role, std::size_t from, std::size_t
   return text.append(role.text.substr(from, to - from));
 }
 
+// A value that a role lacks is told from others by an address on the stack, which may be all that the stack is for.
+bool has_idle_stack(const Ptx& ptx) {
+  const auto is_frame = [](std::string_view name) { return name == "%SP" || name == "%SPL"; };
+  std::set<std::string_view> addresses;
+  for (const Statement& statement : ptx.statements()) {
+    if (std::ranges::none_of(registers_in(statement.text), is_frame) || is_frame(statement.operand(0))) continue;
+    if (statement.name() != "add") return false;
+    addresses.insert(statement.operand(0));
+  }
+  return std::ranges::all_of(ptx.statements(), [&](const Statement& statement) {
+    const auto named =
+        std::ranges::count_if(registers_in(statement.text), [&](auto name) { return addresses.contains(name); });
+    return named == 0 || (named == 1 && statement.name() == "add" && addresses.contains(statement.operand(0)));
+  });
+}
+
 // Its own line information refers to tables of another module, so each statement is given the user's line anew.
 std::string producer_body(std::string_view entry, const RoleCode& producer, int arena_offset,
                           std::map<std::string_view, int>& files) {
@@ -63,11 +80,11 @@ std::string producer_body(std::string_view entry, const RoleCode& producer, int 
         const int file = files.try_emplace(each.file, kFirstFile + static_cast<int>(files.size())).first->second;
         return text_of("\n.loc {} {} 0\n\t{}", file, each.line, added);
       });
+  const bool drops_stack = has_idle_stack(producer.ptx);
   std::string body;
   for (const std::string_view line : split_text(whole, '\n')) {
-    const bool is_idle_stack =
-        line.find("__local_depot") != kAbsent && whole.find("__local_depot") == whole.rfind("__local_depot");
-    if (!line.starts_with("\t.loc\t") && !is_idle_stack) body.append(line).append("\n");
+    if (!line.starts_with("\t.loc\t") && !(drops_stack && line.find("__local_depot") != kAbsent))
+      body.append(line).append("\n");
   }
   body = replaced(replaced(body, "$L__", "$P__"), "__local_depot", "__producer_depot");
   return replaced(replaced(body, "%tid.x", "tg_thread"), "tg_arena", text_of("tg_arena+{}", arena_offset));

@@ -18,7 +18,7 @@ void check_power_of_two(std::string_view option, int value, int limit) {
 template <class MaybeConstOptions, class Visit>
 void for_each_option(MaybeConstOptions& options, Visit visit) {
   auto& [warps, fast_math, tf32, check, portable, vector, programs, line_info, debug, check_bounds, early_start, stages,
-         cluster] = options;
+         cluster, avoid_spills] = options;
   visit("warps", warps);
   visit("fast_math", fast_math);
   visit("tf32", tf32);
@@ -32,6 +32,7 @@ void for_each_option(MaybeConstOptions& options, Visit visit) {
   visit("early_start", early_start);
   visit("stages", stages);
   visit("cluster", cluster);
+  visit("avoid_spills", avoid_spills);
 }
 
 }  // namespace

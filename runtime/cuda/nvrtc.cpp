@@ -134,6 +134,7 @@ bool assemble_for_gpu(const Build& build, Code& code) {
   possible.line_info = false;  // The PTX has its own.
   std::vector<std::string> words = flags(library, possible, code.architecture);
   if (build.line_info) words.emplace_back("-Xptxas=--generate-line-info");
+  if (build.is_frugal) words.emplace_back("-Xptxas=--register-usage-level=2");
   Code assembled;
   const Lease lease(library);
   const bool done = Program(lease.library(), assembly_source(code.ptx), Stage::kWhole).compile(words, assembled);

@@ -54,6 +54,7 @@ std::string label_with(const DynamicKernel& candidate, const std::vector<Templat
   if (options.programs_per_multiprocessor != 0) {
     add("programs_per_multiprocessor=" + std::to_string(options.programs_per_multiprocessor));
   }
+  if (options.avoid_spills) add("avoid_spills");
   if (options.fast_math) add("fast_math");
   if (options.tf32) add("tf32");
   if (options.portable) add("portable");

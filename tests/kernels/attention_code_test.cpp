@@ -7,10 +7,6 @@
 namespace tegula::test {
 namespace {
 
-// At the limit of 255 registers, the compiler may keep a few words on the stack.
-constexpr std::size_t kAttentionStack = 16;
-// Beside producer warps a thread has only 232, and the largest tiles keep a few more.
-constexpr std::size_t kBesideProducer = 32;
 constexpr std::int64_t kQueries = 4096;
 
 Buffer<bf16> vast_heads(const Stream& s) { return s.alloc<bf16>(std::size_t{1} << 30); }
@@ -31,17 +27,13 @@ TEST_CASE("GPU code of attention") {
       attention(s, x, x, x, heads_of(out, size), nullptr, {.causal = true});
     };
   };
-  if (has_oldest_nvrtc()) {
-    check_fits(2 * kBesideProducer, forward(128));
-  } else {
-    check_code(16, 4, forward(128));
-  }
-  for (const int size : head_sizes(132)) check_fits(kAttentionStack, forward(size));
+  check_code(16, 4, forward(128));
+  for (const int size : head_sizes(132)) check_fits(forward(size));
 }
 
 TEST_CASE("GPU code of attention's backward pass") {
   for (const int size : head_sizes(256)) {
-    check_fits(kAttentionStack, [&](const Stream& s) {
+    check_fits([&](const Stream& s) {
       const auto in = vast_heads(s), d_q = vast_heads(s), d_k = vast_heads(s), d_v = vast_heads(s);
       const auto sums = s.alloc<float>(32 * kQueries);
       const Tensor x = heads_of(in, size);
@@ -52,7 +44,7 @@ TEST_CASE("GPU code of attention's backward pass") {
 
 TEST_CASE("GPU code of paged attention") {
   for (const int size : head_sizes(256)) {
-    check_fits(kAttentionStack, [&](const Stream& s) {
+    check_fits([&](const Stream& s) {
       const auto in = vast_heads(s), out = vast_heads(s);
       const auto table = s.alloc<std::int32_t>(8 * 64);
       const Tensor cache(in, {512, 8, 32, size});
@@ -64,7 +56,7 @@ TEST_CASE("GPU code of paged attention") {
 
 TEST_CASE("GPU code of ragged prefill") {
   for (const int size : head_sizes(128)) {
-    const auto runs = check_fits(kBesideProducer, [&](const Stream& s) {
+    const auto runs = check_fits([&](const Stream& s) {
       const auto in = vast_heads(s), out = vast_heads(s);
       const auto table = s.alloc<std::int32_t>(8 * 64);
       const Tensor cache(in, {512, 8, 16, size});
@@ -89,7 +81,7 @@ TEST_CASE("a variant's outer product of positions leaves the loads running ahead
     attention(s, x, x, x, heads_of(out, 128), nullptr, {.causal = true, .variant = kernels::Alibi{slopes.data()}});
   });
   CHECK(run.launches.at(0).code->plan.stages > 1);
-  CHECK(run.launches.at(0).code->stack_bytes <= kBesideProducer);
+  CHECK(run.launches.at(0).code->stack_bytes == 0);
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ TEST_CASE("GPU code of the row kernels") {
 
 TEST_CASE("a few long rows are spread over the card") {
   const auto h = vast<bf16>;
-  for (const DryRun& run : check_fits(0, [&](On s) {
+  for (const DryRun& run : check_fits([&](On s) {
          cross_entropy(s, h(s), vast<int>(s), vast<float>(s), h(s), 2, 50257);
          layer_norm(s, h(s), h(s), h(s), h(s), 2, 1 << 20);
        })) {

@@ -62,7 +62,7 @@ DryRun dry_run(int architecture, const std::function<void(const Stream&)>& work)
   return queue->run;
 }
 
-std::vector<DryRun> check_fits(std::size_t stack_bytes, const std::function<void(const Stream&)>& work) {
+std::vector<DryRun> check_fits(const std::function<void(const Stream&)>& work) {
   std::vector<DryRun> runs;
   for (const int architecture : has_nvrtc() ? next_architectures() : std::vector<int>()) {
     CAPTURE(architecture);
@@ -72,7 +72,7 @@ std::vector<DryRun> check_fits(std::size_t stack_bytes, const std::function<void
     for (const DryLaunch& launch : run.launches) {
       CAPTURE(launch.name);
       const Code& code = *launch.code;
-      CHECK(code.stack_bytes <= stack_bytes);
+      CHECK(code.stack_bytes == 0);
       CHECK(code.static_shared_bytes + code.dynamic_shared_bytes <= (limits.shared_kib - 1) << 10);
       CHECK(number_after(code.ptx, ".minnctapersm ") * code.threads <= 32 * limits.warps);
     }
@@ -81,7 +81,7 @@ std::vector<DryRun> check_fits(std::size_t stack_bytes, const std::function<void
 }
 
 void check_code(int load_bytes, int store_bytes, const std::function<void(const Stream&)>& work) {
-  for (const DryRun& run : check_fits(0, work)) {
+  for (const DryRun& run : check_fits(work)) {
     const DryLaunch& first = run.launches.front();
     INFO(first.name << " for " << first.code->architecture);
     CHECK(first.widest("load") >= load_bytes);

@@ -28,11 +28,11 @@ DryRun dry_run(int architecture, const std::function<void(const Stream&)>& work)
 
 bool tests_every_card();
 
-/// Every kernel of `work` compiles, keeps to a card's real limits, and has at most this much stack, spills included.
+/// Every kernel of `work` compiles, keeps to a card's real limits, and has no stack, so that nothing spills.
 /// The cards are sm_90 and one of sm_80, 86, 89, 100 and 120, or with TEGULA_TEST_EVERY_CARD all of them.
-std::vector<DryRun> check_fits(std::size_t stack_bytes, const std::function<void(const Stream&)>& work);
+std::vector<DryRun> check_fits(const std::function<void(const Stream&)>& work);
 
-/// The same with no stack, and the first kernel loads and stores at least this many bytes a thread.
+/// The same, and the first kernel loads and stores at least this many bytes a thread.
 void check_code(int load_bytes, int store_bytes, const std::function<void(const Stream&)>& work);
 
 }  // namespace tegula::test

@@ -59,19 +59,19 @@ struct DryLayer {
 };
 
 TEST_CASE("GPU code of linear layers") {
-  for (const DryRun& run : check_fits(0, [](const Stream& stream) { DryLayer(stream, 1).gated(); })) {
+  for (const DryRun& run : check_fits([](const Stream& stream) { DryLayer(stream, 1).gated(); })) {
     REQUIRE(run.launches.size() == 1);
     CHECK(run.launches[0].widest("load") == 16);
   }
-  for (const DryRun& run : check_fits(0, [](const Stream& stream) { DryLayer(stream, 1).with_rope(); })) {
+  for (const DryRun& run : check_fits([](const Stream& stream) { DryLayer(stream, 1).with_rope(); })) {
     CHECK(run.launches.size() == 1);
   }
-  check_fits(0, [](const Stream& stream) { DryLayer(stream, 2048).gated(); });
-  check_fits(0, [](const Stream& stream) { DryLayer(stream, 2048).gated(DryLayer::kOut + 1); });
+  check_fits([](const Stream& stream) { DryLayer(stream, 2048).gated(); });
+  check_fits([](const Stream& stream) { DryLayer(stream, 2048).gated(DryLayer::kOut + 1); });
   if (!tests_every_card()) return;
   for (const int tokens : {1, 16, 64, 2048}) {
     CAPTURE(tokens);
-    check_fits(0, [&](const Stream& stream) {
+    check_fits([&](const Stream& stream) {
       DryLayer(stream, tokens).gated();
       DryLayer(stream, tokens).every_other_kind();
     });

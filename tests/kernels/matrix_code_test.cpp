@@ -5,9 +5,6 @@
 namespace tegula::test {
 namespace {
 
-// At the limit of 255 registers, the compiler may keep a few words on the stack.
-constexpr std::size_t kFewWords = 16;
-
 template <class In, class Out>
 void check_product(int store_bytes, std::int64_t m, bool b_transposed = false, const MatmulOptions& options = {}) {
   constexpr std::int64_t kSide = 4096;
@@ -17,7 +14,7 @@ void check_product(int store_bytes, std::int64_t m, bool b_transposed = false, c
     const Tensor right(b, {kSide, kSide});
     matmul(s, Tensor(a, {m, kSide}), b_transposed ? right.transposed() : right, Tensor(c, {m, kSide}), options);
   };
-  for (const DryRun& run : check_fits(std::is_same_v<In, f8e4m3> ? kFewWords : 0, work)) {
+  for (const DryRun& run : check_fits(work)) {
     CHECK(run.launches[0].widest("load") == 16);
     CHECK(run.launches[0].widest("store") >= store_bytes);
   }
@@ -44,7 +41,7 @@ TEST_CASE("GPU code of products whose operands are awkward") {
   // Row-major operands are swapped, so that neither need be transposed.
   CHECK(dry_run(90, in_tf32(256, 4096, 4096)).launches.size() == 1);
   // The rows of a are copied to where they are aligned.
-  for (const DryRun& run : check_fits(0, in_tf32(72, 4096, 1001))) {
+  for (const DryRun& run : check_fits(in_tf32(72, 4096, 1001))) {
     REQUIRE(run.launches.size() == 2);
     CHECK(run.launches[1].widest("load") == 16);
   }

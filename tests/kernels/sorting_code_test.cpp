@@ -19,16 +19,8 @@ Buffer<T> room(On s) {
 
 constexpr std::int64_t kManyKeys = std::int64_t{1} << 26;
 
-// Registers are capped so that more programs fit, at the price of a few words of stack. A tile there would be more.
-constexpr std::size_t kFewSpilledBytes = 40;
-
 void check_compiles(const Work& work, std::int64_t n) {
-  for (const DryRun& run : check_fits(144, [&](On s) { work(s, n); })) {
-    for (const DryLaunch& launch : run.launches) {
-      CAPTURE(launch.name);
-      if (launch.code->architecture == "sm_90a") CHECK(launch.code->spill_bytes <= kFewSpilledBytes);
-    }
-  }
+  check_fits([&](On s) { work(s, n); });
 }
 
 /// CUB 3.0 takes at least `copied` bytes for each key, and 8 for each `tile` keys, if that is not 0, and 255 to align.

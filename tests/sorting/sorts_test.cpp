@@ -97,7 +97,8 @@ TEST_CASE("sorts: a radix pass with the 64-bit places that 2^30 keys need") {
     const Guarded<std::uint16_t> in(stream, keys), out(stream, kKeys);
     const auto counts = zeros(2 * kDigits);
     count(stream, 2, in, counts, kKeys);
-    pass(stream, kTiles, in, nullptr, out, nullptr, counts, zeros(1), zeros(kTiles * kDigits), 0, kKeys);
+    pass(stream, kTiles, in, nullptr, out, nullptr, counts, zeros(1), zeros(kTiles * kDigits),
+         tegula::kernels::RadixPass{0}, kKeys);
     CHECK(out.read() == stably_sorted(keys));
   });
 }

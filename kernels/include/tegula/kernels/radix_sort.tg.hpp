@@ -64,11 +64,17 @@ struct DigitPosts {
   }
 };
 
+/// In a struct, so that all the passes use one variant.
+struct RadixPass {
+  int byte;
+};
+
 /// One pass, of cdiv(n, BLOCK) programs. `tickets` has a zero for each byte, and before the first pass so has `posts`
 /// for each tile and digit. Values are moved only if PAIRS.
 template <class K, class Place, class V, bool PAIRS, int BLOCK, int WINDOW, int AHEAD, unsigned LOADS>
 void sort_by_digit(const K* keys_in, const V* values_in, K* keys_out, V* values_out, const Place* digit_counts,
-                   Place* tickets, Place* posted, int byte, int64_t n) {
+                   Place* tickets, Place* posted, RadixPass pass, int64_t n) {
+  const int byte = pass.byte;
   // With few programs to a multiprocessor nothing hides a wait for memory, so a later program's tile is fetched now.
   if (const int64_t later = (program_id(Axis::X) + AHEAD - 1) * BLOCK; AHEAD != 0 && later < n) {
     prefetch(keys_in + later, min(n - later, BLOCK));

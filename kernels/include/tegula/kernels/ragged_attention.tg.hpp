@@ -35,7 +35,7 @@ void merge_parts(float* sums, float* weights, int count, int rows, const auto& f
 }
 
 /// The grid is {shared heads, shares}. A length over the capacity, or a page that the cache lacks, gives NaN. The last
-/// part of a tile to arrive merges them all. `arrivals` is 0 before and after.
+/// part of a tile to arrive merges them all. `arrivals` is 0 before and after. With one share, MERGED_PARTS is 0.
 /// It is inlined by force, since so long a kernel would otherwise be traced twice.
 template <class T, class Cache, class Variant, int SIZE, int D, int GROUP, int SLOTS, int BM, int BN, int OWN_STAGES,
           bool CAUSAL, bool LATE, bool ALIGNED, bool UNIFORM, int MERGED_PARTS, int MERGED_ROWS>
@@ -48,8 +48,9 @@ TG_INLINED void ragged_attention(const T* q, const Cache* k, const Cache* v, T* 
   start_next_launch();
   if (!constant_tables) await_previous_launch();
   const RaggedBatch<GROUP, BM, BN> batch{starts, lengths, sizes};
-  const KeyShare own = batch.template share<UNIFORM>(program_id(1));
+  KeyShare own = batch.template share<UNIFORM>(program_id(1));
   if (own.parts == 0) return await_previous_launch();
+  if constexpr (MERGED_PARTS == 0) own.part = 0, own.parts = 1;
   const int shared_head = program_id(0), sequence = own.sequence, start = batch.start(sequence);
   const int keys = batch.keys(sequence), all_rows = batch.rows(sequence);
   const int first_row = own.tile * BM, rows = min(BM, all_rows - first_row);
@@ -99,16 +100,18 @@ TG_INLINED void ragged_attention(const T* q, const Cache* k, const Cache* v, T* 
   };
   if (own.parts == 1) return finish(arange<0, BM>(), softmax.mixed, softmax.peak, softmax.total);
 
-  const int slot = shared_head * sizes.shares + own.slot;
-  float* const sums = scratch + slot * (BM * D);
-  float* const weights = scratch + num_programs(0) * sizes.shares * (BM * D) + slot * (2 * BM);
-  const auto mine = own.part * BM + arange<0, BM>();
-  store<unordered>(sums + column(mine) * D + arange<0, D>(), softmax.mixed, i < rows);
-  store<unordered>(weights + 2 * mine, softmax.peak);
-  store<unordered>(weights + 2 * mine + 1, softmax.total);
-  if (int(atomic_add(arrivals + slot, 1)) != own.parts - 1) return;
-  merge_parts<BM, D, MERGED_PARTS, MERGED_ROWS>(sums, weights, own.parts, rows, finish);
-  store<unordered>(arrivals + slot, 0);
+  if constexpr (MERGED_PARTS != 0) {
+    const int slot = shared_head * sizes.shares + own.slot;
+    float* const sums = scratch + slot * (BM * D);
+    float* const weights = scratch + num_programs(0) * sizes.shares * (BM * D) + slot * (2 * BM);
+    const auto mine = own.part * BM + arange<0, BM>();
+    store<unordered>(sums + column(mine) * D + arange<0, D>(), softmax.mixed, i < rows);
+    store<unordered>(weights + 2 * mine, softmax.peak);
+    store<unordered>(weights + 2 * mine + 1, softmax.total);
+    if (int(atomic_add(arrivals + slot, 1)) != own.parts - 1) return;
+    merge_parts<BM, D, MERGED_PARTS, MERGED_ROWS>(sums, weights, own.parts, rows, finish);
+    store<unordered>(arrivals + slot, 0);
+  }
 }
 TG_KERNEL(RaggedAttention, ragged_attention, SIZE = 64, D = 64, GROUP = 4, SLOTS = 16, BM = 16, BN = 64, OWN_STAGES = 0,
           CAUSAL = true, LATE = false, ALIGNED = true, UNIFORM = false, MERGED_PARTS = 16, MERGED_ROWS = 4);
