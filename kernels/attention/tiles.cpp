@@ -15,7 +15,7 @@
 namespace tegula::detail::untyped {
 namespace {
 
-/// A tile that is worth compiling. Its costs are fitted to an H200's times.
+/// A tile that is worth compiling. Its costs are fitted to a Hopper card's times.
 struct HeadTile {
   bool packed;
   int queries, keys, stages;
@@ -25,10 +25,11 @@ struct HeadTile {
 };
 
 constexpr HeadTile kGroupHeadTiles[] = {
-    {false, 128, 128, 0, 128, 0.055, 0}, {false, 64, 128, 2, 96, 0.06, 600}, {false, 64, 128, 0, 128, 0.085, 700},
-    {false, 128, 64, 0, 256, 0.15, 0},   {false, 64, 64, 2, 128, 0.14, 600}, {false, 64, 32, 2, 256, 0.4, 600},
-    {true, 16, 64, 3, 128, 0.4, 600},    {true, 16, 32, 3, 256, 0.9, 600},   {true, 64, 64, 3, 128, 0.14, 600},
-    {true, 64, 32, 3, 256, 0.4, 600},    {true, 128, 128, 0, 128, 0.08, 0},  {true, 128, 64, 0, 256, 0.2, 0}};
+    {false, 64, 64, 2, 64, 0.068, 600},   {false, 128, 128, 0, 128, 0.055, 0}, {false, 64, 128, 2, 96, 0.06, 600},
+    {false, 64, 128, 0, 128, 0.085, 700}, {false, 128, 64, 0, 256, 0.15, 0},   {false, 64, 64, 2, 128, 0.14, 600},
+    {false, 64, 32, 2, 256, 0.4, 600},    {true, 16, 64, 3, 128, 0.4, 600},    {true, 16, 32, 3, 256, 0.9, 600},
+    {true, 64, 64, 3, 128, 0.14, 600},    {true, 64, 32, 3, 256, 0.4, 600},    {true, 128, 128, 0, 128, 0.08, 0},
+    {true, 128, 64, 0, 256, 0.2, 0}};
 constexpr HeadTile kWarpHeadTiles[] = {{false, 64, 64, 2, 128, 0.2, 600}, {false, 64, 32, 2, 256, 0.5, 600},
                                        {false, 64, 16, 2, 256, 0.8, 600}, {true, 16, 64, 2, 128, 0.4, 600},
                                        {true, 16, 32, 2, 256, 0.9, 600},  {true, 64, 64, 2, 128, 0.22, 600},
@@ -42,6 +43,8 @@ constexpr HeadTile kCpuHeadTiles[] = {{false, 64, 64, 1, 256, 1, 0},
 
 // A program's start and end, and those of a tile whose first loads ran ahead while the last tile ended.
 constexpr double kFreshCycles = 8000, kFollowingCycles = 3000;
+// For each score. The products of a small head are too short to hide a late tile's softmax behind.
+constexpr double kLateSoftmaxCycles = 0.138;
 
 /// The costs of one call's candidates on one card.
 class AttentionCosts {
@@ -58,8 +61,6 @@ class AttentionCosts {
       if (shape_.size > tile.largest_head || (shape_.must_pack && !tile.packed) || (tile.stages == 0 && !is_direct))
         continue;
       if (shape_.has_mask && tile.stages != 0) tile.stages = 0, tile.score_cycles *= 2;  // A pipeline skips no blocks.
-      // Three programs of small heads share a multiprocessor, and hide each other's softmax.
-      if (shape_.size <= 64 && tile.keys == 128 && tile.stages != 0) tile.score_cycles *= 0.7;
       if (shape_.has_table && tile.keys > 64) continue;  // A thread holds an entry for each of its keys.
       all.push_back(tile);
     }
@@ -156,7 +157,8 @@ class AttentionCosts {
                                                                  : MatrixUnit::Warps;
     return {.tiles = heads * tiles,
             .steps = std::max<std::int64_t>(1, cdiv(shape_.keys - missed, tile.keys)),
-            .step_cycles = scores * (2 * size / card_.multiply_adds(unit, 2) + tile.score_cycles),
+            .step_cycles = scores * std::max(2 * size / card_.multiply_adds(unit, 2) + tile.score_cycles,
+                                             is_late(tile) ? kLateSoftmaxCycles : 0),
             .step_latency = tile.latency,
             .step_bytes = 2 * tile.keys * size * shape_.cache_bytes,
             .tile_cycles = may_stay(tile) ? kFollowingCycles : kFreshCycles * (tile.queries >= 128 ? 1 : 0.6),
@@ -189,19 +191,24 @@ AttentionTiles attention_tiles(const DeviceProperties& device, const AttentionSh
           is_as_tuned ? winner_for(Job::Attention, device.name, {bytes, size, length, causal}) : nullptr) {
     tile.queries = winner->rows, tile.keys = winner->columns, tile.stages = winner->stages;
   }
+  // A short call over few queries is over before a deep ring pays.
+  constexpr double kMostShortBytes = 64 << 20, kMostChainedBytes = 16 << 20;
+  const double cache_bytes = 2.0 * shape.sequences * shape.shared_heads * shape.keys * size * bytes;
+  const bool is_short = shape.hopper && tile.queries == 16 && tile.stages != 0 && cache_bytes <= kMostShortBytes;
+  if (is_short) tile.stages = 2;
   // In a chain of overlapping launches, those that follow keep this one's division of L1 and shared memory. A short
   // call loses less by a small ring than they would by a small L1.
-  constexpr double kMostShortBytes = 16 << 20;
-  const double cache_bytes = 2.0 * shape.sequences * shape.shared_heads * shape.keys * size * bytes;
-  if (asked.constant_tables && shape.hopper && tile.queries == 16 && tile.stages != 0 &&
-      cache_bytes <= kMostShortBytes) {
-    tile.keys = std::min(tile.keys, size > 64 ? 32 : 64), tile.stages = 2;
-  }
+  if (is_short && asked.constant_tables && cache_bytes <= kMostChainedBytes)
+    tile.keys = std::min(tile.keys, size > 64 ? 32 : 64);
   if (asked.queries != 0) tile.queries = asked.queries;
   if (asked.keys != 0) tile.keys = asked.keys;
   if (asked.queries != 0 && asked.keys != 0 && shape.hopper && shape.aligned && shape.cache_bytes == 2) tile.stages = 0;
   if (asked.stages != 0 && !shape.has_mask) tile.stages = asked.stages;
   AttentionTiles tiles = costs.launch_of(tile);
+  if (is_short && !shape.must_pack) {  // Merging many parts would take longer than their keys.
+    const std::int64_t most = std::max<std::int64_t>(device.multiprocessors, 16 * shape.sequences * shape.shared_heads);
+    tiles.programs = static_cast<int>(std::min<std::int64_t>(tiles.programs, most));
+  }
   tiles.programs_per_multiprocessor = asked.programs_per_multiprocessor;
   return tiles;
 }

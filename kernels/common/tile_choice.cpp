@@ -26,6 +26,7 @@ void for_each_field(TileChoice& choice, Visit visit) {
   visit("ahead", ahead, usual.ahead);
   visit("splits", choice.splits, usual.splits);
   visit("swapped", choice.swapped, usual.swapped);
+  visit("cluster", choice.cluster, usual.cluster);
 }
 
 }  // namespace

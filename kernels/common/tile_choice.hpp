@@ -13,6 +13,7 @@ struct TileChoice : Tiling {
   int stages = 0;                        ///< Of a pipeline; 0 for a plain loop, whose loads run ahead.
   int splits = 0;                        ///< The parts of a tile of the last wave; 0 leaves them to the model.
   int swapped = 0;                       ///< 1 if the product is made as its transpose, with the operands swapped.
+  int cluster = 0;                       ///< The programs of a cluster, which divide each part's steps further.
 
   friend bool operator==(const TileChoice&, const TileChoice&) = default;
 };

@@ -22,6 +22,8 @@ struct LinearShape {
   [[nodiscard]] std::int64_t weight_bytes(std::int64_t columns) const {
     return is_int4() ? columns / 2 : columns * static_cast<std::int64_t>(size_of(w));
   }
+
+  friend bool operator==(const LinearShape&, const LinearShape&) = default;
 };
 
 /// Refuses what `linear` does not take.

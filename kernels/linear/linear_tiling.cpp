@@ -5,13 +5,14 @@
 #include <string>
 #include <tegula/kernels/linear_parts.tg.hpp>
 
+#include "linear/linear_costs.hpp"
+
 namespace tegula::detail::untyped {
 namespace {
 
 using kernels::kScaleBlock;
 
 constexpr int kMostSplits = 16;
-constexpr int kFewTokens = 64;  // Up to here a layer takes the time that its weights take to arrive.
 
 int power_of_two_for(std::int64_t count, int least, int most) {
   return static_cast<int>(std::bit_ceil<std::uint64_t>(std::clamp<std::int64_t>(count, least, most)));
@@ -42,62 +43,6 @@ LinearTiling in_registers(const LinearShape& shape) {
           .features = std::min(8 / tokens, 2048 / across) / shape.halves(),
           .depth = across * columns,
           .warps = std::min(4, across / 64)};
-}
-
-/// As many stages as fit, up to `most`, with a depth that is halved until at least 3 do.
-void fit_stages(const DeviceProperties& device, const LinearShape& shape, int most, LinearTiling& tiling) {
-  const auto x_bytes = static_cast<std::int64_t>(size_of(shape.x));
-  const bool hopper = device.architecture == 90;
-  // Other cards pass 8-bit operands through shared memory as 16-bit ones, or lack the registers for long steps.
-  if (!hopper) tiling.depth = std::min(tiling.depth, x_bytes == 1 ? 64 : 128);
-  // The threads copy unaligned rows themselves, which takes registers, and shared memory to change layouts in.
-  if (!shape.aligned) tiling.depth = std::min(tiling.depth, x_bytes == 1 ? 128 : 64);
-  const int reserved_kib = !shape.aligned ? 42 : tiling.tokens > kFewTokens || x_bytes != 2 ? 34 : 20;
-  const std::int64_t room = static_cast<std::int64_t>(device.shared_bytes_per_program) - (reserved_kib << 10);
-  const auto stages = [&] {
-    return room / (tiling.tokens * x_bytes * tiling.depth +
-                   shape.halves() * tiling.features * shape.weight_bytes(tiling.depth));
-  };
-  while (stages() < 3 && tiling.depth > 32) tiling.depth /= 2;
-  tiling.stages = static_cast<int>(std::clamp<std::int64_t>(stages(), 2, most));
-}
-
-/// Each step costs hundreds of cycles whatever its depth, so steps are long. The depth is split to fill the card once.
-LinearTiling for_few_tokens(const DeviceProperties& device, const LinearShape& shape, bool batch_invariant) {
-  LinearTiling tiling{.tokens = power_of_two_for(shape.tokens, 16, kFewTokens), .features = 64, .warps = 4};
-  const bool has_fixed_steps = shape.has_blocks() || (size_of(shape.x) == 1 && batch_invariant);
-  const bool has_long_steps =
-      shape.is_int4() && tiling.tokens == 16 && shape.w_group % 128 == 0 && device.architecture == 90;
-  tiling.depth = size_of(shape.x) == 4 ? 32
-                 : has_fixed_steps     ? kScaleBlock
-                                       : (has_long_steps ? 512 : 256) / shape.halves();
-  if (shape.is_int4())
-    tiling.depth = std::min<int>(tiling.depth, std::max<std::int64_t>(32, 4 * (shape.w_group & -shape.w_group)));
-  const bool needs_registers = shape.gated && (tiling.tokens == kFewTokens || size_of(shape.x) == 1);
-  if (size_of(shape.x) == 4 || (device.architecture != 90 && needs_registers)) tiling.warps = 8;
-  fit_stages(device, shape, has_long_steps ? 3 : has_fixed_steps ? 6 : 4, tiling);
-  if (batch_invariant) return tiling;
-  const std::int64_t steps = cdiv(shape.depth, tiling.depth);
-  const auto parts = std::min<std::int64_t>({device.multiprocessors / tiles_of(shape, tiling), steps / 2, 8});
-  // Clusters sum sooner than scratch memory does, but only pairs can fill every multiprocessor.
-  tiling.cluster = device.architecture == 90 && parts >= 2 ? 2 : 0;
-  tiling.splits = static_cast<int>(parts / std::max(1, tiling.cluster));
-  return tiling;
-}
-
-LinearTiling for_many_tokens(const DeviceProperties& device, const LinearShape& shape, bool batch_invariant) {
-  const bool hopper = device.architecture == 90, eight_bit = size_of(shape.x) == 1, converted = shape.x != shape.w;
-  LinearTiling tiling{.tokens = 128, .features = 128 / shape.halves(), .depth = eight_bit ? 128 : 64, .warps = 8};
-  // Twice the features fit the registers unless a second accumulator or the weights' conversion needs them.
-  if (hopper && shape.aligned && !eight_bit && !shape.has_blocks() && (shape.gated || !converted) &&
-      2 * tiles_of(shape, tiling) >= 3 * device.multiprocessors) {
-    tiling.features *= 2;
-  }
-  if (hopper && eight_bit && !shape.gated && !batch_invariant) tiling.depth = 256;
-  fit_stages(device, shape, 6, tiling);
-  const std::int64_t tiles = tiles_of(shape, tiling);
-  tiling.programs = static_cast<int>(cdiv(tiles, cdiv(tiles, device.multiprocessors)));
-  return tiling;
 }
 
 void require_sound(const Call& call, const LinearShape& shape, const LinearTiling& asked, bool batch_invariant) {
@@ -132,11 +77,8 @@ LinearTiling chosen_tiling(const DeviceProperties& device, const LinearShape& sh
                                                                          : 1;
   if (shape.tokens <= most_in_registers) return in_registers(shape);
   if (shape.tokens > kFewTokens && same_types && !shape.has_blocks() && !shape.gated && !batch_invariant) return {};
-  if (shape.tokens > kFewTokens && size_of(shape.x) < 4) {
-    const LinearTiling large = for_many_tokens(device, shape, batch_invariant);
-    if (2 * tiles_of(shape, large) > device.multiprocessors) return large;
-  }
-  return for_few_tokens(device, shape, batch_invariant);
+  const TileChoice tile = cheapest_linear_tile(device, shape, batch_invariant);
+  return {tile.rows, tile.columns, tile.depth, tile.stages, tile.warps, tile.splits, tile.programs, tile.cluster};
 }
 
 }  // namespace

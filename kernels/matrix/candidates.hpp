@@ -1,6 +1,6 @@
 // The tiles that are worth compiling for a product, for each kind of instruction. Most figures are fitted, with the
-// constants of common/cost.cpp, to an H200's times on the shapes of the benchmark `matmul_shapes`. The rest, such as
-// those of mma.sync's smaller tiles, are estimates.
+// constants of common/cost.cpp, to a Hopper card's times on the shapes of the benchmark `matmul_shapes`. The rest, such
+// as those of mma.sync's smaller tiles, are estimates.
 #pragma once
 
 namespace tegula::detail::untyped {
@@ -67,15 +67,23 @@ constexpr ProductTile kWarpTiles[] = {
     { 16,  64, 256, 4, 4, 0.200,  100},
 };
 constexpr ProductTile kThreadTiles[] = {
-    {256,  64, 128, 2, 4, 0.690, 3000},
-    {128,  64, 128, 3, 4, 0.640, 1000},
+    {256,  64, 128, 2, 4, 0.671, 6000},
+    {128,  64, 128, 3, 4, 0.668, 1000},
+    { 64, 128, 128, 3, 4, 0.653, 1000, true},
+    { 48, 128, 128, 3, 4, 0.615, 1000, true},
+    { 32, 256, 128, 3, 4, 0.642, 1000, true},
+    { 32, 128, 128, 3, 4, 0.608,    0, true},
     { 64,  64, 128, 3, 4, 0.457,  500},
     { 16,  64, 256, 4, 4, 0.361,  836},
 };
 constexpr ProductTile kHopperDoubleTiles[] = {
-    {128, 128, 256, 0, 8, 0.896,  100},
-    {128,  64, 512, 0, 8, 0.873,  100},
-    { 64,  64, 256, 0, 4, 0.825,  600},
+    {128, 128, 256, 0, 8, 0.897,  100},
+    {128,  64, 512, 0, 8, 0.891,  100},
+    { 64, 128, 256, 0, 8, 0.862,  100},
+    { 32, 128, 256, 0, 8, 0.776,  100},
+    { 96, 128, 256, 0, 8, 0.932,  100, true},
+    { 48, 128, 256, 0, 8, 0.859,  100, true},
+    { 64,  64, 256, 0, 4, 0.706,  600},
     { 32,  32, 128, 3, 2, 0.672,  700},
 };
 constexpr ProductTile kDoubleTiles[] = {

@@ -23,8 +23,8 @@ struct Candidate {
 constexpr Candidate kOnGpu[] = {
     {Job::Histogram,        0.8,  {.block = 4096,  .warps = 8}},
     {Job::Histogram,        1.0,  {.block = 16384, .warps = 16, .loads = evict_first, .programs_per_multiprocessor = 2}},
-    {Job::Select,           0.9,  {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 4, .width = 256}},
-    {Job::Select,           1.0,  {.block = 16384, .warps = 8,  .vector = 1, .programs_per_multiprocessor = 3, .width = 256}},
+    {Job::Select,           1.0,  {.block = 8192,  .warps = 4,  .vector = 1, .programs_per_multiprocessor = 5, .width = 128}},
+    {Job::Select,           0.95, {.block = 16384, .warps = 16, .vector = 1, .programs_per_multiprocessor = 2, .width = 256}},
     {Job::SelectFlagged,    1.0,  {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 3, .width = 256}},
     {Job::CountDigits,      1.0,  {.block = 16384, .warps = 16, .programs_per_multiprocessor = 2}},
     {Job::SortByDigit,      1.0,  {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 3, .width = 8}},

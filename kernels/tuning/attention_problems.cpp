@@ -35,8 +35,9 @@ std::vector<Problem> attention_problems(const TunedJob& job, const DevicePropert
         Problem problem{&job,
                         {key.begin(), key.end()},
                         "bf16 " + std::to_string(length) + "x" + std::to_string(size) + (causal ? " causal" : ""),
-                        attention_candidates(device, shape),
+                        {},
                         [shape](Workbench& bench) { set_up_attention(bench, shape); }};
+        for (const TileChoice& candidate : attention_candidates(device, shape)) problem.add(candidate);
         if (problem.candidates.size() > 1) problems.push_back(std::move(problem));
       }
     }

@@ -4,6 +4,7 @@
 
 #include "attention/tiles.hpp"
 #include "kernels/arrays.hpp"
+#include "linear/linear_costs.hpp"
 #include "matrix/matmul_tiles.hpp"
 
 namespace tegula::test {
@@ -55,6 +56,37 @@ TEST_CASE("every product gets a tile that fits the card, and a schedule that cov
       wrong += static_cast<int>(!covers_each_step_once(s, tiles, cdiv(shape.k, tile.depth)) ||
                                 ring >= card.shared_bytes_per_program ||
                                 (!shape.takes_split && s.split_tiles + tile.swapped != 0));
+    }
+  }
+  CHECK(wrong == 0);
+  CHECK(split > 1000);
+}
+
+TEST_CASE("every linear layer gets a tile that fits the card, and that its scales and options allow") {
+  using enum ElementType;
+  std::mt19937 source(8);
+  const auto size = [&](int bits) { return 1 + static_cast<std::int64_t>(source() % (1U << source() % (bits + 1))); };
+  const auto coin = [&] { return source() % 2 == 0; };
+  int split = 0, wrong = 0;
+  for (const DeviceProperties& card : kDescribedCards) {
+    for (int draw = 0; draw < 3000; ++draw) {
+      const ElementType x = std::array{BF16, F8E4M3, F32}[source() % 3];
+      const ElementType w = x == F8E4M3 ? x : std::array{x, F8E4M3, U32}[source() % 3];
+      const std::int64_t group = w == U32 ? 8 * size(5) : w == F8E4M3 && coin() ? 128 : 0;
+      const model::LinearShape shape{size(13), size(17), size(16) - 1, x, w, 0, group, coin(), coin()};
+      const bool is_invariant = draw % 5 == 0;
+      const model::TileChoice tile = model::cheapest_linear_tile(card, shape, is_invariant);
+      REQUIRE(tile.rows > 0);
+      const int parts = std::max(1, tile.splits) * std::max(1, tile.cluster);
+      const std::int64_t tiles = cdiv(shape.tokens, tile.rows) * cdiv(shape.features, tile.columns);
+      const std::size_t stage =
+          size_of(x) * tile.rows * tile.depth + shape.halves() * tile.columns * shape.weight_bytes(tile.depth);
+      const int deepest_with_blocks = tile.programs != 0 && !shape.gated ? 256 : 128;
+      split += static_cast<int>(parts > 1);
+      wrong += static_cast<int>(tile.stages * stage >= card.shared_bytes_per_program ||
+                                (parts > 1 && (is_invariant || tile.programs != 0 || tiles > detail::kKeptCounters)) ||
+                                (tile.cluster > 1 && card.architecture != 90) ||
+                                (shape.has_blocks() && (tile.depth > deepest_with_blocks || tile.columns > 128)));
     }
   }
   CHECK(wrong == 0);

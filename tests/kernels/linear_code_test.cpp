@@ -69,7 +69,7 @@ TEST_CASE("GPU code of linear layers") {
   check_fits([](const Stream& stream) { DryLayer(stream, 2048).gated(); });
   check_fits([](const Stream& stream) { DryLayer(stream, 2048).gated(DryLayer::kOut + 1); });
   if (!tests_every_card()) return;
-  for (const int tokens : {1, 16, 64, 2048}) {
+  for (const int tokens : {1, 16, 64, 200, 2048}) {
     CAPTURE(tokens);
     check_fits([&](const Stream& stream) {
       DryLayer(stream, tokens).gated();

@@ -154,6 +154,9 @@ TEST_CASE("a tile of any multiple of 8 rows is made as its transpose") {
         stream, {.m = 41, .n = 88, .k = 136, .b_transposed = true},
         [&](const auto& a, const auto& b, const auto& c) { matmul_bias_gelu(stream, a, b, bias, c, swapped); },
         [&](double sum, std::int64_t, std::int64_t j) { return gelu_of(sum + biases[j]); });
+    MatmulOptions by_threads = swapped;
+    by_threads.depth = 8;
+    check_matmul<float>(stream, {.m = 41, .n = 88, .k = 36, .options = by_threads});
   });
 }
 
@@ -223,6 +226,10 @@ TEST_CASE("matmul of floats and doubles, at a GPU's sizes") {
     const Stream stream(device);
     check_matmul<float>(stream, {2048, 2048, 12});
     check_matmul<float>(stream, {100, 200, 4096});
+    for (const int rows : {23, 45, 90}) {  // These are made as their transposes.
+      check_matmul<float>(stream, {.m = rows, .n = 4100, .k = 260, .b_transposed = rows == 45});
+      check_matmul<double>(stream, {.m = rows, .n = 4100, .k = 260, .b_transposed = rows != 45});
+    }
     check_matmul<double>(stream, {1400, 1408, 36});
     check_matmul<double>(stream, {128, 256, 4096});
     check_matmul<double>(stream, {.m = 1000, .n = 1001, .k = 71, .b_transposed = true});

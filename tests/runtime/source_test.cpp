@@ -136,6 +136,19 @@ TEST_CASE("source: a kernel whose registers spill gets more warps") {
   CHECK(tg::DynamicKernel(source, "f").compile("sm_90").threads > 128);
 }
 
+TEST_CASE("source: with avoid_spills, a limit on registers yields to a kernel that needs more") {
+  if (!has_nvrtc()) return;
+  const auto source = tg::Source::string(
+      "void f(float* x) { auto p = x + tg::arange<0, 16384>(); auto t = tg::load(p); tg::store(p, t / tg::sum(t)); }");
+  tg::Options options{.warps = 8, .programs_per_multiprocessor = 4};
+  CHECK(tg::DynamicKernel(source, "f", {}, options).compile("sm_90").spill_bytes > 0);
+  options.avoid_spills = true;
+  const tg::Code code = tg::DynamicKernel(source, "f", {}, options).compile("sm_90");
+  CHECK(code.spill_bytes == 0);
+  CHECK(code.threads == 256);
+  CHECK(code.registers <= 128);  // It still keeps what it can of the limit.
+}
+
 TEST_CASE("source: two different kernels of one name cannot be embedded together") {
   const std::string one = "tests/runtime/names/one/put.tg.hpp";
   CHECK_ERROR(InvalidArgument, "two/put.tg.hpp:5: TG_KERNEL(Put) has the name of a different kernel, at " + one,

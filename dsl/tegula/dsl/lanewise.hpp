@@ -159,6 +159,8 @@ auto cast(const X& x TG_CALLER) {
     return cast<T>(detail::exactly(x));
   } else if constexpr (detail::InRegisters<X>) {
     return detail::tile_from<T, typename X::Extents, X::kLayout>(x);
+  } else if constexpr (detail::InShared<X> && detail::Same<From, f8e4m3>) {
+    return detail::held_as<T>(x);  // which converts two lanes at once
   } else if constexpr (detail::AnyAffine<X> && detail::Integer<T> && (detail::Same<T, From> || sizeof(T) == 8)) {
     return detail::Affine<T, typename X::Extents, X::kUnit>{
         T(x.base), {x.stride[0], x.stride[1], x.stride[2], x.stride[3]}, x.odd};

@@ -110,15 +110,17 @@ struct E4M3 {
     return encode_float(low, 8, 3, 0x7e) | encode_float(high, 8, 3, 0x7e) << 8;
 #endif
   }
-  static float decode(uint8_t code) {
 #if TG_GPU && TG_ARCH >= 89
+  /// Two codes as two of `Half`.
+  static unsigned widen_pair(uint16_t codes) {
     unsigned pair;
-    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(uint16_t(code)));
-    return Half::decode(uint16_t(pair));
-#else
-    return decode_float(code, 8, 3, 0x7f);
-#endif
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"(codes));
+    return pair;
   }
+  static float decode(uint8_t code) { return Half::decode(uint16_t(widen_pair(code))); }
+#else
+  static float decode(uint8_t code) { return decode_float(code, 8, 3, 0x7f); }
+#endif
 };
 
 struct E5M2 {

@@ -57,6 +57,15 @@ void assign_registers(T (&reg)[COUNT], const View& lane) {
           Format::encode(to_float_for_narrowing<Format>(lane(r)), to_float_for_narrowing<Format>(lane(r + 1)));
       split_pair(pair, reg[r].bits, reg[r + 1].bits);
     }
+#if TG_GPU && TG_ARCH >= 89
+  } else if constexpr (Same<From, f8e4m3> && (Same<T, f16> || Same<T, bf16> || Same<T, float>)&&COUNT > 1) {
+    TG_UNROLL
+    for (int r = 0; r < COUNT; r += 2) {
+      f16 low, high;
+      split_pair(E4M3::widen_pair(lane(r).bits | lane(r + 1).bits << 8), low.bits, high.bits);
+      reg[r] = T(low), reg[r + 1] = T(high);
+    }
+#endif
   } else {
     TG_UNROLL
     for (int r = 0; r < COUNT; ++r) reg[r] = T(lane(r));

@@ -278,6 +278,7 @@ void multiply_by_threads(Held<Sum, S, L>& sums, const A& a, const B& b) {
   // Long enough to hide the reads of shared memory, and short enough for the instruction cache.
   constexpr int kUnrolled = lesser(DEPTH & -DEPTH, kStep * greater(1, 4096 / (kCount * kStep)));
   constexpr Layout kRows = with_registers(without(L, S::mask(0)), 0, log2_ceil(kStep));
+  constexpr bool kSkipsPadding = S::kPadded && S::dims().bits(0) > 3;
   TG_MARK("dot fma");
   TG_ROLLED
   for (int start = 0; start < DEPTH; start += kUnrolled) {
@@ -291,6 +292,7 @@ void multiply_by_threads(Held<Sum, S, L>& sums, const A& a, const B& b) {
         TG_UNROLL
         for (int n = 0; n < kCount; ++n) {
           const int column = n / kPerColumn, row = column % 2 == 0 ? n % kPerColumn : kPerColumn - 1 - n % kPerColumn;
+          if (column >= Blocks<S, L>::kColumns / 4 && kSkipsPadding) continue;
           sums.reg[row * kPerRow + column] += Sum(x.reg[row * kStep + i]) * Sum(y.reg[i * kPerRow + column]);
         }
       }

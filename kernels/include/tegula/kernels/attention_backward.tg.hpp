@@ -83,21 +83,27 @@ void attention_backward(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, 
   auto d_key = accumulator<BN, D>(), d_value = accumulator<BN, D>();
   for (auto [query, d_mixed, logs, overlap] : steps) {
     const int head = place(steps.step()).first, i = place(steps.step()).second;
-    auto weights = dot(key, trans(query));
+    auto scores = dot<in_flight>(key, trans(query));
+    auto d_weights = dot<in_flight>(value, trans(d_mixed));
+    auto weights = scores.get();
     if (is_far) {
       auto at = i * BM + arange<0, BM>();
       weights -= load(peaks + (first_row + head) * queries + at, at < queries);
     }
-    auto d_weights = dot(value, trans(d_mixed), accumulator<BN, BM>() - overlap, [&, logs = logs] {
-      weights = exp2(weights * (scale * 1.44269504F) - logs);
-      if (int lead = i * BM - first_to_see, live = keys - block * BN; (CAUSAL && lead < BN) || live < BN) {
-        weights = where(seen<BM, BN, CAUSAL>(live, lead), weights, 0);
-      }
-    });
-    auto d_scores = cast<T>(weights * d_weights);
-    d_value = dot(cast<T>(weights), d_mixed, d_value);
-    auto share = dot(trans(d_scores), key);
-    d_key = dot(d_scores, query, d_key, [&] { atomic_add<unordered>(d_q[batch][head], i, 0, share); });
+    weights = exp2(weights * (scale * 1.44269504F) - logs);
+    if (int lead = i * BM - first_to_see, live = keys - block * BN; (CAUSAL && lead < BN) || live < BN) {
+      weights = where(seen<BM, BN, CAUSAL>(live, lead), weights, 0);
+    }
+    const auto d_scores = cast<T>(weights * (d_weights.get() - overlap));
+    const auto rounded_weights = cast<T>(weights);
+    // The queries' share comes first, so that two more products hide its way to memory.
+    const auto shared_scores = in_shared(d_scores);
+    auto share = dot<in_flight>(trans(shared_scores), key);
+    auto next_value = dot<in_flight>(rounded_weights, d_mixed, d_value);
+    auto next_key = dot<in_flight>(d_scores, query, d_key);
+    atomic_add<unordered>(d_q[batch][head], i, 0, share.get());
+    d_value = next_value.get();
+    d_key = next_key.get();
   }
   store<unordered>(d_k[batch][shared_head], block, 0, d_key * scale);
   store<unordered>(d_v[batch][shared_head], block, 0, d_value);
