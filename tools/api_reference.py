@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("runtime/include", "kernels/include")
+SHARED_WITH_KERNELS = ("comparison.tg.hpp", "sampling_settings.tg.hpp")
 INTRODUCTION = """# Host API
 
 This page lists what each public header declares. `<tegula/tegula.hpp>` includes those that every program needs, and `<tegula/kernels.hpp>` the library's. `tg` is short for the namespace `tegula`. Bodies, private members and constraints are left out, and a name in `detail` is not for direct use.
@@ -145,7 +146,8 @@ def reference() -> str:
         _section(header, ROOT / folder)
         for folder in FOLDERS
         for header in sorted((ROOT / folder).rglob("*.hpp"))
-        if header.parent.name != "detail" and not header.name.endswith(".tg.hpp")
+        if header.parent.name != "detail"
+        and (header.name in SHARED_WITH_KERNELS or not header.name.endswith(".tg.hpp"))
     )
 
 

@@ -65,6 +65,7 @@ AttentionShape ForwardAttention::work_out_shape() const {
               is_by_token() || is_given(lengths_) || cache_bytes == 1 || options.key_scales || options.value_scales,
           .aligned = std::ranges::all_of(std::array{&x_.q, &x_.k, &x_.v, &x_.out},
                                          [](const Array* x) { return has_aligned_rows(*x); }),
+          .has_variant = static_cast<bool>(options.variant),
           .has_mask = options.variant.has_mask_,
           .has_table = options.variant.has_mask_ && options.variant.may_hold_pointers_,
           .hopper = hopper,

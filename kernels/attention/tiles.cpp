@@ -34,8 +34,12 @@ constexpr HeadTile kWarpHeadTiles[] = {{false, 64, 64, 2, 128, 0.2, 600}, {false
                                        {false, 64, 16, 2, 256, 0.8, 600}, {true, 16, 64, 2, 128, 0.4, 600},
                                        {true, 16, 32, 2, 256, 0.9, 600},  {true, 64, 64, 2, 128, 0.22, 600},
                                        {true, 64, 32, 2, 160, 0.6, 600},  {true, 64, 16, 2, 256, 0.9, 600}};
-// It leaves no registers or shared memory for conversions or for a producer.
-constexpr HeadTile kTallWarpTile{false, 128, 128, 2, 128, 0.17, 0};
+// These leave no registers or shared memory for conversions or for a variant. Where the keys are under 128, a warp has
+// 32 queries, which halves its reads of shared memory.
+constexpr HeadTile kTallWarpTiles[] = {{false, 128, 128, 2, 128, 0.17, 0},
+                                       {false, 128, 64, 2, 128, 0.14, 1500},
+                                       {false, 128, 48, 2, 128, 0.16, 1500},
+                                       {false, 128, 96, 2, 64, 0.175, 1500}};
 constexpr HeadTile kCpuHeadTiles[] = {{false, 64, 64, 1, 256, 1, 0},
                                       {true, 4, 64, 1, 256, 8, 0},
                                       {true, 16, 64, 1, 256, 3, 0},
@@ -64,13 +68,19 @@ class AttentionCosts {
       if (shape_.has_table && tile.keys > 64) continue;  // A thread holds an entry for each of its keys.
       all.push_back(tile);
     }
-    const bool is_plain = shape_.aligned && !shape_.must_pack && !shape_.has_mask;
-    if (!shape_.hopper && !card_.is_cpu() && is_plain && shape_.size == 128) all.push_back(kTallWarpTile);
+    if (shape_.hopper || card_.is_cpu() || !shape_.aligned || shape_.must_pack || shape_.has_variant) return all;
+    for (const HeadTile& tile : kTallWarpTiles) {
+      const bool would_spill = shape_.causal && tile.keys == 64;
+      if (shape_.size == tile.largest_head && !would_spill) all.push_back(tile);
+    }
     return all;
   }
 
   [[nodiscard]] TileChoice choice_of(const HeadTile& tile) const {
-    const int warps = std::clamp(static_cast<int>(std::bit_ceil<unsigned>(tile.queries)) / 16, 4, 32);
+    const bool has_tall_warps =
+        !shape_.hopper && !tile.packed && tile.stages != 0 && tile.keys < 128 && shape_.size <= 128;
+    const int warps =
+        std::clamp(static_cast<int>(std::bit_ceil<unsigned>(tile.queries)) / (has_tall_warps ? 32 : 16), 4, 32);
     return matrix_tile(tile.queries, tile.keys, shape_.size, tile.stages, warps);
   }
 
@@ -138,9 +148,10 @@ class AttentionCosts {
     const auto most = static_cast<std::int64_t>(card_.device.shared_bytes_per_program);
     if (tile.stages == 0 && tile.queries >= 128) return most;
     const std::int64_t row = std::bit_ceil<unsigned>(shape_.size);
-    const bool converts = !shape_.aligned || shape_.cache_bytes == 1 || (!shape_.hopper && shape_.size > 128);
+    const bool converts = !shape_.aligned || shape_.cache_bytes == 1;
+    const bool holds_queries = tile.stages == 0 || (tile.queries >= 128 && tile.keys < 128 && shape_.size > 64);
     const std::int64_t ring = std::max(2, tile.stages) * 2 * tile.keys * row * shape_.cache_bytes;
-    return ring + (converts ? 37 << 10 : 6 << 10) + (tile.stages == 0 ? 2 * tile.queries * row : 0);
+    return ring + (converts ? 37 << 10 : 6 << 10) + (holds_queries ? 2 * tile.queries * row : 0);
   }
 
   [[nodiscard]] Demand demand_of(const HeadTile& tile) const {

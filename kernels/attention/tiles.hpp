@@ -17,6 +17,7 @@ struct AttentionShape {
   int cache_bytes = 2;
   bool must_pack = false;  // Only the kernel for ragged batches can do it.
   bool aligned = true;
+  bool has_variant = false;
   bool has_mask = false, has_table = false;  // The variant has a mask, and that may read a table.
   bool hopper = false, causal = false;
 

@@ -57,9 +57,8 @@ constexpr ProductTile kEightBitFloatTiles[] = {
     { 64,  32, 512, 4, 4, 0.307,  100},
     { 64,  64, 256, 6, 4, 0.511,  100},
 };
-// The first is for Hopper alone, since producer warps have not been measured on other cards.
 constexpr ProductTile kWarpTiles[] = {
-    {128, 256, 128, 0, 8, 0.740,    0},
+    {128, 256, 128, 4, 8, 0.715,    0},
     {256, 128, 128, 4, 8, 0.700,    0},
     {128, 128, 128, 3, 4, 0.650,  100},
     {128,  64,  64, 4, 4, 0.450,  100},

@@ -94,9 +94,11 @@ class ProductCosts {
     if (bytes_ == 8) return kDoubleTiles;
     if (unit_ == MatrixUnit::Threads) return kThreadTiles;
     // mma.sync has 8-bit floats converted, or summed twice, which takes registers.
-    const bool has_producers = card_.device.architecture == 90 && bytes_ == 2 && shape_.is_aligned && shape_.is_plain;
     if (unit_ == MatrixUnit::Warps) {
-      return std::span(kWarpTiles).subspan(is_eight_bit_float(shape_.element) ? 3 : has_producers ? 0 : 1);
+      return std::span(kWarpTiles)
+          .subspan(is_eight_bit_float(shape_.element)                    ? 3
+                   : bytes_ == 2 && shape_.is_aligned && shape_.is_plain ? 0
+                                                                         : 1);
     }
     return sums_twice_ ? std::span<const ProductTile>(kEightBitFloatTiles) : kGroupTiles;
   }

@@ -27,7 +27,7 @@ constexpr Candidate kOnGpu[] = {
     {Job::Select,           0.95, {.block = 16384, .warps = 16, .vector = 1, .programs_per_multiprocessor = 2, .width = 256}},
     {Job::SelectFlagged,    1.0,  {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 3, .width = 256}},
     {Job::CountDigits,      1.0,  {.block = 16384, .warps = 16, .programs_per_multiprocessor = 2}},
-    {Job::SortByDigit,      1.0,  {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 3, .width = 8}},
+    {Job::SortByDigit,      1.0,  {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 3, .width = 4}},
     {Job::SortPairsByDigit, 0.9,  {.block = 8192,  .warps = 8,  .vector = 1, .programs_per_multiprocessor = 2, .width = 4}},
     {Job::SortPairsByDigit, 1.0,  {.block = 16384, .warps = 16, .vector = 1, .programs_per_multiprocessor = 1, .width = 4, .ahead = 24}, false},
     {Job::SortTiles,        0.55, {.block = 4096,  .warps = 8}},

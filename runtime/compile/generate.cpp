@@ -36,6 +36,7 @@ std::string settings(const Build& build) {
                                                   {"GUESSED", plan.origin == Plan::Origin::Guess},
                                                   {"LAZY_INDICES", plan.lazy_indices},
                                                   {"PRODUCTS", plan.products},
+                                                  {"CHAINED", plan.chains_products},
                                                   {"BULK_LOADS", plan.bulk_loads},
                                                   {"BULK_STORES", plan.bulk_stores},
                                                   {"WHOLE_ROUNDS", plan.whole_rounds},

@@ -91,7 +91,7 @@ Lease::Lease(const Nvrtc& original) : library_(&original) {
   if (seat_ < kCompilesALibrary) return;
   static std::array<std::once_flag, kSlots> once;
   static std::array<const Nvrtc*, kSlots> copies;
-  const int slot = 1 + (seat_ - kCompilesALibrary) % (kSlots - 1);  // Each copy gets one compile before any gets two.
+  const int slot = seat_ / kCompilesALibrary;
   std::call_once(once[slot], [&] { copies[slot] = load_copy(original); });
   if (copies[slot] != nullptr) library_ = copies[slot];
 }

@@ -32,8 +32,8 @@ struct Nvrtc {
 
 const Nvrtc& nvrtc();
 
-/// Much of a compile holds one of NVRTC's global locks, so one library is given at most two at once. A copy of its
-/// file has locks of its own. One is loaded for each further compile, up to a limit, and stays, at about 100 MiB.
+/// Much of a compile holds one of NVRTC's global locks, so one library runs only two at once at full speed. A copy of
+/// its file has locks of its own: it is loaded when every library so far is that busy, and stays, at about 100 MiB.
 class Lease {
  public:
   explicit Lease(const Nvrtc& original);

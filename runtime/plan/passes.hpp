@@ -31,7 +31,7 @@ struct Planning {
   /// Whether a node is a tile in registers.
   [[nodiscard]] bool is_held(int node) const;
   [[nodiscard]] Layouts layouts_for(int vector) const {
-    return {log2_ceil(32 * plan.warps), log2_ceil(vector), premises.hopper};
+    return {log2_ceil(32 * plan.warps), log2_ceil(vector), premises.hopper || plan.chains_products};
   }
 };
 

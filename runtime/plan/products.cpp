@@ -111,6 +111,9 @@ void find_products(Planning& planning) {
   const Trace& trace = planning.trace;
   planning.plan.products =
       std::ranges::any_of(trace.nodes, [](const Node& node) { return node.is(Operation::kProduct); });
+  planning.plan.chains_products = !planning.premises.hopper && std::ranges::any_of(trace.nodes, [&](const Node& node) {
+    return node.is(Operation::kProduct) && follows_from_a_product(trace, node.operands[0], node.statement->block);
+  });
   planning.plan.fused_products = sites_where(trace, is_only_added);
   planning.plan.fresh_operands = sites_where(trace, has_fresh_operand);
   if (planning.premises.hopper) planning.plan.product_widths = odd_widths(trace);

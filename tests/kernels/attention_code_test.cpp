@@ -16,19 +16,21 @@ std::vector<int> head_sizes(int usual) {
   return tests_every_card() ? std::vector{64, 128, 132, 192, 256} : std::vector{usual};
 }
 
-// With it, the largest tile keeps more on the stack, and ragged prefill may get no producer.
+// With it, ragged prefill may get no producer.
 bool has_oldest_nvrtc() { return has_nvrtc() && toolchain().nvrtc_version < 12050; }
 
 TEST_CASE("GPU code of attention") {
-  const auto forward = [](int size) {
-    return [size](const Stream& s) {
+  const auto forward = [](int size, bool causal = true) {
+    return [=](const Stream& s) {
       const auto in = vast_heads(s), out = vast_heads(s);
       const Tensor x = heads_of(in, size);
-      attention(s, x, x, x, heads_of(out, size), nullptr, {.causal = true});
+      attention(s, x, x, x, heads_of(out, size), nullptr, {.causal = causal});
     };
   };
   check_code(16, 4, forward(128));
   for (const int size : head_sizes(132)) check_fits(forward(size));
+  if (!tests_every_card()) return;
+  for (const int size : {64, 128}) check_fits(forward(size, false));
 }
 
 TEST_CASE("GPU code of attention's backward pass") {
@@ -70,6 +72,19 @@ TEST_CASE("GPU code of ragged prefill") {
       CHECK(has(launch.name, "OWN_STAGES=0") == (launch.code->plan.stages > 1));  // Producer warps make its loads.
     }
   }
+}
+
+TEST_CASE("with mma.sync, a product that feeds another keeps whole rows in a warp") {
+  if (!has_nvrtc()) return;
+  const DryRun run = dry_run(80, [](const Stream& s) {
+    const auto in = vast_heads(s), out = vast_heads(s);
+    const Tensor x = heads_of(in, 128);
+    attention(s, x, x, x, heads_of(out, 128), nullptr, {.queries = 128, .keys = 32});
+  });
+  const Code& code = *run.launches.at(0).code;
+  CHECK(code.threads == 128);
+  CHECK(code.plan.chains_products);
+  CHECK(!has(code.ptx, "tg.convert shared"));
 }
 
 TEST_CASE("a variant's outer product of positions leaves the loads running ahead") {

@@ -59,7 +59,7 @@ TEST_CASE("an A100's large tile has three stages") {
     const auto in = s.alloc<bf16>(1 << 24), out = s.alloc<bf16>(1 << 24);
     matmul(s, Tensor(in, {4096, 4096}), Tensor(in, {4096, 4096}), Tensor(out, {4096, 4096}));
   });
-  CHECK_MESSAGE(has(run.launches.at(0).name, "BM=256, BN=128, BK=64, STAGES=3"), run.launches.at(0).name);
+  CHECK_MESSAGE(has(run.launches.at(0).name, "BM=128, BN=256, BK=64, STAGES=3"), run.launches.at(0).name);
 }
 
 }  // namespace

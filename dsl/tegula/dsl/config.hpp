@@ -56,6 +56,9 @@
 #ifndef TG_PRODUCTS  // it uses `dot`
 #define TG_PRODUCTS 0
 #endif
+#ifndef TG_CHAINED  // the left operand of a product is made from the result of another
+#define TG_CHAINED 0
+#endif
 #ifndef TG_BULK_LOADS  // the copy engine can read every tensor that it fetches
 #define TG_BULK_LOADS 0
 #endif

@@ -8,7 +8,7 @@ namespace tegula::detail {
 struct Layouts {
   int thread_bits;
   int vector_bits;  // of the adjacent lanes that a thread holds
-  bool hopper;
+  bool whole_rows;  // Warps divide the columns of an accumulator only if it has too few rows for them.
 
   /// Thread bits [from, to) stand for the index bits [first, end), as far as both last.
   constexpr Layout run(int from, int to, int first, int end) const {
@@ -57,10 +57,11 @@ struct Layouts {
   }
 
   /// The accumulator of mma.sync and wgmma: 16 rows a warp. Warps that find no rows left divide the columns. Without
-  /// wgmma a warp reads all of its columns' operands itself, so there a wide tile gives each warp 64 columns.
+  /// wgmma a warp reads all of its columns' operands itself, so there a wide tile gives each warp 64 columns, unless
+  /// one product feeds another: a warp then needs whole rows of the first one's result.
   constexpr Layout accumulator(int row_bits, int column_bits) const {
     const int end = row_bits + column_bits, warp_bits = greater(0, thread_bits - 5);
-    const int wanted = !hopper && column_bits >= 7 && row_bits - warp_bits >= (column_bits == 7 ? 5 : 0)
+    const int wanted = !whole_rows && column_bits >= 7 && row_bits - warp_bits >= (column_bits == 7 ? 5 : 0)
                            ? lesser(warp_bits, column_bits - 6)
                            : 0;
     const int on_rows = lesser(warp_bits - wanted, greater(0, row_bits - 4));

@@ -11,7 +11,7 @@
 
 namespace tegula::detail {
 
-constexpr Layouts layouts() { return {kThreadBits, log2_ceil(TG_VECTOR), TG_HOPPER}; }
+constexpr Layouts layouts() { return {kThreadBits, log2_ceil(TG_VECTOR), TG_HOPPER || TG_CHAINED}; }
 constexpr Layout place_run(int from, int to, int first, int end) { return layouts().run(from, to, first, end); }
 constexpr int copies_of(Layout layout) { return layouts().copies_of(layout); }
 

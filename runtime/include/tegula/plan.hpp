@@ -79,13 +79,14 @@ struct Plan {
 
   Origin origin = Origin::Types;
   int warps = 4;
-  int vector = 4;              ///< Adjacent elements a thread holds.
-  bool lazy_indices = false;   ///< Vectors of indices are worked out wherever they are used.
-  bool products = false;       ///< The kernel uses `dot`.
-  bool bulk_loads = false;     ///< TMA can read every tensor.
-  bool bulk_stores = false;    ///< It writes the tiles of products, since it can write every tensor.
-  bool whole_rounds = false;   ///< No loop over a pipeline starts after one that was left early.
-  bool trims_padding = false;  ///< Tiles in shared memory take no room for their padding, which no product reads.
+  int vector = 4;                ///< Adjacent elements a thread holds.
+  bool lazy_indices = false;     ///< Vectors of indices are worked out wherever they are used.
+  bool products = false;         ///< The kernel uses `dot`.
+  bool bulk_loads = false;       ///< TMA can read every tensor.
+  bool bulk_stores = false;      ///< It writes the tiles of products, since it can write every tensor.
+  bool whole_rounds = false;     ///< No loop over a pipeline starts after one that was left early.
+  bool chains_products = false;  ///< One product's result becomes another's left operand, so warps hold whole rows.
+  bool trims_padding = false;    ///< Tiles in shared memory take no room for their padding, which no product reads.
   std::vector<AccessPlan> accesses = {};
   std::vector<LayoutPlan> layouts = {};
   std::vector<BufferPlan> buffers = {};

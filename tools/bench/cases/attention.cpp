@@ -224,10 +224,11 @@ const Registration kAttentionCases([](Cases& cases) {
   for (const bool causal : {false, true}) {
     for (const HeadsSize size : sizes) add_forward(cases, size, causal);
   }
-  add_portable(cases, sizes.front());
+  for (const HeadsSize size : sizes) add_portable(cases, size);
   if (cases.small()) {
     add_paged(cases, "32+320", 1, {32, 320});
   } else {
+    add_portable(cases, {3, 20, 2944, 128});  // No tile was fitted on it.
     std::vector<std::int32_t> skewed(31, 256);
     skewed.push_back(24832);
     add_paged(cases, "32x1024", 8, std::vector<std::int32_t>(32, 1024));

@@ -52,7 +52,14 @@ void attention(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, D> k, Til
     const int first = first_position<CAUSAL>(queries, keys) + block * BM;
     const int last = first + min(BM, queries - block * BM) - 1;
     const SeenBlocks<BN, CAUSAL, Variant> seen{variant, batch, keys, head, {first, last}, 0, 1};
-    const auto load_queries = [&] { return load<(OWN_STAGES != 0 ? for_dot : 0U)>(q[batch][head], block, 0); };
+    const auto load_queries = [&] {
+      if constexpr (OWN_STAGES != 0 && BM >= 128 && BN < 128 &&
+                    D > 64) {  // With 32 rows, a warp has no registers for them.
+        return in_shared(fetch(q[batch][head], block, 0));
+      } else {
+        return load<(OWN_STAGES != 0 ? for_dot : 0U)>(q[batch][head], block, 0);
+      }
+    };
     const auto position = min(first + column(arange<0, BM>()), last);
     const auto softmax =
         attend<T, BM, D, OWN_STAGES, LATE>(load_queries, head, position, seen, keys_of, values_of, scale);

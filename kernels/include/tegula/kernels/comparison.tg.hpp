@@ -1,3 +1,4 @@
+// Shared by the host and the selecting kernels.
 #pragma once
 
 namespace tegula {
