@@ -33,7 +33,10 @@ void attention_backward(const Stream& stream, const AttentionArrays& values, con
     if (o.keys == 0) o.keys = tile_keys;
     if (o.stages == 0) o.stages = stages;
   };
-  if (problem.tile_size > 128) {
+  const bool is_large = problem.tile_size > 128;
+  if (is_large && problem.hopper) {
+    choose(32, 64, 2);
+  } else if (is_large) {
     choose(16, 32, 1);
   } else if (!problem.hopper) {
     choose(32, 64, 2);
@@ -41,7 +44,10 @@ void attention_backward(const Stream& stream, const AttentionArrays& values, con
     choose(problem.tile_size > 64 ? 64 : 128, 128, 2);
   }
   // A warp for each 16 keys. The sums of a large head would spill unless more warps divided their columns.
-  const Options wanted{.warps = std::max(problem.tile_size > 128 ? 4 : 1, o.keys / 16),
+  const Options wanted{.warps = std::max(!is_large        ? 1
+                                         : problem.hopper ? 8
+                                                          : 4,
+                                         o.keys / 16),
                        .fast_math = true,
                        .portable = o.portable,
                        .programs_per_multiprocessor = o.programs_per_multiprocessor};

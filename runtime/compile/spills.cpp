@@ -36,6 +36,9 @@ Code with_frugal_assembly(Build build, Code code) {
   build.is_frugal = true;
   build.plan = code.plan;
   Code frugal = code;
+  // With no count of programs, ptxas picks one itself, and may spill to reach it.
+  if (frugal.ptx.find(".minnctapersm") == kAbsent)
+    frugal.ptx = replaced(frugal.ptx, ".maxntid", ".minnctapersm 1\n.maxntid");
   if (!attempt_assembly(build, frugal)) return code;
   read_resources(Ptx(frugal.ptx), frugal);
   // Roles that trade registers count on the launch having as many as before.

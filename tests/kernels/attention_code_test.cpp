@@ -13,7 +13,7 @@ Buffer<bf16> vast_heads(const Stream& s) { return s.alloc<bf16>(std::size_t{1} <
 Tensor<bf16> heads_of(const Buffer<bf16>& x, int size) { return {x, {2, 16, kQueries, size}}; }
 
 std::vector<int> head_sizes(int usual) {
-  return tests_every_card() ? std::vector{64, 128, 132, 192, 256} : std::vector{usual};
+  return tests_every_card() ? std::vector{64, 96, 128, 132, 192, 250, 256} : std::vector{usual};
 }
 
 // With it, ragged prefill may get no producer.

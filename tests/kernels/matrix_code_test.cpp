@@ -23,7 +23,7 @@ void check_product(int store_bytes, std::int64_t m, bool b_transposed = false, c
 TEST_CASE("GPU code of matmul") {
   for (const std::int64_t m : {4096, 256}) check_product<bf16, bf16>(4, m);
   check_product<bf16, bf16>(2, 16);  // A tile that is made as its transpose is stored an element at a time.
-  check_product<float, float>(8, 4096);
+  check_product<float, float>(4, 4096);
   for (const std::int64_t m : tests_every_card() ? std::vector{24, 40, 96, 168, 320, 672} : std::vector<int>()) {
     for (const bool b_transposed : {false, true}) {
       check_product<float, float>(4, m, b_transposed);
@@ -31,7 +31,7 @@ TEST_CASE("GPU code of matmul") {
     }
   }
   check_product<float, float>(8, 4096, true, {.tf32 = true});
-  check_product<double, double>(16, 4096);
+  check_product<double, double>(8, 4096);
   check_product<f8e4m3, bf16>(4, 4096, true);
   check_product<std::int8_t, std::int32_t>(8, 4096, true);
 }

@@ -65,7 +65,7 @@ void attention(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, D> k, Til
         attend<T, BM, D, OWN_STAGES, LATE>(load_queries, head, position, seen, keys_of, values_of, scale);
     store<unordered>(out[batch][head], block, 0, softmax.result());
     if (auto i = block * BM + arange<0, BM>(); log_sum_exp != nullptr) {
-      store<unordered>(log_sum_exp + int64_t{tile.row} * queries + i, softmax.log_sum_exp(), i < queries);
+      store<unordered>(log_sum_exp + (int64_t{batch} * heads + head) * queries + i, softmax.log_sum_exp(), i < queries);
     }
   }
 }

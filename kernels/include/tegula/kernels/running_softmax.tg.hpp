@@ -17,7 +17,6 @@ template <int BM, int D>
 struct RunningSoftmax {
   float scale;                                          // to base 2
   float exact_scale = exp2(ceil(log2(scale) + 0.01F));  // no less than `scale`, however log2 rounds
-  float far_score = far_peak() / scale;
   Tile<float, BM> peak = full<float, BM>(lowest<float>), total = zeros<float, BM>();
   decltype(accumulator<BM, D>()) mixed = accumulator<BM, D>();
 
@@ -30,7 +29,7 @@ struct RunningSoftmax {
   /// Turns scores into weights, and gives the factor by which all earlier weights shrink.
   auto weigh(auto& scores) {
     auto top = max<1>(scores);
-    auto factor = where(abs(top) < far_score, scale, exact_scale);
+    auto factor = where(abs(top * scale) < far_peak(), scale, exact_scale);
     auto higher = max(peak, top * factor);
     auto decay = exp2(peak - higher);
     scores = exp2(fma(scores, column(factor), -column(higher)));
@@ -49,7 +48,7 @@ struct RunningSoftmax {
   auto result() const { return mixed * column(where(total > 0, 1 / total, 0)); }
   auto log_sum_exp() const { return log_sum_exp(peak, total); }
   auto log_sum_exp(const auto& peaks, const auto& totals) const {
-    auto scaled = where(abs(peaks) < far_score * exact_scale, peaks, peaks * (scale / exact_scale));
+    auto scaled = where(abs(peaks) < far_peak(), peaks, peaks * (scale / exact_scale));
     return (scaled + log2(totals)) * 0.69314718F;
   }
 };
