@@ -60,9 +60,7 @@ class AttentionCosts {
     for (HeadTile tile : card_.is_cpu()  ? std::span<const HeadTile>(kCpuHeadTiles)
                          : shape_.hopper ? std::span<const HeadTile>(kGroupHeadTiles)
                                          : kWarpHeadTiles) {
-      // Rows that are not aligned, and 8-bit floats, pass through the threads' registers.
-      const bool is_direct = shape_.aligned && shape_.cache_bytes == 2;
-      if (shape_.size > tile.largest_head || (shape_.must_pack && !tile.packed) || (tile.stages == 0 && !is_direct))
+      if (shape_.size > tile.largest_head || (shape_.must_pack && !tile.packed) || (tile.stages == 0 && !is_direct()))
         continue;
       if (shape_.has_mask && tile.stages != 0) tile.stages = 0, tile.score_cycles *= 2;  // A pipeline skips no blocks.
       if (shape_.has_table && tile.keys > 64) continue;  // A thread holds an entry for each of its keys.
@@ -81,7 +79,9 @@ class AttentionCosts {
         !shape_.hopper && !tile.packed && tile.stages != 0 && tile.keys < 128 && shape_.size <= 128;
     const int warps =
         std::clamp(static_cast<int>(std::bit_ceil<unsigned>(tile.queries)) / (has_tall_warps ? 32 : 16), 4, 32);
-    return matrix_tile(tile.queries, tile.keys, shape_.size, tile.stages, warps);
+    // A large head's sums leave no registers for rows to pass through, unless more warps divide their columns.
+    const bool is_crowded = !is_direct() && shape_.size > 192 && tile.queries >= 64;
+    return matrix_tile(tile.queries, tile.keys, shape_.size, tile.stages, is_crowded ? std::max(warps, 8) : warps);
   }
 
   [[nodiscard]] Schedule schedule_of(const HeadTile& tile) const {
@@ -132,6 +132,9 @@ class AttentionCosts {
   }
 
  private:
+  /// Rows that are not aligned, and 8-bit floats, pass through the threads' registers.
+  [[nodiscard]] bool is_direct() const { return shape_.aligned && shape_.cache_bytes == 2; }
+
   /// Whether a program fills a multiprocessor, and can load for its next tile while it finishes this one.
   static bool may_stay(const HeadTile& tile) { return tile.stages == 0 && tile.queries >= 128 && !tile.packed; }
 
@@ -148,10 +151,9 @@ class AttentionCosts {
     const auto most = static_cast<std::int64_t>(card_.device.shared_bytes_per_program);
     if (tile.stages == 0 && tile.queries >= 128) return most;
     const std::int64_t row = std::bit_ceil<unsigned>(shape_.size);
-    const bool converts = !shape_.aligned || shape_.cache_bytes == 1;
     const bool holds_queries = tile.stages == 0 || (tile.queries >= 128 && tile.keys < 128 && shape_.size > 64);
     const std::int64_t ring = std::max(2, tile.stages) * 2 * tile.keys * row * shape_.cache_bytes;
-    return ring + (converts ? 37 << 10 : 6 << 10) + (holds_queries ? 2 * tile.queries * row : 0);
+    return ring + (is_direct() ? 6 << 10 : 37 << 10) + (holds_queries ? 2 * tile.queries * row : 0);
   }
 
   [[nodiscard]] Demand demand_of(const HeadTile& tile) const {

@@ -131,6 +131,7 @@ TEST_CASE("ragged attention on a GPU with a dense 8-bit cache, and with pages of
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);
     check_serving<f16, f8e5m2>(stream, {{{200, 900}}, 4, 1, 128, 0, {.causal = true}});
+    check_serving<bf16, f8e4m3>(stream, {{{70, 400}, {3, 900}}, 8, 2, 256, 16, {.causal = true}});
     check_serving<f16>(stream, {{{9, 2000}, {1, 77}}, 7, 1, 96, 1, {.causal = true, .portable = true}});
   }
 }
