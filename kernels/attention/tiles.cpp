@@ -199,7 +199,7 @@ AttentionTiles attention_tiles(const DeviceProperties& device, const AttentionSh
   HeadTile tile = remembered(std::tuple(shape, &device, may_pack), [&] { return costs.cheapest(may_pack); });
   const auto [bytes, size, length, causal] = attention_class(shape);
   const bool is_as_tuned =
-      !tile.packed && shape.aligned && !shape.has_mask && !asked.portable && shape.queries >= kShortPrompt / 2;
+      !tile.packed && shape.aligned && !shape.has_variant && !asked.portable && shape.queries >= kShortPrompt / 2;
   if (const TileChoice* winner =
           is_as_tuned ? winner_for(Job::Attention, device.name, {bytes, size, length, causal}) : nullptr) {
     tile.queries = winner->rows, tile.keys = winner->columns, tile.stages = winner->stages;

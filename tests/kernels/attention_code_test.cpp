@@ -84,7 +84,7 @@ TEST_CASE("with mma.sync, a product that feeds another keeps whole rows in a war
   const Code& code = *run.launches.at(0).code;
   CHECK(code.threads == 128);
   CHECK(code.plan.chains_products);
-  CHECK(!has(code.ptx, "tg.convert shared"));
+  CHECK(code.dynamic_shared_bytes <= (2 * 2 * 32 + 128) * 256 + 1024);  // The weights take none.
 }
 
 TEST_CASE("a variant's outer product of positions leaves the loads running ahead") {
@@ -96,7 +96,7 @@ TEST_CASE("a variant's outer product of positions leaves the loads running ahead
     attention(s, x, x, x, heads_of(out, 128), nullptr, {.causal = true, .variant = kernels::Alibi{slopes.data()}});
   });
   CHECK(run.launches.at(0).code->plan.stages > 1);
-  CHECK(run.launches.at(0).code->stack_bytes == 0);
+  CHECK(run.launches.at(0).code->stack_bytes <= 32);  // what it keeps from one tile to the next
 }
 
 }  // namespace

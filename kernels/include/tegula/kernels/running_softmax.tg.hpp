@@ -8,6 +8,13 @@ namespace tegula::kernels {
 /// scores that differ are at least 16 apart when scaled.
 inline float far_peak() { return 0x1p28F; }
 
+/// Held as an accumulator's rows are, which saves conversions. A warp of a tall tile may lack the registers for that.
+template <int BM, int D>
+auto one_for_each_row() {
+  if constexpr (BM < 128) return sum<1>(accumulator<BM, D>());
+  if constexpr (BM >= 128) return Tile<float, BM>();
+}
+
 /// The softmax of scores that come a block of keys at a time, applied to those keys' values.
 ///
 /// A weight is exp2(score * scale - peak) in one fused step, so the rounding of `peak` leaves a factor on all of a
@@ -17,8 +24,8 @@ template <int BM, int D>
 struct RunningSoftmax {
   float scale;                                          // to base 2
   float exact_scale = exp2(ceil(log2(scale) + 0.01F));  // no less than `scale`, however log2 rounds
-  Tile<float, BM> peak = full<float, BM>(lowest<float>), total = zeros<float, BM>();
   decltype(accumulator<BM, D>()) mixed = accumulator<BM, D>();
+  decltype(one_for_each_row<BM, D>()) peak{full<float, BM>(lowest<float>)}, total{zeros<float, BM>()};
 
   /// Counts one more score for each row, which has no value. It is already scaled.
   void start_with(const auto& score) {
