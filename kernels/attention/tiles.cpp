@@ -207,7 +207,8 @@ AttentionTiles attention_tiles(const DeviceProperties& device, const AttentionSh
   // A short call over few queries is over before a deep ring pays.
   constexpr double kMostShortBytes = 64 << 20, kMostChainedBytes = 16 << 20;
   const double cache_bytes = 2.0 * shape.sequences * shape.shared_heads * shape.keys * size * bytes;
-  const bool is_short = shape.hopper && tile.queries == 16 && tile.stages != 0 && cache_bytes <= kMostShortBytes;
+  const bool is_short = shape.hopper && tile.queries == 16 && tile.stages != 0 &&
+                        cache_bytes * static_cast<double>(cdiv(shape.queries * shape.group, 16)) <= kMostShortBytes;
   if (is_short) tile.stages = 2;
   // In a chain of overlapping launches, those that follow keep this one's division of L1 and shared memory. A short
   // call loses less by a small ring than they would by a small L1.
@@ -219,7 +220,8 @@ AttentionTiles attention_tiles(const DeviceProperties& device, const AttentionSh
   if (asked.stages != 0 && !shape.has_mask) tile.stages = asked.stages;
   AttentionTiles tiles = costs.launch_of(tile);
   if (is_short && !shape.must_pack) {  // Merging many parts would take longer than their keys.
-    const std::int64_t most = std::max<std::int64_t>(device.multiprocessors, 16 * shape.sequences * shape.shared_heads);
+    const std::int64_t most = std::max<std::int64_t>(
+        device.multiprocessors, 16 * shape.sequences * shape.shared_heads * cdiv(shape.queries * shape.group, 16));
     tiles.programs = static_cast<int>(std::min<std::int64_t>(tiles.programs, most));
   }
   tiles.programs_per_multiprocessor = asked.programs_per_multiprocessor;

@@ -98,7 +98,7 @@ const DynamicKernel& retyped(const DynamicKernel& kernel, ElementType first, Ele
   if (second != ElementType::Other) changes.push_back({given[1].name, std::string(name_of(second))});
   if (third != ElementType::Other) changes.push_back({given[2].name, std::string(name_of(third))});
   Options options = kernel.options();
-  options.early_start = true;
+  options.early_start = options.avoid_spills = true;
   const DynamicKernel changed = kernel.with(changes, options);
   const std::unique_lock writing(known.mutex);
   return known.kernels.try_emplace(key, kernel, changed).first->second.second;

@@ -61,7 +61,7 @@ class Call {
 };
 
 /// `kernel` with these types for its first template parameters. The host compiler then checks a kernel once, for any
-/// one type, and not once for each that the library takes. The result has `early_start` on.
+/// one type, and not once for each that the library takes. The result has `early_start` and `avoid_spills` on.
 const DynamicKernel& retyped(const DynamicKernel& kernel, ElementType first, ElementType second = ElementType::Other,
                              ElementType third = ElementType::Other);
 

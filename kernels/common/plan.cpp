@@ -57,10 +57,7 @@ std::int64_t Plan::programs_for(std::int64_t tiles) const {
 }
 
 Options Plan::options() const {
-  return {.warps = warps,
-          .vector = vector,
-          .programs_per_multiprocessor = programs_per_multiprocessor,
-          .avoid_spills = true};
+  return {.warps = warps, .vector = vector, .programs_per_multiprocessor = programs_per_multiprocessor};
 }
 
 Options Plan::fast_options() const {

@@ -1,6 +1,7 @@
 #include "compile/spills.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/format.hpp"
@@ -10,21 +11,23 @@
 namespace tegula::detail {
 namespace {
 
+std::optional<Code> if_it_compiles(const Build& build, CompileWhole compile) try {
+  return compile(build);
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::Compile) throw;
+  return {};  // The kernel has a limit of its own on warps.
+}
+
 // Twice the warps halve the lanes that a thread holds, but past 8 they also halve the registers that it may have.
 Code with_more_warps(Build build, CompileWhole compile, Code best) {
   const int programs = std::max(1, build.instance.options.programs_per_multiprocessor);
   for (int warps = 2 * best.plan.warps; best.spill_bytes != 0 && warps <= 32 && warps * programs <= 64; warps *= 2) {
-    try {
-      build.plan.warps = warps;
-      Code next = compile(build);
-      if (next.spill_bytes >= best.spill_bytes) break;
-      next.plan.reasons.push_back(
-          text_of("it has {} warps, because {} spilled {} bytes a thread", warps, warps / 2, best.spill_bytes));
-      best = std::move(next);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::Compile) throw;
-      break;  // The kernel has a limit of its own on warps.
-    }
+    build.plan.warps = warps;
+    std::optional<Code> next = if_it_compiles(build, compile);
+    if (!next || next->spill_bytes >= best.spill_bytes) break;
+    next->plan.reasons.push_back(
+        text_of("it has {} warps, because {} spilled {} bytes a thread", warps, warps / 2, best.spill_bytes));
+    best = std::move(*next);
   }
   return best;
 }
@@ -46,15 +49,16 @@ Code with_frugal_assembly(Build build, Code code) {
   return frugal.spill_bytes == 0 && keeps_registers ? frugal : code;
 }
 
-// Gives each thread more registers, unless it has the most already.
+// Gives the program more registers. It has the most with 8 warps and a multiprocessor to itself.
 bool loosen(Options& options) {
-  const int warps = options.warps;
-  if (options.programs_per_multiprocessor * warps > 8 && options.programs_per_multiprocessor > 1) {
+  constexpr int kRoomiestWarps = 8;
+  if (options.programs_per_multiprocessor > 1 && options.programs_per_multiprocessor * options.warps > kRoomiestWarps) {
     --options.programs_per_multiprocessor;
     return true;
   }
-  options.warps = warps / 2;
-  return warps > 8;
+  if (options.warps == kRoomiestWarps) return false;
+  options.warps = options.warps > kRoomiestWarps ? options.warps / 2 : 2 * options.warps;
+  return true;
 }
 
 }  // namespace
@@ -62,16 +66,19 @@ bool loosen(Options& options) {
 Code with_fewest_spills(const Build& first, CompileWhole compile) {
   Code best = compile(first);
   if (first.instance.options.warps == 0) best = with_more_warps(first, compile, std::move(best));
+  if (!first.instance.options.avoid_spills) return best;
   best = with_frugal_assembly(first, std::move(best));
-  if (best.spill_bytes == 0 || !first.instance.options.avoid_spills) return best;
+  if (best.spill_bytes == 0) return best;
 
   Instance looser = first.instance;
   looser.options.warps = best.plan.warps;
   while (loosen(looser.options)) {
     const Build build{looser, first.target, first.facts, {.warps = looser.options.warps}};
-    Code next = with_frugal_assembly(build, compile(build));
+    std::optional<Code> compiled = if_it_compiles(build, compile);
+    if (!compiled) break;
+    Code next = with_frugal_assembly(build, std::move(*compiled));
     if (next.spill_bytes != 0) continue;
-    next.plan.reasons.push_back(text_of("it has registers for {} programs of {} warps, because more spilled",
+    next.plan.reasons.push_back(text_of("it has registers for {} programs of {} warps, because it spilled otherwise",
                                         std::max(1, looser.options.programs_per_multiprocessor), next.plan.warps));
     return next;
   }

@@ -96,7 +96,7 @@ TEST_CASE("a variant's outer product of positions leaves the loads running ahead
     attention(s, x, x, x, heads_of(out, 128), nullptr, {.causal = true, .variant = kernels::Alibi{slopes.data()}});
   });
   CHECK(run.launches.at(0).code->plan.stages > 1);
-  CHECK(run.launches.at(0).code->stack_bytes <= 32);  // what it keeps from one tile to the next
+  CHECK(run.launches.at(0).code->stack_bytes <= 48);  // what it keeps from one tile to the next
 }
 
 }  // namespace

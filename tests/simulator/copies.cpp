@@ -178,8 +178,6 @@ void tegula_simulator_arrive_after_copies(unsigned signal) {
   note_progress();
 }
 
-void tegula_simulator_expect(unsigned signal, int bytes) { signal_at(signal).bytes += bytes; }
-
 void tegula_simulator_stop_early() {
   threads().erase(current_thread());
   let_thread_leave();

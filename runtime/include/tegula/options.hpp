@@ -21,7 +21,7 @@ struct Options {
   bool early_start = false;   ///< From sm_90, the launch is set up while earlier work ends. It still runs after that.
   int stages = 0;   ///< Steps of a loop whose tiles are in shared memory at once. 1: no load runs ahead. 0: chosen.
   int cluster = 0;  ///< On sm_90, a cluster of 2, 4 or 8 programs shares the work of each place in the grid.
-  /// If registers spill, `programs_per_multiprocessor` and then `warps` are lowered until they do not.
+  /// If registers spill, ptxas optimises less, and then `programs_per_multiprocessor` and `warps` may change.
   bool avoid_spills = false;
 
   friend bool operator==(const Options&, const Options&) = default;

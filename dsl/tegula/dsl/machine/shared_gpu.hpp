@@ -146,9 +146,6 @@ inline void close_signal(unsigned signal) {
 inline void arrive_expecting(unsigned signal, int bytes) {
   asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(signal), "r"(bytes) : "memory");
 }
-inline void expect_bytes(unsigned signal, int bytes) {
-  asm volatile("mbarrier.expect_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(signal), "r"(bytes) : "memory");
-}
 
 /// Where a box starts in a tensor, and its size, which the simulator needs because it cannot read a tensor map.
 struct BoxPlace {

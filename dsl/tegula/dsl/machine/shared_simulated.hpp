@@ -23,7 +23,6 @@ TG_HOOK(void tegula_simulator_open_signal(unsigned /*signal*/, int /*arrivals*/)
 TG_HOOK(void tegula_simulator_close_signal(unsigned /*signal*/))
 TG_HOOK(void tegula_simulator_arrive(unsigned /*signal*/, int /*bytes*/))
 TG_HOOK(void tegula_simulator_arrive_after_copies(unsigned /*signal*/))
-TG_HOOK(void tegula_simulator_expect(unsigned /*signal*/, int /*bytes*/))
 TG_HOOK(void tegula_simulator_fence())
 TG_HOOK(unsigned* tegula_simulator_ring(int /*ring*/))
 TG_HOOK(void tegula_simulator_wait_for_phase(unsigned /*signal*/, unsigned /*parity*/))
@@ -111,7 +110,6 @@ inline void arrive_if(bool live, unsigned signal) {
   if (live) tegula_simulator_arrive(signal, 0);
 }
 inline void arrive_after_copies(unsigned signal) { tegula_simulator_arrive_after_copies(signal); }
-inline void expect_bytes(unsigned signal, int bytes) { tegula_simulator_expect(signal, bytes); }
 inline void program_fence() { tegula_simulator_fence(); }
 inline void arrive_expecting(unsigned signal, int bytes) { tegula_simulator_arrive(signal, bytes); }
 inline void wait_for_phase(unsigned signal, unsigned parity) { tegula_simulator_wait_for_phase(signal, parity); }

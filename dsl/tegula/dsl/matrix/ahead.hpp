@@ -74,15 +74,18 @@ TG_INLINED void produce(const Fetched& fetched, [[maybe_unused]] const Fill& fil
   if constexpr (Fetched::is_bulk()) {
 #if TG_TMA
     turn.await_room();
+    // The bytes are announced by the arrival itself. An asynchronous one could overtake them, and end the phase early.
     if (warp_number() == 0 && elected()) {
-      expect_bytes(turn.full(), bulk_bytes(fetched));
+      arrive_expecting(turn.full(), bulk_bytes(fetched));
       copy_in_bulk<Ahead::kMulticast != 0>(turn.address, fetched, turn.full(), int(turn.slot));
+    } else {
+      arrive_if(true, turn.full());
     }
 #endif
   } else {
     copy_by_threads([&] { return turn.await_room(), turn.address; }, fetched, true, fill);
+    arrive_after_copies(turn.full());
   }
-  arrive_after_copies(turn.full());
 }
 
 /// The tile in its slot. It lasts until the ring's kLag-th next turn, which the planner has shown to be long enough.

@@ -38,7 +38,9 @@ void attention(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, D> k, Til
                Tiled<T, 1, 1, BM, D> out, float* log_sum_exp, float scale, TileOrder order, Variant variant) {
   const int queries = extent<2>(q), keys = extent<2>(k);
   const unsigned heads = extent<1>(q), group = heads / unsigned(extent<1>(k));
-  for (unsigned round = 0; order.has(round); ++round) {
+  unsigned round = 0;
+  if (!order.has(round)) return;
+  do {  // With the test at its head, the loop of the largest tile would spill.
     const QueryTile tile = order[round];
     const int block = tile.block, batch = tile.row / heads, head = tile.row % heads, shared_head = head / group;
     const auto keys_of = [&](int j) {
@@ -53,8 +55,8 @@ void attention(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, D> k, Til
     const int last = first + min(BM, queries - block * BM) - 1;
     const SeenBlocks<BN, CAUSAL, Variant> seen{variant, batch, keys, head, {first, last}, 0, 1};
     const auto load_queries = [&] {
-      if constexpr (OWN_STAGES != 0 && BM >= 128 && BN < 128 &&
-                    D > 64) {  // With 32 rows, a warp has no registers for them.
+      // With 32 rows, a warp has no registers for them.
+      if constexpr (OWN_STAGES != 0 && BM >= 128 && BN < 128 && D > 64) {
         return in_shared(fetch(q[batch][head], block, 0));
       } else {
         return load<(OWN_STAGES != 0 ? for_dot : 0U)>(q[batch][head], block, 0);
@@ -67,7 +69,7 @@ void attention(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, D> k, Til
     if (auto i = block * BM + arange<0, BM>(); log_sum_exp != nullptr) {
       store<unordered>(log_sum_exp + (int64_t{batch} * heads + head) * queries + i, softmax.log_sum_exp(), i < queries);
     }
-  }
+  } while (order.has(++round));
 }
 TG_KERNEL(Attention, attention, D = 64, BM = 64, BN = 64, OWN_STAGES = 0, CAUSAL = false, LATE = false);
 
