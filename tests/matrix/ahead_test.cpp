@@ -142,7 +142,7 @@ TEST_CASE("a left operand stays whole in registers across a loop with a branch a
   }
 }
 
-TEST_CASE("tensors run ahead through the copy engine") {
+TEST_CASE("tensors run ahead through TMA") {
   if (!has_nvrtc()) return;
   const DynamicKernel kernel(Source::string(kKernelHeading + R"(
     void k(Tiled<const bf16, 64, 64> a, Tiled<const bf16, 64, 64> b, Tiled<bf16, 64, 64> c) {
@@ -157,6 +157,9 @@ TEST_CASE("tensors run ahead through the copy engine") {
   CHECK(code.plan.rings.size() == 2);
   CHECK(has(code.ptx, "cp.async.bulk.tensor.4d.shared"));
   CHECK(!has(code.ptx, "cp.async.cg"));
+  // Bytes that were announced apart from the arrival could be overtaken by it.
+  CHECK(has(code.ptx, "mbarrier.arrive.expect_tx"));
+  CHECK(!has(code.ptx, "cp.async.mbarrier.arrive"));
 }
 
 // Each step reads what the one before has stored, which a load that ran ahead would miss.

@@ -167,6 +167,30 @@ TEST_CASE("attention with more tiles than a GPU holds, and with portable instruc
   }
 }
 
+// A program's first loads are the likeliest to be read before they arrive. The NaN of the call before then shows.
+TEST_CASE("attention repeats its bits in a thousand short launches, on a GPU") {
+  for (const Device device : gpu_if_any()) {
+    const Stream stream(device);
+    const Dimensions shape(1, 66, 256, 128);
+    constexpr std::size_t kCount = 66 * 256 * 128;
+    const auto given = stream.upload(random_values<bf16>(kCount, 1));
+    const auto poison = stream.upload(std::vector(kCount, bf16(NAN))), out = stream.alloc<bf16>(kCount);
+    const auto run = [&](const Buffer<bf16>& in) {
+      const Tensor x(in, shape);
+      attention(stream, x, x, x, Tensor(out, shape), nullptr, {.causal = true});
+    };
+    run(given);
+    const auto expected = stream.download(out.as<std::uint64_t>());
+    int differing = 0;
+    for (int launch = 0; launch < 1000; ++launch) {
+      run(poison);
+      run(given);
+      differing += static_cast<int>(stream.download(out.as<std::uint64_t>()) != expected);
+    }
+    CHECK(differing == 0);
+  }
+}
+
 TEST_CASE_TEMPLATE("paged attention follows the page table and ignores unused slots", Size, std::ratio<64>,
                    std::ratio<256>) {
   constexpr std::int64_t kHeads = 6, kShared = 2, kSlots = 16, kTable = 20, kPages = 64;
