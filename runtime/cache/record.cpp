@@ -41,7 +41,8 @@ void RecordWriter::counts(const std::vector<int>& values) {
 
 void RecordWriter::plan(const Plan& value) {
   counts({static_cast<int>(value.origin), value.warps, value.vector, value.stages, value.programs,
-          value.consumer_registers, value.producer_registers});
+          value.consumer_registers, value.producer_registers, static_cast<int>(value.chains_products),
+          static_cast<int>(value.trims_padding)});
   for (const bool flag : {value.lazy_indices, value.products, value.bulk_loads, value.bulk_stores, value.whole_rounds})
     number(static_cast<std::uint64_t>(flag));
   number(value.accesses.size());
@@ -148,9 +149,11 @@ Plan RecordReader::plan() {
     for (std::size_t i = 0; i < values.size(); ++i) *fields.begin()[i] = values[i];
   };
   Plan value;
-  int choice = 0;
+  int choice = 0, chains = 0, trims = 0;
   read_counts({&choice, &value.warps, &value.vector, &value.stages, &value.programs, &value.consumer_registers,
-               &value.producer_registers});
+               &value.producer_registers, &chains, &trims});
+  value.chains_products = chains != 0;
+  value.trims_padding = trims != 0;
   value.origin = static_cast<Plan::Origin>(choice);
   for (bool* flag : {&value.lazy_indices, &value.products, &value.bulk_loads, &value.bulk_stores, &value.whole_rounds})
     *flag = number() != 0;
