@@ -34,20 +34,16 @@ void attention_backward(const Stream& stream, const AttentionArrays& values, con
     if (o.stages == 0) o.stages = stages;
   };
   const bool is_large = problem.tile_size > 128;
-  if (is_large && problem.hopper) {
-    choose(32, 64, 2);
-  } else if (is_large) {
+  if (is_large && !problem.hopper) {
     choose(16, 32, 1);
-  } else if (!problem.hopper) {
+  } else if (is_large || !problem.hopper) {
     choose(32, 64, 2);
   } else {
     choose(problem.tile_size > 64 ? 64 : 128, 128, 2);
   }
   // A warp for each 16 keys. The sums of a large head would spill unless more warps divided their columns.
-  const Options wanted{.warps = std::max(!is_large        ? 1
-                                         : problem.hopper ? 8
-                                                          : 4,
-                                         o.keys / 16),
+  const int large_head_warps = problem.hopper ? 8 : 4;
+  const Options wanted{.warps = std::max(is_large ? large_head_warps : 1, o.keys / 16),
                        .fast_math = true,
                        .portable = o.portable,
                        .programs_per_multiprocessor = o.programs_per_multiprocessor};

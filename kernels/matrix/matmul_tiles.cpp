@@ -93,12 +93,11 @@ class ProductCosts {
     if (shape_.element == ElementType::F64 && is_hopper_) return kHopperDoubleTiles;
     if (bytes_ == 8) return kDoubleTiles;
     if (unit_ == MatrixUnit::Threads) return kThreadTiles;
-    // mma.sync has 8-bit floats converted, or summed twice, which takes registers.
     if (unit_ == MatrixUnit::Warps) {
-      return std::span(kWarpTiles)
-          .subspan(is_eight_bit_float(shape_.element)                    ? 3
-                   : bytes_ == 2 && shape_.is_aligned && shape_.is_plain ? 0
-                                                                         : 1);
+      // mma.sync has 8-bit floats converted, or summed twice, which takes registers.
+      if (is_eight_bit_float(shape_.element)) return std::span(kWarpTiles).subspan(3);
+      const bool suits_widest = bytes_ == 2 && shape_.is_aligned && shape_.is_plain;
+      return std::span(kWarpTiles).subspan(suits_widest ? 0 : 1);
     }
     return sums_twice_ ? std::span<const ProductTile>(kEightBitFloatTiles) : kGroupTiles;
   }
