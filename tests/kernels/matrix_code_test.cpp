@@ -32,6 +32,9 @@ TEST_CASE("GPU code of matmul") {
   }
   check_product<float, float>(8, 4096, true, {.tf32 = true});
   check_product<double, double>(8, 4096);
+  // The model may swap floats and doubles. A tile that is not swapped stores pairs.
+  check_product<float, float>(8, 4096, false, {.rows = 128, .columns = 64, .depth = 32});
+  check_product<double, double>(16, 4096, false, {.rows = 64, .columns = 64, .depth = 16});
   check_product<f8e4m3, bf16>(4, 4096, true);
   check_product<std::int8_t, std::int32_t>(8, 4096, true);
 }
