@@ -22,7 +22,7 @@ namespace detail {
 namespace {
 
 // Raise it when the runtime generates or compiles source differently.
-constexpr int kGeneratorVersion = 6;
+constexpr int kGeneratorVersion = 7;
 
 std::atomic<bool> is_frozen = false;
 std::atomic<std::size_t> compiled_count = 0;

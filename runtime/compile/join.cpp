@@ -90,28 +90,53 @@ std::string producer_body(std::string_view entry, const RoleCode& producer, int 
   return replaced(replaced(body, "%tid.x", "tg_thread"), "tg_arena", text_of("tg_arena+{}", arena_offset));
 }
 
-// Thread `s` opens the signals of slot `s` of each ring.
-std::string ring_setup(const Plan& plan, const Fit& fit, int arena_bytes) {
+// each(number, slots) gives the text for a ring, whose tiles start at tg_base and whose signals at tg_signals.
+template <class Each>
+std::string for_each_ring(const Plan& plan, const Fit& fit, int arena_bytes, const Each& each) {
   int tile_bytes = 0;
   for (const RingPlan& ring : plan.rings) tile_bytes += ring.bytes * slots_of(ring, fit.stages);
   std::string text = text_of(
-      "\tmov.u32 tg_base, tg_arena+{};\n\tand.b32 tg_base, tg_base, -1024;\n\tadd.u32 tg_signals, tg_base, {};\n",
+      "\t.reg .b32 tg_base, tg_signals;\n\tmov.u32 tg_base, tg_arena+{};\n\tand.b32 tg_base, tg_base, -1024;\n"
+      "\tadd.u32 tg_signals, tg_base, {};\n",
       arena_bytes + 1023, tile_bytes);
   for (std::size_t number = 0; number < plan.rings.size(); ++number) {
     const int slots = slots_of(plan.rings[number], fit.stages);
-    const auto word = [&](RingWord which) { return text_of("tg_ring{}_{}", number, static_cast<int>(which)); };
-    text += text_of("\t.reg .b32 tg_ring{}_<{}>;\n", number, static_cast<int>(kRingWords));
-    text += text_of("\tmov.u32 {}, {};\n\tmov.u32 {}, tg_base;\n\tmov.u32 {}, tg_signals;\n", word(kRingSlots), slots,
-                    word(kRingBase), word(kRingSignals));
-    for (const RingWord place : {kRingSlot, kRingLap, kRingHeld}) text += text_of("\tmov.u32 {}, 0;\n", word(place));
-    text += text_of(
-        "\tsetp.lt.u32 tg_test, tg_thread, {0};\n\tmad.lo.u32 tg_own, tg_thread, 16, tg_signals;\n"
-        "\t@tg_test mbarrier.init.shared.b64 [tg_own], {1};\n\t@tg_test mbarrier.init.shared.b64 [tg_own+8], {2};\n"
-        "\tadd.u32 tg_signals, tg_signals, {3};\n\tadd.u32 tg_base, tg_base, {4};\n",
-        slots, static_cast<int>(kProducerThreads), plan.rings[number].frees(plan.warps), 16 * slots,
-        slots * plan.rings[number].bytes);
+    text += each(number, slots) + text_of("\tadd.u32 tg_signals, tg_signals, {};\n\tadd.u32 tg_base, tg_base, {};\n",
+                                          16 * slots, slots * plan.rings[number].bytes);
   }
   return text;
+}
+
+// Thread `s` opens the signals of slot `s` of each ring.
+std::string signals_opened(const Plan& plan, const Fit& fit, int arena_bytes) {
+  return for_each_ring(plan, fit, arena_bytes, [&](std::size_t number, int slots) {
+    return text_of(
+        "\tsetp.lt.u32 tg_test, tg_thread, {0};\n\tmad.lo.u32 tg_own, tg_thread, 16, tg_signals;\n"
+        "\t@tg_test mbarrier.init.shared.b64 [tg_own], {1};\n\t@tg_test mbarrier.init.shared.b64 [tg_own+8], {2};\n",
+        slots, static_cast<int>(kProducerThreads), plan.rings[number].frees(plan.warps));
+  });
+}
+
+// The shuffle shows ptxas that a warp's threads go one way, so that it may use the uniform registers.
+std::string thread_and_warp(int first_thread) {
+  return text_of(
+      "\t.reg .b32 tg_thread, tg_warp;\n\tmov.u32 tg_thread, %tid.x;\n\tsub.u32 tg_thread, tg_thread, {};\n"
+      "\tshr.u32 tg_warp, tg_thread, 5;\n\tshfl.sync.idx.b32 tg_warp, tg_warp, 0, 31, -1;\n",
+      first_thread);
+}
+
+// Each role declares its own. A register that both used would have to be one of the few that the producer keeps, and
+// free all through both bodies, so ptxas would spill it.
+std::string role_registers(const Plan& plan, const Fit& fit, int arena_bytes, int first_thread) {
+  return thread_and_warp(first_thread) + for_each_ring(plan, fit, arena_bytes, [](std::size_t number, int slots) {
+           const auto word = [&](RingWord which) { return text_of("tg_ring{}_{}", number, static_cast<int>(which)); };
+           std::string text = text_of("\t.reg .b32 tg_ring{}_<{}>;\n", number, static_cast<int>(kRingWords));
+           text += text_of("\tmov.u32 {}, {};\n\tmov.u32 {}, tg_base;\n\tmov.u32 {}, tg_signals;\n", word(kRingSlots),
+                           slots, word(kRingBase), word(kRingSignals));
+           for (const RingWord place : {kRingSlot, kRingLap, kRingHeld})
+             text += text_of("\tmov.u32 {}, 0;\n", word(place));
+           return text;
+         });
 }
 
 }  // namespace
@@ -140,20 +165,17 @@ std::string join_roles(std::string_view entry, const RoleCode& consumer, const R
   text += text_of("\n.maxntid {}, 1, 1\n.minnctapersm {}\n{{\n", consumers + kProducerThreads, fit.programs);
   text += text_of("\t// tg.scratch {}\n", bytes_before_rings(consumer, producer) + ring_bytes(plan, fit.stages));
   text +=
-      "\t.reg .pred tg_test;\n\t.reg .b32 tg_thread, tg_warp, tg_signals, tg_base, tg_own;\n\tmov.u32 tg_thread, "
-      "%tid.x;\n";
-  text += ring_setup(plan, fit, arena_bytes);
+      "{\n\t.reg .pred tg_test;\n\t.reg .b32 tg_own;\n" + thread_and_warp(0) + signals_opened(plan, fit, arena_bytes);
   if (producer.text.find("cp.async.bulk") != kAbsent) text += "\tfence.proxy.async.shared::cta;\n";
   if (plan.multicasts())
     text += "\tfence.mbarrier_init.release.cluster;\n\tbarrier.cluster.arrive.relaxed;\n\tbarrier.cluster.wait;\n";
-  // The shuffle shows ptxas that a warp's threads go one way, so that it may use the uniform registers.
-  text += text_of(
-      "\tbar.sync 0;\n\tshr.u32 tg_warp, tg_thread, 5;\n\tshfl.sync.idx.b32 tg_warp, tg_warp, 0, 31, -1;\n"
-      "\tsetp.ge.u32 tg_test, tg_warp, {};\n\t@tg_test bra.uni $PRODUCER;\n{}{}\n\tret;\n",
-      plan.warps, trade("inc", fit.consumer_registers), part(place.open, place.close + 1));
+  text +=
+      text_of("\tbar.sync 0;\n\tsetp.ge.u32 tg_test, tg_warp, {};\n\t@tg_test bra.uni $PRODUCER;\n}}\n", plan.warps);
+  text += text_of("{{\n{}{}{}\n\tret;\n}}\n", trade("inc", fit.consumer_registers),
+                  role_registers(plan, fit, arena_bytes, 0), part(place.open, place.close + 1));
   std::map<std::string_view, int> files;
-  text += text_of("$PRODUCER:\n{}\tsub.u32 tg_thread, tg_thread, {};\n\tsub.u32 tg_warp, tg_warp, {};\n{}}}",
-                  trade("dec", fit.producer_registers), consumers, plan.warps,
+  text += text_of("$PRODUCER:\n{{\n{}{}{}}}\n}}", trade("dec", fit.producer_registers),
+                  role_registers(plan, fit, arena_bytes, consumers),
                   producer_body(entry, producer, consumer.scratch_bytes, files));
   text += part(place.close + 1, consumer.text.size());
   for (const auto& [name, number] : files) text += text_of("\n\t.file\t{} \"{}\"\n", number, name);
