@@ -19,6 +19,9 @@ bool has_gpu_compiler();
 bool compile_for_gpu(const Build& build, Code& code);
 bool compile_for_host(const Build& build, Code& code);
 
+/// Whether the build's warps may trade registers by `setmaxnreg`, which ties its code to one family of cards.
+bool can_trade_registers(const Build& build);
+
 /// Fills in the architecture, log and binary from the PTX.
 bool assemble_for_gpu(const Build& build, Code& code);
 

@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "base/process.hpp"
 #include "compile/attempt.hpp"
+#include "compile/compilers.hpp"
 #include "compile/join.hpp"
 #include "compile/resources.hpp"
 #include "ptx/hoisting.hpp"
@@ -76,7 +77,7 @@ class RoleBuilder {
     const Options& options = build_.instance.options;
     const Multiprocessor* const known =
         build_.target.ptx_only ? nullptr : multiprocessor_of(build_.target.architecture);
-    FitLimits limits{known != nullptr ? *known : kLeastMultiprocessor, build_.is_for_hopper()};
+    FitLimits limits{known != nullptr ? *known : kLeastMultiprocessor, can_trade_registers(build_)};
     limits.stages = options.stages;
     if (options.programs_per_multiprocessor != 0)
       limits.least_programs = limits.most_programs = options.programs_per_multiprocessor;

@@ -24,7 +24,8 @@ Code with_more_warps(Build build, CompileWhole compile, Code best) {
   for (int warps = 2 * best.plan.warps; best.spill_bytes != 0 && warps <= 32 && warps * programs <= 64; warps *= 2) {
     build.plan.warps = warps;
     std::optional<Code> next = if_it_compiles(build, compile);
-    if (!next || next->spill_bytes >= best.spill_bytes) break;
+    // Loads that run ahead are worth the few words that may spill beside them.
+    if (!next || next->spill_bytes >= best.spill_bytes || (next->plan.rings.empty() && !best.plan.rings.empty())) break;
     next->plan.reasons.push_back(
         text_of("it has {} warps, because {} spilled {} bytes a thread", warps, warps / 2, best.spill_bytes));
     best = std::move(*next);

@@ -9,7 +9,7 @@ Target Target::parse(std::string_view name) {
   const bool ptx_only = name.starts_with("compute_");
   std::string_view rest = name.substr(ptx_only || name.starts_with("sm_") ? name.find('_') + 1 : name.size());
   const long long number = take_number(rest);
-  if (number < 10 || number > 9999 || (!rest.empty() && rest != "a")) {
+  if (number < 10 || number > 9999 || (!rest.empty() && rest != "a" && rest != "f")) {
     fail(ErrorKind::InvalidArgument, "`{}` is not an architecture. Give one such as sm_90, or cpu.",
          shortened(name, 200));
   }

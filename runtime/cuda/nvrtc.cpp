@@ -125,12 +125,23 @@ bool compile_for_gpu(const Build& build, Code& code) {
   return code.log.find(TG_NEEDS_TRACE) == kAbsent && Program(library, code.source, build.stage).compile(words, code);
 }
 
+bool can_trade_registers(const Build& build) {
+  constexpr int kFirstWithFamilies = 12090;
+  const Target& target = build.target;
+  if (target.architecture <= 90) return build.is_for_hopper();
+  return !build.instance.options.portable && !target.ptx_only && nvrtc().version >= kFirstWithFamilies &&
+         std::ranges::count(nvrtc().architectures, target.architecture) != 0;
+}
+
 bool assemble_for_gpu(const Build& build, Code& code) {
   const Nvrtc& library = nvrtc();
   Build possible = build;
   code.architecture = choose_architecture(library, possible);
   if (!code.architecture.starts_with("sm_")) return true;  // The driver will assemble it.
-  code.ptx = replaced(code.ptx, ".target sm_90\n", ".target sm_90a\n");
+  // Code for Blackwell's family "f" runs on the same cards as its plain code does.
+  if (build.target.architecture > 90 && code.ptx.find("\tsetmaxnreg.") != kAbsent) code.architecture += 'f';
+  code.ptx = replaced(code.ptx, text_of(".target sm_{}\n", build.target.architecture),
+                      text_of(".target {}\n", code.architecture));
   possible.line_info = false;  // The PTX has its own.
   std::vector<std::string> words = flags(library, possible, code.architecture);
   if (build.line_info) words.emplace_back("-Xptxas=--generate-line-info");

@@ -56,6 +56,15 @@ TEST_CASE("clusters: on Blackwell one program takes the same tiles by TMA") {
   if (has_nvrtc() && toolchain().nvrtc_version >= 12080) check_sharing_product(Stream(simulator(120)), 2);
 }
 
+TEST_CASE("on Blackwell a large accumulator takes the producer's registers, and does not spill") {
+  if (!has_nvrtc() || toolchain().nvrtc_version < 12090) return;
+  const Code code = SharingProduct<>({128, 256, 0}, {.warps = 8}).dynamic().compile("sm_120");
+  CHECK(code.architecture == "sm_120f");
+  CHECK(code.plan.consumer_registers > code.registers);
+  CHECK(8 * code.plan.consumer_registers + 4 * code.plan.producer_registers <= 12 * code.registers);
+  CHECK(code.stack_bytes == 0);
+}
+
 TEST_CASE("clusters: programs sum their parts of a product") {
   with_each_cluster({4, 2, 8}, [](const Stream& stream, int cluster) {
     const Factors x(stream, 70, 136, 200);

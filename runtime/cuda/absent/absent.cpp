@@ -19,6 +19,7 @@ std::shared_ptr<Queue> borrow_cuda_queue(CUstream_st* /*handle*/) { refuse(); }
 std::string gpu_compiler_identity() { refuse(); }
 bool has_gpu_compiler() { return false; }
 bool compile_for_gpu(const Build& /*build*/, Code& /*code*/) { refuse(); }
+bool can_trade_registers(const Build& /*build*/) { refuse(); }
 bool assemble_for_gpu(const Build& /*build*/, Code& /*code*/) { refuse(); }
 void describe_cuda_tools(Toolchain& tools) { tools.driver_problem = tools.nvrtc_problem = kProblem; }
 
