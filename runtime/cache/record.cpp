@@ -40,9 +40,20 @@ void RecordWriter::counts(const std::vector<int>& values) {
 }
 
 void RecordWriter::plan(const Plan& value) {
-  counts({static_cast<int>(value.origin), value.warps, value.vector, value.stages, value.programs,
-          value.consumer_registers, value.producer_registers, static_cast<int>(value.chains_products),
-          static_cast<int>(value.trims_padding)});
+  std::vector<int> head = {static_cast<int>(value.origin),
+                           value.warps,
+                           value.vector,
+                           value.stages,
+                           value.programs,
+                           value.consumer_registers,
+                           value.producer_registers,
+                           static_cast<int>(value.chains_products),
+                           static_cast<int>(value.trims_padding),
+                           static_cast<int>(value.producer_moves_lanes),
+                           static_cast<int>(value.followers.size())};
+  for (const auto& [site, followers] : value.followers) head.insert(head.end(), {site, followers});
+  head.insert(head.end(), value.product_widths.begin(), value.product_widths.end());
+  counts(head);
   for (const bool flag : {value.lazy_indices, value.products, value.bulk_loads, value.bulk_stores, value.whole_rounds})
     number(static_cast<std::uint64_t>(flag));
   number(value.accesses.size());
@@ -71,7 +82,7 @@ void RecordWriter::plan(const Plan& value) {
   number(value.rings.size());
   for (const RingPlan& ring : value.rings)
     counts({ring.bytes, ring.lag, ring.steps, (ring.fences_reads ? 1 : 0) | (ring.freed_by_all ? 2 : 0),
-            static_cast<int>(ring.used_once)});
+            static_cast<int>(ring.used_once), ring.sharers - 1});
   number(value.reasons.size());
   for (const std::string& reason : value.reasons) string(reason);
 }
@@ -142,16 +153,23 @@ std::vector<int> RecordReader::counts() {
 }
 
 Plan RecordReader::plan() {
-  // A later format may add to a list of counts, and what an earlier one lacks is 0.
+  // A later format may add to a list of counts, and what an earlier one lacks is 0. This gives those that are over.
   const auto read_counts = [this](std::initializer_list<int*> fields) {
     std::vector<int> values = counts();
-    values.resize(fields.size());
-    for (std::size_t i = 0; i < values.size(); ++i) *fields.begin()[i] = values[i];
+    values.resize(std::max(values.size(), fields.size()));
+    auto next = values.begin();
+    for (int* field : fields) *field = *next++;
+    return std::vector(next, values.end());
   };
   Plan value;
-  int choice = 0, chains = 0, trims = 0;
-  read_counts({&choice, &value.warps, &value.vector, &value.stages, &value.programs, &value.consumer_registers,
-               &value.producer_registers, &chains, &trims});
+  int choice = 0, chains = 0, trims = 0, moves = 0, in_flight = 0;
+  const std::vector<int> rest =
+      read_counts({&choice, &value.warps, &value.vector, &value.stages, &value.programs, &value.consumer_registers,
+                   &value.producer_registers, &chains, &trims, &moves, &in_flight});
+  auto next = rest.begin();
+  for (; in_flight > 0 && rest.end() - next >= 2; --in_flight, next += 2) value.followers[next[0]] = next[1];
+  value.product_widths.assign(next, rest.end());
+  value.producer_moves_lanes = moves != 0;
   value.chains_products = chains != 0;
   value.trims_padding = trims != 0;
   value.origin = static_cast<Plan::Origin>(choice);
@@ -178,7 +196,8 @@ Plan RecordReader::plan() {
   value.rings.resize(length());
   for (RingPlan& ring : value.rings) {
     int once = 0;
-    read_counts({&ring.bytes, &ring.lag, &ring.steps, &choice, &once});
+    read_counts({&ring.bytes, &ring.lag, &ring.steps, &choice, &once, &ring.sharers});
+    ++ring.sharers;
     ring.used_once = once != 0;
     ring.fences_reads = (choice & 1) != 0;
     ring.freed_by_all = (choice & 2) != 0;

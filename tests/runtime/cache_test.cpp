@@ -104,6 +104,40 @@ TEST_CASE_FIXTURE(EmptyCache, "cache: a changed helper, option or architecture i
   CHECK(tg::cache_info().entries == 5);
 }
 
+TEST_CASE_FIXTURE(EmptyCache, "cache: a plan comes back whole") {
+  tg::Code code = code_of("machine code");
+  const tg::AccessPlan access{1, "f.tg.hpp", 2, {64, 32}, 2, 1, 8, 3, tg::AccessPlan::Limit::Stride, "x", 77, 0};
+  // Each member is given in order, and none has its default.
+  code.plan = {tg::Plan::Origin::Trace,
+               8,
+               2,
+               true,
+               true,
+               true,
+               true,
+               true,
+               true,
+               true,
+               {access},
+               {{3, {16, 8}, 5}},
+               {{{4, 5}, 48}},
+               {6},
+               {7},
+               {96, 208},
+               {{6, 1}, {7, 0}},
+               {"a reason"},
+               tg::Plan::Role::Consumer,
+               {{4096, 2, 1, true, true, true, 4}},
+               3,
+               2,
+               232,
+               40,
+               {9},
+               true};
+  write_cached(digest_of("key"), code);
+  CHECK(read_cached(digest_of("key")).value_or(tg::Code()).plan == code.plan);
+}
+
 TEST_CASE_FIXTURE(EmptyCache, "cache: any changed byte or other entry's name is a miss") {
   const std::string key = digest_of("key");
   write_cached(key, code_of("machine code"));
