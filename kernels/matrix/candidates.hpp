@@ -1,6 +1,6 @@
 // The tiles that are worth compiling for a product, for each kind of instruction. Most figures are fitted, with the
-// constants of common/cost.cpp, to a Hopper card's times on the shapes of the benchmark `matmul_shapes`. The rest, such
-// as those of mma.sync's smaller tiles, are estimates.
+// constants of common/cost.cpp, to a Hopper card's times on the shapes of the benchmark `matmul_shapes`. Those of
+// mma.sync come from one large product, and the rest are estimates.
 #pragma once
 
 namespace tegula::detail::untyped {
@@ -58,11 +58,11 @@ constexpr ProductTile kEightBitFloatTiles[] = {
     { 64,  64, 256, 6, 4, 0.511,  100},
 };
 constexpr ProductTile kWarpTiles[] = {
-    {128, 256, 128, 4, 8, 0.715,    0},
-    {256, 128, 128, 4, 8, 0.700,    0},
-    {128, 128, 128, 3, 4, 0.650,  100},
-    {128,  64,  64, 4, 4, 0.450,  100},
-    { 64,  64, 128, 4, 4, 0.360,  100},
+    {128, 256, 128, 4, 8, 0.740,    0},
+    {256, 128, 128, 4, 8, 0.735,    0},
+    {128, 128, 128, 3, 4, 0.690,  100},
+    {128,  64,  64, 4, 4, 0.515,  100},
+    { 64,  64, 128, 4, 4, 0.430,  100},
     { 16,  64, 256, 4, 4, 0.200,  100},
 };
 constexpr ProductTile kThreadTiles[] = {

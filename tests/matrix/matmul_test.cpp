@@ -191,6 +191,21 @@ TEST_CASE("matmul at a GPU's sizes, with and without wgmma") {
   }
 }
 
+TEST_CASE("matmul by mma.sync in three large stages, with several tiles to a program") {
+  on_every_device([](const Stream& stream) {
+    const MatmulOptions large{.portable = true,
+                              .rows = 128,
+                              .columns = 256,
+                              .depth = 64,
+                              .stages = 3,
+                              .warps = 8,
+                              .splits = 1,
+                              .programs = 1};
+    if (stream.device().properties().shared_bytes_per_program < 150 << 10) return;
+    check_matmul<bf16>(stream, {.m = 130, .n = 136, .k = 264, .options = large});
+  });
+}
+
 TEST_CASE("matmul in tiles whose extents are not powers of two, on a GPU") {
   for (const Device device : gpu_if_any()) {
     const Stream stream(device);

@@ -90,4 +90,25 @@ inline void both_begun(Tiled<const float, 64, 64> x, float* sums) {
 }
 TG_KERNEL(BothBegun, both_begun);
 
+/// Step k of round r multiplies its two tiles in the way that ways[8 r + k] names.
+template <int STAGES>
+void changing_products(const f16* x, const int* ways, float* sums) {
+  const auto lanes = column(arange<0, 32>()) * 32 + arange<0, 32>();
+  auto steps = pipeline<STAGES>(
+      8, [&](int k) { return tuple(fetch(x + k * 2048 + lanes), fetch(x + k * 2048 + 1024 + lanes)); });
+  for (int round = 0; round < 4; ++round) {
+    auto acc = accumulator<32, 32>();
+    for (auto [a, b] : steps) {
+      const int way = load(ways + 8 * round + steps.step());
+      if ((way & 1) != 0) acc = dot(a, b, acc);
+      if ((way & 2) != 0) acc = dot(b, a, acc);
+      if ((way & 4) != 0) acc = dot(a, trans(b), acc);
+      if ((way & 8) != 0) acc = dot(a, a, acc);
+      if ((way & 16) != 0) break;
+    }
+    store(sums + round * 1024 + lanes, acc);
+  }
+}
+TG_KERNEL(ChangingProducts, changing_products, STAGES = 4);
+
 }  // namespace pipelines

@@ -66,6 +66,36 @@ TEST_CASE("counts of steps and of tiles do not wrap") {
   });
 }
 
+TEST_CASE("fragments that are read a step early serve only the same product of that step") {
+  const std::vector<int> ways = {1, 1, 1, 0, 1, 2, 2, 1, 3, 3,  1, 4, 4, 1, 17, 1,
+                                 1, 9, 1, 8, 1, 0, 0, 2, 2, 15, 4, 5, 5, 6, 2,  1};
+  const std::vector<f16> x = random_values<f16>(8 * 2048, 5);
+  Doubles wanted;
+  for (int round = 0; round < 4; ++round) {
+    Doubles sums(1024);
+    for (int k = 0; k < 8; ++k) {
+      const int way = ways[8 * round + k];
+      const auto a = [&](auto i, auto j) { return static_cast<double>(x[k * 2048 + i * 32 + j]); };
+      const auto b = [&](auto i, auto j) { return a(32 + i, j); };
+      const std::array products{product(32, 32, 32, a, b), product(32, 32, 32, b, a),
+                                product(32, 32, 32, a, [&](auto i, auto j) { return b(j, i); }),
+                                product(32, 32, 32, a, a)};
+      for (int bit = 0; bit < 4; ++bit) {
+        if ((way >> bit & 1) != 0) std::ranges::transform(sums, products[bit], sums.begin(), std::plus());
+      }
+      if ((way & 16) != 0) break;
+    }
+    wanted.insert(wanted.end(), sums.begin(), sums.end());
+  }
+  on_every_device([&](const Stream& stream) {
+    const Guarded<float> sums(stream, wanted.size());
+    const auto tiles = stream.upload(x);
+    const auto choices = stream.upload(ways);
+    pipelines::ChangingProducts<>({}, {.warps = 2, .portable = true})(stream, 1, tiles, choices, sums);
+    check_close(sums, wanted, 10);
+  });
+}
+
 /// Every lane of tile k is k + 1.
 std::vector<float> numbered_tiles(int count, int lanes) {
   std::vector<float> x;

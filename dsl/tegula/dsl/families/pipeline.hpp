@@ -142,6 +142,8 @@ class Pipeline {
       TG_ROLLED
       for (; step_ < steps_; ++Iterator{*this}) ring_.wait();
     }
+    // Carried from the last round, they would take registers from whatever lies between.
+    if constexpr (requires { ring_.carried; }) ring_.carried = {};
     step_ = steps_ = 0;
     if (rounds_.more()) {
       TG_IF_CHECKED(item_ = *rounds_.work;)

@@ -119,7 +119,7 @@ struct Tiled {
   auto operator[](int64_t index) const {
     auto inner = detail::without_first_axis(*this);
     inner.view_.data += index * view_.strides[sizeof...(TILE) - 1];
-    inner.view_.outer[(sizeof...(TILE) - 3) & 1] = detail::box_coordinate<1>(index);
+    inner.view_.outer[(sizeof...(TILE) - 3) & 1] = detail::box_coordinate(index, 1);
     if (uint64_t(index) >= uint64_t(view_.extents[sizeof...(TILE) - 1])) inner.view_.extents[1] = 0;
     return inner;
   }

@@ -1,7 +1,7 @@
 // Storing an accumulator through Hopper's copy engine. Each warp sends its own rows, and goes on before they arrive.
 #pragma once
 
-#include "instructions.hpp"
+#include "fragments.hpp"
 
 namespace tegula::detail {
 

@@ -82,6 +82,27 @@ void copy_singly(unsigned address, const Addresses& from, const Wanted& wanted, 
   if constexpr (TG_PRODUCER) program_fence();
 }
 
+/// The addresses of a thread's vectors of WIDTH lanes, which must be asked for in order. Each row's is a step from the
+/// row before, where the optimiser would multiply the stride anew. A producer has its products hoisted instead.
+template <class S, Layout L, int WIDTH, class P, class View>
+auto stepping_view(const P& p, const View& view) {
+  if constexpr (AnyAffine<P> && !TG_PRODUCER) {
+    return [&p, row = view(0)](int r) mutable {
+      constexpr int kRegisters = register_bits(S::kBits, L), kColumn = S::mask(0);
+      const int index = deposit<kRegisters>(r);
+      if (r != 0 && (index & kColumn) == 0) {
+        row += p.template offset<S>(index) - p.template offset<S>(deposit<kRegisters>(r - WIDTH) & ~kColumn);
+#if TG_GPU
+        asm("" : "+l"(row));
+#endif
+      }
+      return row + p.template offset<S>(index & kColumn);
+    };
+  } else {
+    return [&view](int r) { return view(r); };
+  }
+}
+
 /// Starts the copy of a tile to room(). What cannot move 4 bytes at a time passes through registers.
 template <unsigned SITE, class Plan, bool PLANNED, class Room, class P, class M, class Fill>
 void copy_lanes(const Room& room, const P& p, const M& mask, const Fill& fill) {
@@ -112,13 +133,15 @@ void copy_lanes(const Room& room, const P& p, const M& mask, const Fill& fill) {
     const bool zero_filled = is_all_zeros(fill);
     if (misplaced == 0 && !ragged) {
       const unsigned mine = moved_by(address, Panels<T, S>::offset(first));
+      auto in_order = stepping_view<S, kLayout, V::kWidth>(p, from);
       TG_UNROLL
       for (int r = 0; r < V::kCount * V::kWidth && is_owner<kLayout>(); r += V::kWidth) {
+        const auto source = in_order(r);
         if (!is_real<S>(first | deposit<V::kRegisters>(r))) continue;
         const bool live = bool(wanted(r));
         const unsigned to = moved_by(mine, Panels<T, S>::offset(deposit<V::kRegisters>(r)));
         if (zero_filled || live) {
-          copy_async<kBytes>(to, from(r), live);
+          copy_async<kBytes>(to, source, live);
         } else {
           TG_UNROLL
           for (int i = 0; i < V::kWidth; ++i) reinterpret_cast<typename V::Lane*>(shared_pointer<true>(to))[i] = filler;

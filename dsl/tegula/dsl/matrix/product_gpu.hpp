@@ -1,7 +1,9 @@
 // The matrix product on a GPU: the choice of instruction, and bringing the operands to where it reads them.
 #pragma once
 
-#include "instructions.hpp"
+#include "by_groups.hpp"
+#include "by_threads.hpp"
+#include "by_warps.hpp"
 
 namespace tegula::detail {
 

@@ -6,6 +6,7 @@
 // A refill that is owed is made in use_idle_time(), while the tensor cores work, if the step has such a time.
 #pragma once
 
+#include "carried.hpp"
 #include "fetch.hpp"
 #include "steps.hpp"
 #if TG_ROLES
@@ -111,13 +112,15 @@ template <int STAGES, int SITE, class Feed>
 struct ThreadRing {
   using Tiles = SlotOf<Feed>;
   // With a slot to spare, a step's barrier is passed in the idle time of the step before, so products follow at once.
-  TG_CONSTANT(bool, kEarly, STAGES >= 4 && TG_PRODUCTS);
+  // Three slots leave only one in flight, which must be large to keep memory busy.
+  TG_CONSTANT(bool, kEarly, TG_PRODUCTS && (STAGES >= 4 || (STAGES == 3 && !TG_HOPPER && Tiles::kBytes > 32 << 10)));
   // With two slots there is no time to lose, and with no products there is no better time to refill.
   TG_CONSTANT(bool, kAtOnce, STAGES <= 2 || !TG_PRODUCTS);
   Feed feed;
   BufferAt<SITE, STAGES * Tiles::kBytes> buffer;
   int warp = warp_number(), slot = 0;
   bool owed = false;
+  CarriedFragments carried = {};
 
   TG_INLINED void start() {
     // The ring that had this memory may still be closing its signals.
@@ -172,6 +175,7 @@ struct ThreadRing {
   }
 
   void note_read() {}
+  int distance_to_next() const { return (slot == STAGES - 1 ? 1 - STAGES : 1) * Tiles::kBytes; }
 
   TG_INLINED void use_idle_time() {
     if (!owed) return;
@@ -188,6 +192,7 @@ struct ThreadRing {
 
   TG_INLINED void release() {
     if constexpr (!kAtOnce) move_on();
+    carried.end_step();
     slot = slot == STAGES - 1 ? 0 : slot + 1;
   }
 };

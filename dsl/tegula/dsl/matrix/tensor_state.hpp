@@ -29,12 +29,11 @@ struct TilePlace {
   int64_t at[4];
 };
 
-/// A tile's first coordinate for the copy engine. One that is negative, which a store may not be given, or that would
-/// wrap round, is moved just past the longest axis.
-template <int EXTENT>
-int box_coordinate(int64_t index) {
-  constexpr uint64_t kPast = (unsigned(kLongestMappedAxis) + EXTENT - 1) / EXTENT;
-  return int(uint64_t(index) < kPast ? uint64_t(index) : kPast) * EXTENT;
+/// A tile's first coordinate in an aligned tensor. One that is negative, which a TMA store may not be given, or that
+/// would wrap round, is moved just past the longest axis.
+TG_INLINED int box_coordinate(int64_t index, int extent) {
+  const unsigned past = (unsigned(kLongestMappedAxis) + extent - 1) / extent;
+  return int(uint64_t(index) < past ? unsigned(index) : past) * extent;
 }
 
 template <class S, class... I>
@@ -80,11 +79,15 @@ auto lanes_of(const TensorState<T>& tensor, const TilePlace& place) {
   constexpr Dims kDims = S::dims();
   TG_UNROLL
   for (int back = 0; back < S::kRank; ++back) {
-    // The index is tested, and not the first element's, which may have wrapped round.
     const uint64_t extent = kDims.extent[back], index = place.at[back];
-    const auto start = int64_t(index * extent);
+    // An aligned tensor's coordinates need only 32 bits, and a tile that is outside it has no elements within its
+    // limit.
+    const bool is_short = tensor.fact != kAnyTensor && extent > 1;
+    const auto start =
+        int64_t(is_short ? unsigned(box_coordinate(place.at[back], kDims.extent[back])) : index * extent);
     addresses.base += int64_t(uint64_t(start) * uint64_t(tensor.strides[back]));
-    inside.on &= index < (uint64_t(tensor.extents[back]) + extent - 1) / extent;
+    // Otherwise the index is tested, and not the first element's, which may have wrapped round.
+    if (!is_short) inside.on &= index < (uint64_t(tensor.extents[back]) + extent - 1) / extent;
     if (kDims.extent[back] == 1) continue;
     addresses.stride[back] = tensor.strides[back];
     inside.cuts[back] = int(unsigned(tensor.extents[back]) - unsigned(start));
@@ -159,10 +162,10 @@ BoxPlace first_box(const TensorState<T>& tensor, const TilePlace& place) {
   constexpr int kColumns = S::extent(0), kRows = S::extent(1), kBytes = box_for<S, T>().bytes,
                 kBoxRows = box_for<S, T>().rows;
   return {tensor.map,
-          box_coordinate<kColumns>(place.at[0]),
-          box_coordinate<kRows>(place.at[1]),
-          box_coordinate<1>(place.at[2]) + tensor.outer[0],
-          box_coordinate<1>(place.at[3]) + tensor.outer[1],
+          box_coordinate(place.at[0], kColumns),
+          box_coordinate(place.at[1], kRows),
+          box_coordinate(place.at[2], 1) + tensor.outer[0],
+          box_coordinate(place.at[3], 1) + tensor.outer[1],
           sizeof(T),
           kBytes,
           kBoxRows};
