@@ -36,10 +36,8 @@ constexpr HeadTile kWarpHeadTiles[] = {{false, 64, 64, 2, 128, 0.2, 600}, {false
                                        {true, 64, 32, 2, 160, 0.6, 600},  {true, 64, 16, 2, 256, 0.9, 600}};
 // These leave no registers or shared memory for conversions or for a variant. Where the keys are under 128, a warp has
 // 32 queries, which halves its reads of shared memory.
-constexpr HeadTile kTallWarpTiles[] = {{false, 128, 128, 2, 128, 0.17, 0},
-                                       {false, 128, 64, 2, 128, 0.14, 1500},
-                                       {false, 128, 48, 2, 128, 0.16, 1500},
-                                       {false, 128, 96, 2, 64, 0.175, 1500}};
+constexpr HeadTile kTallWarpTiles[] = {
+    {false, 128, 128, 2, 128, 0.17, 0}, {false, 128, 64, 2, 128, 0.11, 1500}, {false, 128, 96, 2, 64, 0.16, 1500}};
 constexpr HeadTile kCpuHeadTiles[] = {{false, 64, 64, 1, 256, 1, 0},
                                       {true, 4, 64, 1, 256, 8, 0},
                                       {true, 16, 64, 1, 256, 3, 0},
@@ -68,8 +66,7 @@ class AttentionCosts {
     }
     if (shape_.hopper || card_.is_cpu() || !shape_.aligned || shape_.must_pack || shape_.has_variant) return all;
     for (const HeadTile& tile : kTallWarpTiles) {
-      const bool would_spill = shape_.causal && tile.keys == 64;
-      if (shape_.size == tile.largest_head && !would_spill) all.push_back(tile);
+      if (shape_.size <= tile.largest_head && 2 * shape_.size > tile.largest_head) all.push_back(tile);
     }
     return all;
   }

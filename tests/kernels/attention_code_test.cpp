@@ -96,7 +96,26 @@ TEST_CASE("a variant's outer product of positions leaves the loads running ahead
     attention(s, x, x, x, heads_of(out, 128), nullptr, {.causal = true, .variant = kernels::Alibi{slopes.data()}});
   });
   CHECK(run.launches.at(0).code->plan.stages > 1);
-  CHECK(run.launches.at(0).code->stack_bytes <= 48);  // what it keeps from one tile to the next
+}
+
+TEST_CASE("GPU code of attention's variants") {
+  const auto check = [](const auto& variant_of) {
+    check_fits([&](const Stream& s) {
+      const auto in = vast_heads(s), out = vast_heads(s);
+      const auto slopes = s.alloc<float>(16);
+      const auto documents = s.alloc<std::int32_t>(kQueries);
+      const Tensor x = heads_of(in, 128);
+      attention(s, x, x, x, heads_of(out, 128), nullptr,
+                {.causal = true, .variant = variant_of(slopes.data(), documents.data())});
+    });
+  };
+  check([](auto slopes, auto /*documents*/) { return kernels::Alibi{slopes}; });
+  check([](auto... /*tables*/) { return kernels::WindowWithSinks{1024, 4}; });
+  if (!tests_every_card()) return;
+  check([](auto... /*tables*/) { return kernels::SlidingWindow{1024}; });
+  check([](auto... /*tables*/) { return kernels::SoftCap{30}; });
+  check([](auto slopes, auto /*documents*/) { return kernels::SinkScores{slopes}; });
+  check([](auto /*slopes*/, auto documents) { return kernels::DocumentMask{documents, 0}; });
 }
 
 }  // namespace

@@ -135,6 +135,29 @@ TEST_CASE("attention and its gradients with large scores") {
   });
 }
 
+// A tall tile of mma.sync lets a row's peak lag behind its scores.
+TEST_CASE("attention with scores that rise from block to block, at a different rate in each row") {
+  const Problem p{1, 1, 1, 130, 400, 64, {.scale = 1, .portable = true, .queries = 128, .keys = 96, .stages = 2}};
+  on_every_device([&](const Stream& stream) {
+    for (const double steepest : {0.02, 0.3, 0x1p20}) {
+      CAPTURE(steepest);
+      std::vector<f16> queries(p.query_count(), f16(0)), keys(p.key_count(), f16(0));
+      const double root = std::sqrt(steepest);
+      for (std::int64_t i = 0; i < p.queries; ++i) queries[i * p.size] = f16(root * static_cast<double>(i - 30) / 100);
+      for (std::int64_t j = 0; j < p.keys; ++j)
+        keys[j * p.size] = f16(root * static_cast<double>(j) / (root > 1 ? 8 : 1));
+      const Guarded<f16> q(stream, queries), k(stream, keys), v(stream, random_values<f16>(keys.size(), 1));
+      const Guarded<f16> out(stream, q.size());
+      const Guarded<float> logs(stream, p.queries);
+      const Expected expected(p, doubles(queries), doubles(keys), doubles(v.read()), doubles(queries));
+      attention(stream, Tensor(q, p.query_shape()), Tensor(k, p.key_shape()), Tensor(v, p.key_shape()),
+                Tensor(out, p.query_shape()), logs, p.options);
+      check_close(out, expected.out, 1);
+      check_close(logs, expected.logs, 1);
+    }
+  });
+}
+
 TEST_CASE("attention of one key gives its value, in place of the query") {
   on_every_architecture([](const Stream& stream) {
     const auto filled = [&](float value) { return stream.upload(std::vector<bf16>(64, value)); };
@@ -159,7 +182,7 @@ TEST_CASE("attention with more tiles than a GPU holds, and with portable instruc
     check_attention<f16>(stream, {1, 47, 47, 300, 330, 128, {.causal = true, .queries = 128, .keys = keys}}, false);
     check_attention<bf16>(stream, {1, 1, 1, 200, 200, 128, {.portable = true, .queries = 64}}, true);
     check_attention<bf16>(stream, {1, 2, 2, 150, 190, 250, {.causal = true}}, true);
-    for (const auto& [size, tile_keys] : {std::pair(128, 64), std::pair(128, 48), std::pair(64, 96)}) {
+    for (const auto& [size, tile_keys] : {std::pair(128, 64), std::pair(96, 48), std::pair(64, 96)}) {
       const AttentionOptions tall{
           .causal = tile_keys != 64, .portable = true, .queries = 128, .keys = tile_keys, .stages = 2};
       check_attention<bf16>(stream, {1, 2, 1, 270, 333, size, tall}, false);

@@ -128,7 +128,7 @@ auto attend(const auto& load_queries, const auto& head, const auto& position, Se
           scores = where(own.sees(at(key)), scores, -infinity<float>);
         }
       }
-      if constexpr (CAUSAL) scores = where(arange<0, BN>() <= position - first, scores, -infinity<float>);
+      if constexpr (CAUSAL) scores = where(key <= position, scores, -infinity<float>);
       if constexpr (!CAUSAL) scores = where(arange<0, BN>() < blocks.keys - first, scores, -infinity<float>);
     }
     return scores;
@@ -144,7 +144,8 @@ auto attend(const auto& load_queries, const auto& head, const auto& position, Se
     for (auto [keys, values] : steps) {
       blocks.advance();
       auto scores = masked(dot(queries, trans(widened<T>(keys))), blocks.is_whole());
-      softmax.absorb(scores, widened<T>(values));
+      if constexpr (BM >= 128) softmax.absorb_lazily(scores, widened<T>(values));
+      if constexpr (BM < 128) softmax.absorb(scores, widened<T>(values));
     }
   } else if constexpr (!LATE) {
     const auto queries = load_queries();

@@ -32,7 +32,7 @@ struct TileOrder {
   }
 };
 
-/// Any grid works. `log_sum_exp` may be null.
+/// With OWN_STAGES there is a program for each tile, and otherwise any grid works. `log_sum_exp` may be null.
 template <class T, class Variant, int D, int BM, int BN, int OWN_STAGES, bool CAUSAL, bool LATE>
 void attention(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, D> k, Tiled<const T, 1, 1, BN, D> v,
                Tiled<T, 1, 1, BM, D> out, float* log_sum_exp, float scale, TileOrder order, Variant variant) {
@@ -69,7 +69,7 @@ void attention(Tiled<const T, 1, 1, BM, D> q, Tiled<const T, 1, 1, BN, D> k, Til
     if (auto i = block * BM + arange<0, BM>(); log_sum_exp != nullptr) {
       store<unordered>(log_sum_exp + (int64_t{batch} * heads + head) * queries + i, softmax.log_sum_exp(), i < queries);
     }
-  } while (order.has(++round));
+  } while (OWN_STAGES == 0 && order.has(++round));
 }
 TG_KERNEL(Attention, attention, D = 64, BM = 64, BN = 64, OWN_STAGES = 0, CAUSAL = false, LATE = false);
 

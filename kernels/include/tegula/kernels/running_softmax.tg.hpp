@@ -8,13 +8,6 @@ namespace tegula::kernels {
 /// scores that differ are at least 16 apart when scaled.
 inline float far_peak() { return 0x1p28F; }
 
-/// Held as an accumulator's rows are, which saves conversions. A warp of a tall tile may lack the registers for that.
-template <int BM, int D>
-auto one_for_each_row() {
-  if constexpr (BM < 128) return sum<1>(accumulator<BM, D>());
-  if constexpr (BM >= 128) return Tile<float, BM>();
-}
-
 /// The softmax of scores that come a block of keys at a time, applied to those keys' values.
 ///
 /// A weight is exp2(score * scale - peak) in one fused step, so the rounding of `peak` leaves a factor on all of a
@@ -25,7 +18,8 @@ struct RunningSoftmax {
   float scale;                                          // to base 2
   float exact_scale = exp2(ceil(log2(scale) + 0.01F));  // no less than `scale`, however log2 rounds
   decltype(accumulator<BM, D>()) mixed = accumulator<BM, D>();
-  decltype(one_for_each_row<BM, D>()) peak{full<float, BM>(lowest<float>)}, total{zeros<float, BM>()};
+  // They are held as the accumulator's rows are, which saves conversions.
+  decltype(sum<1>(mixed)) peak{full<float, BM>(lowest<float>)}, total{zeros<float, BM>()};
 
   /// Counts one more score for each row, which has no value. It is already scaled.
   void start_with(const auto& score) {
@@ -35,13 +29,9 @@ struct RunningSoftmax {
 
   /// Turns scores into weights, and gives the factor by which all earlier weights shrink.
   auto weigh(auto& scores) {
-    auto top = max<1>(scores);
-    auto factor = where(abs(top * scale) < far_peak(), scale, exact_scale);
-    auto higher = max(peak, top * factor);
-    auto decay = exp2(peak - higher);
-    scores = exp2(fma(scores, column(factor), -column(higher)));
-    total = total * decay + sum<1>(scores);
-    peak = higher;
+    const auto [top, factor] = scaled_top(scores);
+    auto decay = raise_peak(max(peak, top));
+    exponentiate(scores, factor);
     return decay;
   }
 
@@ -51,12 +41,39 @@ struct RunningSoftmax {
     mixed = dot(cast<element_t<Values>>(scores), values, mixed * column(decay));
   }
 
+  /// The same, but a row's peak rises only when a weight would pass 16. Most steps then pay for a barrier instead of
+  /// scaling the sums, which suits warps that hold many sums and meet at each step anyway.
+  template <class Values>
+  void absorb_lazily(auto scores, const Values& values) {
+    const auto [top, factor] = scaled_top(scores);
+    if (const auto rises = top - peak > 4; any(rises)) mixed *= column(raise_peak(where(rises, top, peak)));
+    exponentiate(scores, factor);
+    mixed = dot(cast<element_t<Values>>(scores), values, mixed);
+  }
+
   /// A query that saw no key gets zeros, and minus infinity.
   auto result() const { return mixed * column(where(total > 0, 1 / total, 0)); }
   auto log_sum_exp() const { return log_sum_exp(peak, total); }
   auto log_sum_exp(const auto& peaks, const auto& totals) const {
     auto scaled = where(abs(peaks) < far_peak(), peaks, peaks * (scale / exact_scale));
     return (scaled + log2(totals)) * 0.69314718F;
+  }
+
+  /// Each row's greatest scaled score, and the scale that it takes.
+  auto scaled_top(const auto& scores) const {
+    auto top = max<1>(scores);
+    auto factor = where(abs(top * scale) < far_peak(), scale, exact_scale);
+    return tuple(top * factor, factor);
+  }
+  auto raise_peak(const auto& higher) {
+    auto decay = exp2(peak - higher);
+    total *= decay;
+    peak = higher;
+    return decay;
+  }
+  void exponentiate(auto& scores, const auto& factor) {
+    scores = exp2(fma(scores, column(factor), -column(peak)));
+    total += sum<1>(scores);
   }
 };
 
