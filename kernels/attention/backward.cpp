@@ -36,7 +36,9 @@ void attention_backward(const Stream& stream, const AttentionArrays& values, con
   const bool is_large = problem.tile_size > 128;
   if (is_large && !problem.hopper) {
     choose(16, 32, 1);
-  } else if (is_large || !problem.hopper) {
+  } else if (is_large) {
+    choose(64, 64, 1);
+  } else if (!problem.hopper) {
     choose(32, 64, 2);
   } else {
     choose(problem.tile_size > 64 ? 64 : 128, 128, 2);
