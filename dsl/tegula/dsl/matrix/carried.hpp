@@ -11,11 +11,11 @@ struct CarriedFragments {
   unsigned words[20] = {};
   uint64_t for_this_step = 0, for_next_step = 0;  // a product's form, or 0
 
-  /// What decides a thread's fragments of a slot's two tiles. It is never 0.
-  template <Layout SUMS>
+  /// What decides a thread's fragments of a slot's two tiles, where the sums lie as L. It is never 0.
+  template <Layout L>
   static uint64_t form_of(bool right_is_first, bool left_transposed, bool right_transposed) {
-    static_assert(SUMS << 4 >> 4 == SUMS);
-    return SUMS << 4 | (right_is_first ? 8 : 0) | (left_transposed ? 4 : 0) | (right_transposed ? 2 : 0) | 1;
+    static_assert(L << 4 >> 4 == L);
+    return L << 4 | (right_is_first ? 8 : 0) | (left_transposed ? 4 : 0) | (right_transposed ? 2 : 0) | 1;
   }
 
   template <class Fragments>
