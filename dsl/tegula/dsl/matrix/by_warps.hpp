@@ -61,12 +61,12 @@ TG_INLINED void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b,
   int next_slot = 0;
   bool were_carried = false;
   if constexpr (kLooksAhead) {
-    if (a.ring == b.ring && a.shared_address != b.shared_address) {
-      form = CarriedFragments::form_of<L>(a.shared_address - b.shared_address == B::Storage::kBytes, A::kTransposed,
-                                          B::kTransposed);
-      next_slot = b.ring->distance_to_next();
-      were_carried = b.ring->carried.take(form, fragments);
-    }
+    // Another pipeline may have the same type. Its tile is then not in this slot, and nothing is carried.
+    const unsigned left_at = a.shared_address - b.ring->address(), right_at = b.shared_address - b.ring->address();
+    const bool is_here = left_at < B::Owner::Tiles::kBytes;
+    form = is_here ? CarriedFragments::form_of<L>(left_at == 0, right_at == 0, A::kTransposed, B::kTransposed) : 0;
+    next_slot = is_here ? b.ring->distance_to_next() : 0;
+    were_carried = is_here && b.ring->carried.take(form, fragments);
   }
   if (!were_carried) {
     read_right(0, 0, 0);
@@ -75,7 +75,7 @@ TG_INLINED void multiply_by_warps(Held<Sum, S, L>& sums, const A& a, const B& b,
   }
   TG_UNROLL
   for (int k = 0; k < DEPTH; k += kStep) {
-    const bool ends = k + kStep == DEPTH, goes_on = !ends || (kLooksAhead && form != 0);
+    const bool ends = k + kStep == DEPTH, goes_on = !ends || kLooksAhead;
     // Late, so that the refill's arithmetic hides among the products before it.
     if (!TG_HOPPER && ends) refill();
     TG_UNROLL

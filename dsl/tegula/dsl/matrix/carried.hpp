@@ -13,9 +13,10 @@ struct CarriedFragments {
 
   /// What decides a thread's fragments of a slot's two tiles, where the sums lie as L. It is never 0.
   template <Layout L>
-  static uint64_t form_of(bool right_is_first, bool left_transposed, bool right_transposed) {
-    static_assert(L << 4 >> 4 == L);
-    return L << 4 | (right_is_first ? 8 : 0) | (left_transposed ? 4 : 0) | (right_transposed ? 2 : 0) | 1;
+  static uint64_t form_of(bool left_is_first, bool right_is_first, bool left_transposed, bool right_transposed) {
+    static_assert(L != 0 && L << 4 >> 4 == L);
+    return L << 4 | (left_is_first ? 8 : 0) | (right_is_first ? 4 : 0) | (left_transposed ? 2 : 0) |
+           (right_transposed ? 1 : 0);
   }
 
   template <class Fragments>

@@ -171,10 +171,11 @@ struct ThreadRing {
     if constexpr (!kEarly) settle<greater(0, STAGES - 2)>();
     owed = STAGES > 1;
     if constexpr (kAtOnce) move_on();
-    return Tiles::arrived(buffer.address + slot * Tiles::kBytes, this);
+    return Tiles::arrived(address(), this);
   }
 
   void note_read() {}
+  unsigned address() const { return buffer.address + slot * Tiles::kBytes; }
   int distance_to_next() const { return (slot == STAGES - 1 ? 1 - STAGES : 1) * Tiles::kBytes; }
 
   TG_INLINED void use_idle_time() {
