@@ -171,7 +171,8 @@ class ProductCosts {
   [[nodiscard]] Demand demand_of(const TileChoice& choice, const ProductTile& like) const {
     constexpr double kTileCycles = 250, kResultBytesACycle = 23.6;
     constexpr double kEfficiencyThroughRegisters = 0.95;  // of a left operand of TF32 that the threads must read
-    constexpr double kTransposedElementBytes = 5.6;       // what an element costs that is stored alone
+    constexpr double kReadAcrossCost = 0.03;  // to FMA, of a swapped tile's row-major b, by the tile's aspect ratio
+    constexpr double kTransposedElementBytes = 5.6;  // what an element costs that is stored alone
     constexpr int kOtherRegisters = 48, kProducerRegisters = 48;
     const double lanes = static_cast<double>(choice.rows) * choice.columns;
     const auto result_bytes = static_cast<double>(size_of(shape_.result));
@@ -185,7 +186,9 @@ class ProductCosts {
     const bool straddles = (!shape_.a_transposed || shape_.b_transposed) && shape_.k * bytes_ % 128 != 0;
     const bool is_left_transposed = choice.swapped != 0 ? !shape_.b_transposed : shape_.a_transposed;
     const bool passes_registers = unit_ != MatrixUnit::Threads && bytes_ == 4 && is_left_transposed;
-    const double efficiency = like.efficiency * (passes_registers ? kEfficiencyThroughRegisters : 1);
+    const bool reads_across = unit_ == MatrixUnit::Threads && choice.swapped != 0 && is_left_transposed;
+    const double efficiency = like.efficiency * (passes_registers ? kEfficiencyThroughRegisters : 1) /
+                              (reads_across ? 1 + kReadAcrossCost * choice.columns / choice.rows : 1);
     const double stored_bytes = choice.swapped != 0 ? std::max(result_bytes, kTransposedElementBytes) : result_bytes;
     const bool is_plain_loop = choice.stages == 0;
     // A tile that takes all the registers has none left to add parts with.
