@@ -20,7 +20,7 @@ constexpr ProductTile kGroupTiles[] = {
     {128, 192, 128, 5, 8, 0.908,  100},
     {128, 160, 128, 5, 8, 0.907,  100},
     {128, 144, 128, 6, 8, 0.886,  100},
-    {128, 128, 128, 6, 8, 0.910,  100},  // Under its fit, since over many waves L2 holds it back on some cards.
+    {128, 128, 128, 6, 8, 0.910,  100},  // Under its fit, since over many waves it has run a fifth behind.
     {128,  96, 128, 7, 8, 0.825,  100},
     {128,  80, 256, 4, 8, 0.650,  100},
     { 64, 128, 256, 4, 8, 0.723,  100},

@@ -182,7 +182,8 @@ TEST_CASE("attention with more tiles than a GPU holds, and with portable instruc
     check_attention<f16>(stream, {1, 47, 47, 300, 330, 128, {.causal = true, .queries = 128, .keys = keys}}, false);
     check_attention<bf16>(stream, {1, 1, 1, 200, 200, 128, {.portable = true, .queries = 64}}, true);
     check_attention<bf16>(stream, {1, 2, 2, 150, 190, 250, {.causal = true}}, true);
-    for (const auto& [size, tile_keys] : {std::pair(128, 64), std::pair(96, 48), std::pair(64, 96)}) {
+    for (const auto& [size, tile_keys] :
+         {std::pair(128, 64), std::pair(128, 48), std::pair(96, 48), std::pair(64, 96)}) {
       const AttentionOptions tall{
           .causal = tile_keys != 64, .portable = true, .queries = 128, .keys = tile_keys, .stages = 2};
       check_attention<bf16>(stream, {1, 2, 1, 270, 333, size, tall}, false);
